@@ -1,0 +1,1 @@
+"""The service: HTTP, the use cases, the gallery and the command line."""

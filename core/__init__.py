@@ -1,0 +1,1 @@
+"""Arrays in, arrays out: vision, features, the KED classifier, training and evaluation."""

@@ -1,0 +1,19 @@
+"""Array types and the few operations on them that every part needs."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating[Any]]
+Ints = NDArray[np.integer[Any]]
+Bools = NDArray[np.bool_]
+Pixels = NDArray[np.uint8]
+"""An image as (height, width, 3) RGB, or (height, width) grey."""
+
+
+def unit(vectors: Floats) -> Floats:
+    """Scale each vector along the last axis to length one. Zero vectors stay zero."""
+    lengths = np.sqrt(np.square(vectors).sum(axis=-1, keepdims=True))
+    scaled: Floats = vectors / np.maximum(lengths, 1e-12)
+    return scaled

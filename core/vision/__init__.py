@@ -1,0 +1,1 @@
+"""From the bytes of a photo to aligned face crops."""
