@@ -1,0 +1,22 @@
+"""Progress on standard error: bars on a terminal, a line per step in a log."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+from core.progress import T, Track
+
+
+@contextmanager
+def progress_bars() -> Iterator[Track]:
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    console = Console(stderr=True)
+    with Progress(*Progress.get_default_columns(), MofNCompleteColumn(), console=console) as bars:
+
+        def track(items: Iterable[T], description: str, total: int | None = None) -> Iterable[T]:
+            if not console.is_terminal:
+                console.print(f"{description}...", markup=False)
+            return bars.track(items, total=total, description=description)
+
+        yield track

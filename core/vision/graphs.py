@@ -1,0 +1,136 @@
+"""The published ONNX files, rewritten into graphs that onnxruntime accepts and runs fast.
+
+As published, both list their weights as graph inputs and hold malformed DequantizeLinear nodes.
+The rewritten graphs compute the same functions, up to rounding.
+"""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+from numpy.typing import NDArray
+from onnx import helper, numpy_helper
+
+from core.arrays import Floats
+
+Constants = dict[str, NDArray[Any]]
+
+
+def yunet(path: Path) -> bytes:
+    """YuNet for any input size: `image` (1, 3, h, w) to one row per anchor.
+
+    A row holds the class score, the object score, 4 box offsets and 10 landmark offsets.
+    """
+    constants, nodes = _dequantised(path)
+    graph = _Builder()
+    graph.nodes += nodes
+    used = {name for node in nodes for name in node.input}
+    graph.constants += [
+        numpy_helper.from_array(constants[n], n) for n in sorted(used & {*constants})
+    ]
+    heads = [
+        graph.add("Concat", *(f"{head}_{stride}" for stride in (8, 16, 32)), axis=1)
+        for head in ("cls", "obj", "bbox", "kps")
+    ]
+    graph.nodes.insert(0, helper.make_node("Identity", ["image"], ["input"]))
+    return graph.serialised([1, 3, "height", "width"], [graph.add("Concat", *heads, axis=2)])
+
+
+def sface(path: Path) -> bytes:
+    """SFace: `image` (n, 3, 112, 112) to its embedding in 7 bands, (7, n, 128).
+
+    The network ends in a linear layer over a 7x7 map. A band is what one row of that map adds to
+    the embedding, so the bands sum to it.
+    """
+    constants, nodes = _dequantised(path)
+    graph = _Builder()
+    layers = [node for node in nodes if node.op_type in ("Conv", "BatchNormalization", "PRelu")]
+    *trunk, map_norm, embedding_norm = layers
+
+    x = graph.add("Sub", "image", constants["scalar_op1"])
+    pending = np.full(3, constants["scalar_op2"].item())  # a factor per channel, not yet applied
+    for conv, norm, prelu in zip(trunk[0::3], trunk[1::3], trunk[2::3], strict=True):
+        attributes = _attributes(conv)
+        gain, bias = _batch_norm(norm, constants)
+        incoming = pending[:, None] if attributes["group"] > 1 else pending[None, :]
+        weights = constants[conv.input[1]] * (gain[:, None] * incoming)[:, :, None, None]
+        y = graph.add("Conv", x, weights, bias, **attributes)
+        # PRelu takes onnxruntime out of its blocked layout, which triples the time. It equals
+        # (1 - a) (relu(y) + a / (1 - a) y): a 1x1 depthwise convolution and a factor that folds
+        # into the next layer.
+        slope = constants[prelu.input[1]].ravel().astype(np.float64)
+        pending = 1 - slope
+        leak = graph.add("Conv", y, (slope / pending).reshape(-1, 1, 1, 1), group=len(slope))
+        x = graph.add("Add", leak, graph.add("Relu", y))
+
+    linear = next(node for node in nodes if node.op_type == "Gemm")
+    map_gain, map_bias = _batch_norm(map_norm, constants)
+    gain, bias = _batch_norm(embedding_norm, constants)
+    weights = constants[linear.input[1]].reshape(128, 1024, 7, 7) * gain[:, None, None, None]
+    offsets = np.einsum("ocrx,c->ro", weights, map_bias)
+    offsets += (bias + gain * constants[linear.input[2]]) / 7
+    weights = weights * (map_gain * pending).astype(np.float32)[:, None, None]
+
+    rows = graph.add("Transpose", x, perm=[2, 0, 1, 3])
+    rows = graph.add("Reshape", rows, np.array([7, -1, 1024 * 7]))
+    bands = graph.add("MatMul", rows, weights.transpose(2, 1, 3, 0).reshape(7, -1, 128))
+    return graph.serialised(["n", 3, 112, 112], [graph.add("Add", bands, offsets[:, None])])
+
+
+class _Builder:
+    def __init__(self) -> None:
+        self.nodes: list[onnx.NodeProto] = []
+        self.constants: list[onnx.TensorProto] = []
+
+    def add(self, operator: str, *inputs: str | NDArray[Any], **attributes: Any) -> str:
+        """Append a node, whose inputs are names or constants, and return its output's name."""
+        names = [item if isinstance(item, str) else self._constant(item) for item in inputs]
+        output = f"value{len(self.nodes)}"
+        self.nodes.append(helper.make_node(operator, names, [output], **attributes))
+        return output
+
+    def _constant(self, array: NDArray[Any]) -> str:
+        name = f"constant{len(self.constants)}"
+        dtype = np.float32 if array.dtype.kind == "f" else np.int64
+        self.constants.append(numpy_helper.from_array(np.ascontiguousarray(array, dtype), name))
+        return name
+
+    def serialised(self, input_shape: list[int | str], outputs: list[str]) -> bytes:
+        graph = helper.make_graph(
+            self.nodes,
+            "kedface",
+            [helper.make_tensor_value_info("image", onnx.TensorProto.FLOAT, input_shape)],
+            [helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, None) for name in outputs],
+            self.constants,
+        )
+        model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 21)], ir_version=10)
+        return bytes(model.SerializeToString())
+
+
+def _dequantised(path: Path) -> tuple[Constants, list[onnx.NodeProto]]:
+    """A file's weights as floats, and the nodes that remain once those are computed."""
+    graph = onnx.load(path).graph
+    constants = {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.initializer}
+    remaining = []
+    for node in graph.node:
+        if node.op_type == "DequantizeLinear":
+            values, scales, zeros = (constants[name] for name in node.input)
+            blocks = values.reshape(scales.size, -1).astype(np.float32) - zeros.reshape(-1, 1)
+            constants[node.output[0]] = (blocks * scales.reshape(-1, 1)).reshape(values.shape)
+        elif node.op_type == "Reshape" and node.input[0] in constants:
+            constants[node.output[0]] = constants[node.input[0]].reshape(constants[node.input[1]])
+        else:
+            remaining.append(node)
+    return constants, remaining
+
+
+def _attributes(node: onnx.NodeProto) -> dict[str, Any]:
+    return {item.name: helper.get_attribute_value(item) for item in node.attribute}
+
+
+def _batch_norm(node: onnx.NodeProto, constants: Constants) -> tuple[Floats, Floats]:
+    """The gain and bias per channel that a BatchNormalization node amounts to."""
+    gamma, beta, mean, variance = (constants[name] for name in node.input[1:])
+    gain = gamma / np.sqrt(variance + np.float32(_attributes(node)["epsilon"]))
+    return gain, beta - mean * gain
