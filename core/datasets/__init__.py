@@ -1,0 +1,1 @@
+"""Labelled photos on disk: a folder per person, a CSV manifest, and the public sets."""
