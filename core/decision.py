@@ -1,0 +1,67 @@
+"""From error rates to thresholds, on one scale of scores for every model.
+
+A score stands for the share of comparisons between different people that would score as high:
+that share is 10^-e, and the score is e / (e + 4). So 0.5 is 1 in 10,000 and 0.6 is 1 in a million.
+"""
+
+import math
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from core.arrays import Floats
+
+DEFAULT_FALSE_MATCH_RATE = 1e-4
+"""The share of impostors that verification accepts."""
+DEFAULT_FALSE_NAME_RATE = 0.01
+"""The share of strangers to whom identification gives a name."""
+SHORTLIST = 64
+"""How many faces the index hands to the classifier."""
+
+_MIDPOINT = 4.0
+_TIE = 0.8
+
+K = TypeVar("K", bound=Hashable)
+Number = TypeVar("Number", float, Floats)
+
+
+@dataclass(frozen=True)
+class Candidate(Generic[K]):
+    subject: K
+    score: float
+
+
+def score_of_evidence(evidence: Number) -> Number:
+    return evidence / (evidence + _MIDPOINT)
+
+
+def evidence_of_score(score: Number) -> Number:
+    return _MIDPOINT * score / (1 - score)
+
+
+def score_of_rate(rate: float) -> float:
+    return score_of_evidence(-math.log10(rate))
+
+
+def rate_of_score(score: float) -> float:
+    return 10 ** -evidence_of_score(score) if score < 1 else 0.0
+
+
+def verify_threshold(false_match_rate: float, photos: int = 1) -> float:
+    """The least score that verifies. Each of a subject's photos gives an impostor one chance."""
+    return score_of_rate(false_match_rate / max(photos, 1))
+
+
+def identify_threshold(
+    false_name_rate: float, false_match_rate: float, gallery_faces: int
+) -> float:
+    """The least score that gives a name: never below verification's, and rising with the gallery."""
+    return max(verify_threshold(false_name_rate, gallery_faces), verify_threshold(false_match_rate))
+
+
+def near_ties(candidates: Sequence[Candidate[K]], threshold: float) -> list[Candidate[K]]:
+    """The runners-up that also pass, with at least four fifths of the best one's evidence."""
+    if not candidates:
+        return []
+    bar = max(threshold, score_of_evidence(_TIE * evidence_of_score(candidates[0].score)))
+    return [candidate for candidate in candidates[1:] if candidate.score >= bar]
