@@ -1,0 +1,1 @@
+"""The gallery in the database: tables, queries and the search index. All SQL is here."""

@@ -1,0 +1,172 @@
+"""Connections and transactions on SQLite or Postgres."""
+
+import json
+import os
+import sqlite3
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import URL, Connection, create_engine, event, exc, make_url
+
+from app.errors import Code, ServiceError
+from app.gallery.tables import SQLITE_PAGE_BYTES
+from app.logs import fields, log
+from app.settings import Settings
+from core.errors import KedfaceError
+
+LOCK_SECONDS = 15
+"""How long a writer waits for another."""
+SCRUB_SECONDS = 3
+_OUTAGES = (exc.OperationalError, exc.InterfaceError, exc.InternalError, exc.TimeoutError)
+_POSTGRES_DEFAULTS = {
+    "application_name": "kedface",
+    "connect_timeout": "3",
+    "keepalives_idle": "10",
+    "tcp_user_timeout": "10000",
+}
+
+
+def database_url(settings: Settings) -> URL:
+    if settings.database_url is None:
+        return URL.create("sqlite", database=str(settings.data_dir / "kedface.db"))
+    with suppress(exc.ArgumentError, ValueError):
+        url = make_url(settings.database_url.get_secret_value())
+        if url.get_backend_name() in ("postgres", "postgresql"):
+            query = {**_POSTGRES_DEFAULTS, **url.query}
+            return url.set(drivername="postgresql+psycopg", query=query)
+        if url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:"):
+            return URL.create("sqlite", database=url.database)
+    raise KedfaceError(
+        "KEDFACE_DATABASE_URL must look like postgresql://USER:PASSWORD@HOST/NAME or "
+        "sqlite:///FILE. Percent-encode any special characters in the password."
+    )
+
+
+def sqlite_file(url: URL) -> Path | None:
+    return Path(url.database or "") if url.drivername == "sqlite" else None
+
+
+def note_erasure(connection: Connection) -> None:
+    """Say that this transaction removes personal data, so that no copy of it stays in a log."""
+    connection.info["erased"] = True
+
+
+class Database:
+    """Connections autocommit, so that a read is one round trip. `write` opens a transaction."""
+
+    def __init__(self, url: URL, threads: int = 1) -> None:
+        self.sqlite_file = sqlite_file(url)
+        self.kind = url.get_backend_name()
+        self._engine = create_engine(
+            url,
+            isolation_level="AUTOCOMMIT",
+            hide_parameters=True,
+            json_serializer=partial(json.dumps, ensure_ascii=False),
+            pool_size=threads + 4,
+            max_overflow=8,
+            pool_timeout=LOCK_SECONDS,
+            pool_use_lifo=True,
+        )
+        # Writers to SQLite queue here, since SQLite itself would have them sleep and poll.
+        self._writer = threading.Lock() if self.sqlite_file else nullcontext()
+        self._scrub_due = self.sqlite_file is not None  # a crash may have come before the last one
+        if self.sqlite_file:
+            _create_privately(self.sqlite_file)
+            event.listen(self._engine, "connect", _configure_sqlite)
+
+    @contextmanager
+    def read(self) -> Iterator[Connection]:
+        try:
+            with self._engine.connect() as connection:
+                yield connection
+        except _OUTAGES as error:
+            # Only the first line: Postgres may quote a row in the rest.
+            cause = str(getattr(error, "orig", "no free connection")).partition("\n")[0]
+            log.error("database unavailable", extra=fields(cause=cause))
+            raise ServiceError(
+                Code.DATABASE_UNAVAILABLE,
+                "The database is down, busy or out of disk space. Try again shortly; "
+                "the service's log has the cause.",
+                retry_after=2,
+            ) from error
+
+    @contextmanager
+    def write(self) -> Iterator[Connection]:
+        """A transaction that is on disk when the block ends, or else undone."""
+        with self._writer, self.read() as connection:
+            connection.info.pop("erased", None)
+            connection.exec_driver_sql(
+                "BEGIN IMMEDIATE"
+                if self.sqlite_file
+                else f"BEGIN ISOLATION LEVEL READ COMMITTED; "
+                f"SET LOCAL lock_timeout = '{LOCK_SECONDS}s'; "
+                "SET LOCAL idle_in_transaction_session_timeout = '60s'"
+            )
+            yield connection
+            connection.commit()
+            erased = connection.info.pop("erased", False)
+        if erased and self.sqlite_file:
+            deadline = time.monotonic() + SCRUB_SECONDS
+            while not self._scrub() and time.monotonic() < deadline:
+                time.sleep(0.02)
+
+    @contextmanager
+    def snapshot(self) -> Iterator[Connection]:
+        """Reads that all see the same moment, and hold up no writer."""
+        with self.read() as connection:
+            connection.exec_driver_sql(
+                "BEGIN" if self.sqlite_file else "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
+            )
+            yield connection
+
+    def finish_erasure(self) -> None:
+        """Catch up on a scrub that a long reader, such as an export, held off."""
+        if self._scrub_due:
+            self._scrub()
+
+    def _scrub(self) -> bool:
+        """Empty SQLite's write-ahead log, which holds pages as they were before a deletion."""
+        with self._writer:
+            self._scrub_due = True
+            with suppress(ServiceError), self.read() as connection:
+                connection.exec_driver_sql("PRAGMA busy_timeout = 200")
+                try:
+                    busy = connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
+                finally:
+                    connection.exec_driver_sql(f"PRAGMA busy_timeout = {LOCK_SECONDS * 1000}")
+                self._scrub_due = bool(busy)
+            return not self._scrub_due
+
+    def close(self) -> None:
+        self._engine.dispose()
+
+
+def _create_privately(path: Path) -> None:
+    """SQLite gives its side files the mode of the main one."""
+    try:
+        # Exclusive, because closing a file that SQLite has open would drop this process's locks.
+        os.close(os.open(path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
+    except FileExistsError:
+        pass
+    except OSError as error:
+        raise KedfaceError(f"Cannot create the database {path}: {error.strerror}.") from error
+
+
+def _configure_sqlite(connection: sqlite3.Connection, _record: Any) -> None:
+    connection.executescript(
+        f"""
+        PRAGMA busy_timeout = {LOCK_SECONDS * 1000};
+        PRAGMA page_size = {SQLITE_PAGE_BYTES};
+        PRAGMA foreign_keys = ON;
+        PRAGMA secure_delete = ON;
+        PRAGMA synchronous = FULL;
+        PRAGMA temp_store = MEMORY;
+        PRAGMA wal_autocheckpoint = 4000;
+        PRAGMA journal_size_limit = 8000000;
+        """
+    )

@@ -1,0 +1,150 @@
+"""Queries on enrolled faces. Every face that comes or goes is written to the log of changes."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, delete, insert, select, update
+
+from app.gallery import collections, subjects, tables
+from app.gallery.database import note_erasure
+from app.gallery.queries import columns_of, page_of
+from app.gallery.records import Page, StoredFace, Subject, is_id, new_id, now
+from app.gallery.tables import changes, faces, receipts
+
+OWNER = {
+    "collection": tables.collections.c.name,
+    "subject_id": tables.subjects.c.id,
+    "subject": tables.subjects.c.name,
+}
+WITH_OWNERS = faces.join(tables.subjects).join(
+    tables.collections, faces.c.collection_id == tables.collections.c.id
+)
+_LIVE = (
+    select(*columns_of(StoredFace, faces, has_image=faces.c.crop.is_not(None), **OWNER))
+    .select_from(WITH_OWNERS)
+    .where(subjects.UNEXPIRED)
+)
+
+
+def _first(connection: Connection, *conditions: ColumnElement[bool]) -> StoredFace | None:
+    row = connection.execute(_LIVE.where(*conditions).limit(1)).first()
+    return StoredFace(*row) if row else None
+
+
+def find(connection: Connection, face_id: str) -> StoredFace | None:
+    return _first(connection, faces.c.id == face_id) if is_id(face_id) else None
+
+
+def exists(connection: Connection, face_id: str) -> bool:
+    return connection.scalar(select(faces.c.number).where(faces.c.id == face_id)) is not None
+
+
+def find_by_photo(connection: Connection, subject: Subject, digest: str) -> StoredFace | None:
+    of_subject = faces.c.subject_number == subject.number
+    return _first(connection, of_subject, faces.c.photo_digest == digest)
+
+
+def page(
+    connection: Connection,
+    collection_id: int,
+    subject: Subject | None = None,
+    *,
+    limit: int,
+    cursor: int | None = None,
+    offset: int = 0,
+) -> Page[StoredFace]:
+    query = _LIVE.where(
+        faces.c.subject_number == subject.number
+        if subject
+        else faces.c.collection_id == collection_id
+    ).offset(offset)
+    return page_of(connection, query, StoredFace, faces.c.number, limit=limit, cursor=cursor)
+
+
+def crop(connection: Connection, face_number: int) -> bytes | None:
+    found: bytes | None = connection.scalar(
+        select(faces.c.crop).where(faces.c.number == face_number)
+    )
+    return found
+
+
+def add(
+    connection: Connection,
+    subject: Subject,
+    *,
+    photo_digest: str,
+    details: dict[str, Any],
+    crop: bytes | None,
+    **restored: Any,
+) -> tuple[int, str]:
+    """Gives the face's number and id. The caller adds its template in the same transaction."""
+    values = {"id": new_id(), "created_at": now()} | restored
+    values |= {"collection_id": subject.collection_id, "subject_number": subject.number}
+    values |= {"photo_digest": photo_digest, "details": details, "crop": crop}
+    inserted = connection.execute(insert(faces).returning(faces.c.number, faces.c.id), values)
+    number, face_id = inserted.one()
+    subjects.count_faces(connection, subject.number, 1)
+    _log(connection, subject.collection_id, [number], removed=False)
+    return number, face_id
+
+
+def remove(connection: Connection, face_number: int) -> None:
+    statement = delete(faces).where(faces.c.number == face_number)
+    owners = statement.returning(faces.c.collection_id, faces.c.subject_number)
+    collection_id, subject_number = connection.execute(owners).one()
+    subjects.count_faces(connection, subject_number, -1)
+    _log(connection, collection_id, [face_number], removed=True)
+    note_erasure(connection)
+
+
+def remove_with_subject(connection: Connection, subject: Subject) -> None:
+    statement = delete(faces).where(faces.c.subject_number == subject.number)
+    numbers = connection.scalars(statement.returning(faces.c.number)).all()
+    _log(connection, subject.collection_id, numbers, removed=True)
+    subjects.remove(connection, subject)
+
+
+def hand_over(connection: Connection, giver: Subject, taker: Subject) -> None:
+    statement = update(faces).where(faces.c.subject_number == giver.number)
+    moved = connection.execute(statement.values(subject_number=taker.number)).rowcount
+    subjects.count_faces(connection, taker.number, moved)
+    subjects.count_faces(connection, giver.number, -moved)
+
+
+def remove_crops(connection: Connection, collection_id: int) -> None:
+    connection.execute(
+        update(faces).where(faces.c.collection_id == collection_id).values(crop=None)
+    )
+    note_erasure(connection)
+
+
+def _log(connection: Connection, collection_id: int, numbers: Sequence[int], removed: bool) -> None:
+    if not numbers:
+        return
+    added = -len(numbers) if removed else len(numbers)
+    last = collections.count(connection, collection_id, faces=added).revision
+    shared = {"collection_id": collection_id, "removed": removed, "at": now()}
+    rows = [
+        shared | {"revision": revision, "face_number": number}
+        for revision, number in enumerate(numbers, start=last - len(numbers) + 1)
+    ]
+    connection.execute(insert(changes), rows)
+
+
+def find_receipt(connection: Connection, token: str) -> tuple[str, StoredFace | None] | None:
+    """The fingerprint of the request that first used an idempotency token, and its face."""
+    query = select(receipts.c.fingerprint, receipts.c.face_number).where(receipts.c.token == token)
+    row = connection.execute(query).first()
+    return (row.fingerprint, _first(connection, faces.c.number == row.face_number)) if row else None
+
+
+def put_receipt(connection: Connection, token: str, fingerprint: str, face_number: int) -> None:
+    values = {"token": token, "fingerprint": fingerprint, "face_number": face_number, "at": now()}
+    connection.execute(delete(receipts).where(receipts.c.token == token))  # of an expired subject
+    connection.execute(insert(receipts), values)
+
+
+def forget_history(connection: Connection, before: datetime) -> None:
+    for table in (changes, receipts):
+        connection.execute(delete(table).where(table.c.at < before))

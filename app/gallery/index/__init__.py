@@ -1,0 +1,41 @@
+"""The shortlist: which enrolled faces are nearest to a probe. The database is the only truth."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from sqlalchemy import Connection
+
+from app.gallery.database import Database
+from app.gallery.index.memory import MemoryIndex
+from app.gallery.records import Collection
+from app.settings import Settings
+from core.arrays import Floats
+
+
+class Index(Protocol):
+    """Used from many threads at once."""
+
+    def search(
+        self,
+        connection: Connection,
+        collection: Collection,
+        model_id: str,
+        queries: Floats,
+        count: int,
+    ) -> list[list[int]]:
+        """For each row of `queries`, the numbers of the `count` faces of largest inner product.
+
+        Best first, and at least as fresh as `collection.revision`.
+        """
+
+    def refresh(
+        self, connection: Connection, collections: Sequence[Collection], model_id: str
+    ) -> None:
+        """Catch up with these collections, and forget all others and any other model.
+
+        Called at start, every second and after a deletion, so that no erased key stays behind.
+        """
+
+
+def open_index(settings: Settings, database: Database) -> Index:
+    return MemoryIndex()

@@ -1,0 +1,35 @@
+"""Pieces that the queries of several tables share."""
+
+from collections.abc import Callable
+from dataclasses import fields
+from typing import Any, TypeVar
+
+from sqlalchemy import ColumnElement, Connection, Select, Table
+
+from app.gallery.records import Page
+
+T = TypeVar("T")
+
+
+def columns_of(record: type[Any], table: Table, **others: Any) -> list[ColumnElement[Any]]:
+    """A column for each field of a record, in order: from `others` by name, else from `table`."""
+    return [others[f.name] if f.name in others else table.c[f.name] for f in fields(record)]
+
+
+def page_of(
+    connection: Connection,
+    query: Select[*tuple[Any, ...]],
+    record: Callable[..., T],
+    number: ColumnElement[int],
+    *,
+    limit: int,
+    cursor: int | None,
+    newest_first: bool = False,
+) -> Page[T]:
+    """One page in the order of `number`, at the same cost however far in it lies."""
+    if cursor is not None:
+        query = query.where(number < cursor if newest_first else number > cursor)
+    query = query.add_columns(number.label("cursor")).limit(limit + 1)
+    rows = connection.execute(query.order_by(number.desc() if newest_first else number)).all()
+    items = [record(*row[:-1]) for row in rows[:limit]]
+    return Page(items, rows[limit - 1][-1] if len(rows) > limit else None)

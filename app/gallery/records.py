@@ -1,0 +1,134 @@
+"""What the gallery's queries return."""
+
+import re
+import uuid
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from enum import StrEnum, auto
+from typing import Any, Generic, TypeVar
+
+T = TypeVar("T")
+
+DEFAULT_COLLECTION = "default"
+COLLECTION_NAME = r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$"
+ID = r"^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$"
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+def new_id() -> str:
+    return str(uuid.uuid4())
+
+
+def is_id(text: str) -> bool:
+    return re.fullmatch(ID, text) is not None
+
+
+def is_collection_name(text: str) -> bool:
+    return re.fullmatch(COLLECTION_NAME, text) is not None
+
+
+class Role(StrEnum):
+    """`admin` includes `enroll`, which includes `match`. `monitor` reads metrics and no faces."""
+
+    MONITOR = auto()
+    MATCH = auto()
+    ENROLL = auto()
+    ADMIN = auto()
+
+
+@dataclass(frozen=True)
+class Page(Generic[T]):
+    items: list[T]
+    next_cursor: int | None
+
+
+@dataclass(frozen=True)
+class StoredModel:
+    """Equal ids mean comparable templates. The digest also tells calibrations apart."""
+
+    digest: str
+    id: str
+    pipeline: str
+    source: str
+
+
+@dataclass(frozen=True)
+class Collection:
+    id: int
+    name: str
+    false_match_rate: float
+    false_name_rate: float
+    max_false_match_rate: float | None
+    max_false_name_rate: float | None
+    keep_crops: bool
+    revision: int
+    subject_count: int
+    face_count: int
+    created_at: datetime
+
+
+@dataclass(frozen=True)
+class Subject:
+    number: int
+    id: str
+    collection_id: int
+    collection: str
+    name: str
+    metadata: dict[str, Any]
+    face_count: int
+    created_at: datetime
+    updated_at: datetime
+    expires_at: datetime | None
+
+
+@dataclass(frozen=True)
+class StoredFace:
+    number: int
+    id: str
+    collection: str
+    subject_id: str
+    subject: str
+    created_at: datetime
+    has_image: bool
+    photo_digest: str
+    details: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class StrandedFace:
+    number: int
+    id: str
+    collection: str
+    subject_id: str
+    subject: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Key:
+    id: str
+    name: str
+    role: str
+    collections: list[str] | None
+    rate_limit: int | None
+    paid_until: float
+    from_settings: bool
+    created_at: datetime
+    revoked_at: datetime | None
+
+
+@dataclass(frozen=True)
+class Event:
+    """An entry of the audit trail. It names people by id alone, so erasure need not touch it."""
+
+    at: datetime
+    key_id: str | None
+    request_id: str | None
+    action: str
+    collection: str | None = None
+    subject_id: str | None = None
+    target: str | None = None
+    outcome: str | None = None

@@ -1,0 +1,208 @@
+"""The tables, the same on SQLite and Postgres.
+
+Erasure shapes them. SQLite zeroes what is deleted, but when it rebalances a tree it can leave stale
+copies of the cells it moved. It never moves overflow pages. So each table of personal data has a
+`padding` column one page long, which pushes the columns after it onto overflow pages, and no
+personal value is in any index: names are found through a 16-bit bucket.
+"""
+
+from datetime import UTC, datetime
+from typing import Any
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    DateTime,
+    Dialect,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    String,
+    Table,
+    Text,
+    TypeDecorator,
+)
+from sqlalchemy.engine.interfaces import ExecutionContext
+
+SQLITE_PAGE_BYTES = 1024
+
+metadata = MetaData(
+    naming_convention={
+        "pk": "pk_%(table_name)s",
+        "fk": "fk_%(table_name)s_%(column_0_name)s",
+        "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+        "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+    }
+)
+
+Number = BigInteger().with_variant(Integer, "sqlite")
+
+
+class Moment(TypeDecorator[datetime]):
+    """A time in UTC, stored without a zone."""
+
+    impl = DateTime
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        return value and value.astimezone(UTC).replace(tzinfo=None)
+
+    def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        return value and value.replace(tzinfo=UTC)
+
+
+def _padding() -> Column[bytes]:
+    def fill(context: ExecutionContext) -> bytes:
+        return bytes(SQLITE_PAGE_BYTES if context.dialect.name == "sqlite" else 0)
+
+    return Column("padding", LargeBinary, nullable=False, default=fill)
+
+
+def _belongs_to(name: str, parent: str, **options: Any) -> Column[int]:
+    return Column(name, Number, ForeignKey(parent, ondelete="CASCADE"), nullable=False, **options)
+
+
+# The model files are kept, so that every replica can follow a switch.
+models = Table(
+    "models",
+    metadata,
+    Column("digest", String(64), primary_key=True),
+    Column("id", String(64), nullable=False),
+    Column("pipeline", String(16), nullable=False),
+    Column("source", String(16), nullable=False),  # packaged, file
+    Column("state", String(16), nullable=False),  # active, next, retired
+    Column("changed_at", Moment, nullable=False),
+    Column("file", LargeBinary, nullable=False),
+)
+
+# Every change to a collection's subjects or faces first locks its row. Its revisions therefore
+# commit in order, which sequence numbers on Postgres do not.
+collections = Table(
+    "collections",
+    metadata,
+    Column("id", Number, primary_key=True),
+    Column("name", String(64), nullable=False, unique=True),
+    Column("false_match_rate", Double, nullable=False),
+    Column("false_name_rate", Double, nullable=False),
+    Column("max_false_match_rate", Double),
+    Column("max_false_name_rate", Double),
+    Column("keep_crops", Boolean, nullable=False),
+    Column("revision", BigInteger, nullable=False, default=0),
+    Column("subject_count", BigInteger, nullable=False, default=0),
+    Column("face_count", BigInteger, nullable=False, default=0),
+    Column("created_at", Moment, nullable=False),
+    sqlite_autoincrement=True,
+)
+
+subjects = Table(
+    "subjects",
+    metadata,
+    Column("number", Number, primary_key=True),
+    Column("id", String(36), nullable=False, unique=True),
+    _belongs_to("collection_id", "collections.id"),
+    Column("name_bucket", Integer, nullable=False),
+    Column("face_count", Integer, nullable=False, default=0),
+    Column("created_at", Moment, nullable=False),
+    Column("updated_at", Moment, nullable=False),
+    Column("expires_at", Moment, index=True),
+    _padding(),
+    Column("name", Text, nullable=False),
+    Column("folded_name", Text, nullable=False),
+    Column("metadata", JSON, nullable=False),
+    Index(None, "collection_id", "name_bucket"),
+    Index(None, "collection_id", "number"),
+    sqlite_autoincrement=True,
+)
+
+faces = Table(
+    "faces",
+    metadata,
+    Column("number", Number, primary_key=True),  # never reused: the search index refers to it
+    Column("id", String(36), nullable=False, unique=True),
+    _belongs_to("collection_id", "collections.id"),
+    _belongs_to("subject_number", "subjects.number", index=True),
+    Column("created_at", Moment, nullable=False),
+    _padding(),
+    Column("photo_digest", String(64), nullable=False),
+    Column("details", JSON, nullable=False),
+    Column("crop", LargeBinary),
+    Index(None, "collection_id", "number"),
+    sqlite_autoincrement=True,
+)
+
+# A face has one template, and around a change of model, two.
+templates = Table(
+    "templates",
+    metadata,
+    _belongs_to("face_number", "faces.number", primary_key=True),
+    Column("model_id", String(64), primary_key=True),
+    Column("collection_id", Number, nullable=False),
+    _padding(),
+    Column("key", LargeBinary, nullable=False),  # little-endian float32
+    Column("template", LargeBinary, nullable=False),
+    Index(None, "model_id", "collection_id", "face_number"),
+)
+
+# Faces that the next model could not take over.
+stranded_faces = Table(
+    "stranded_faces",
+    metadata,
+    _belongs_to("face_number", "faces.number", primary_key=True),
+    Column("model_id", String(64), primary_key=True),
+    Column("reason", Text, nullable=False),
+)
+
+# One row for each revision of a collection. Where a row is missing, an index must load afresh.
+changes = Table(
+    "changes",
+    metadata,
+    _belongs_to("collection_id", "collections.id", primary_key=True),
+    Column("revision", BigInteger, primary_key=True),
+    Column("face_number", BigInteger, nullable=False),
+    Column("removed", Boolean, nullable=False),
+    Column("at", Moment, nullable=False, index=True),
+)
+
+receipts = Table(
+    "receipts",
+    metadata,
+    Column("token", String(64), primary_key=True),  # hash of the key's id and the Idempotency-Key
+    Column("fingerprint", String(64), nullable=False),
+    _belongs_to("face_number", "faces.number", index=True),
+    Column("at", Moment, nullable=False, index=True),
+)
+
+keys = Table(
+    "keys",
+    metadata,
+    Column("id", String(36), primary_key=True),
+    Column("hash", String(64), nullable=False, unique=True),
+    Column("name", Text, nullable=False),
+    Column("role", String(16), nullable=False),
+    Column("collections", JSON(none_as_null=True)),  # names; null for all
+    Column("rate_limit", Integer),
+    Column("paid_until", Double, nullable=False, default=0.0),  # the rate limit's clock
+    Column("from_settings", Boolean, nullable=False),
+    Column("created_at", Moment, nullable=False),
+    Column("revoked_at", Moment),
+)
+
+audit = Table(
+    "audit",
+    metadata,
+    Column("number", Number, primary_key=True),
+    Column("at", Moment, nullable=False, index=True),
+    Column("key_id", String(36)),
+    Column("request_id", String(64)),
+    Column("action", String(32), nullable=False),
+    Column("collection", String(64)),
+    Column("subject_id", String(36), index=True),
+    Column("target", String(64)),
+    Column("outcome", String(16)),
+    sqlite_autoincrement=True,
+)

@@ -1,0 +1,66 @@
+"""Queries on templates. Each names a model, so that those of different models never meet."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from sqlalchemy import Connection, bindparam, insert, select
+
+from app.gallery.subjects import UNEXPIRED
+from app.gallery.tables import faces, subjects, templates
+from core.arrays import Floats
+
+KEY_TYPE = np.dtype("<f4")
+
+
+class Owned(NamedTuple):
+    """A template and whose it is."""
+
+    face_number: int
+    subject_id: str
+    subject: str
+    template: bytes
+
+
+_OF_MODEL = templates.c.model_id == bindparam("model_id")
+_OWNED = (
+    select(faces.c.number, subjects.c.id, subjects.c.name, templates.c.template)
+    .select_from(faces.join(subjects).join(templates))
+    .where(_OF_MODEL, UNEXPIRED)
+)
+_OF_FACES = _OWNED.where(faces.c.number.in_(bindparam("numbers", expanding=True)))
+_OF_SUBJECT = _OWNED.where(faces.c.subject_number == bindparam("subject")).order_by(faces.c.number)
+
+
+def key_bytes(key: Floats) -> bytes:
+    return key.astype(KEY_TYPE).tobytes()
+
+
+def add(
+    connection: Connection,
+    collection_id: int,
+    face_number: int,
+    model_id: str,
+    key: bytes,
+    template: bytes,
+) -> None:
+    values = {"collection_id": collection_id, "face_number": face_number, "model_id": model_id}
+    connection.execute(insert(templates), values | {"key": key, "template": template})
+
+
+def of_faces(connection: Connection, model_id: str, numbers: Sequence[int]) -> list[Owned]:
+    """In the order asked for, less the faces that are gone or whose subject has expired."""
+    rows = connection.execute(_OF_FACES, {"model_id": model_id, "numbers": numbers}).all()
+    found = {row[0]: Owned._make(row) for row in rows}
+    return [found[number] for number in numbers if number in found]
+
+
+def of_subject(connection: Connection, model_id: str, subject_number: int) -> list[Owned]:
+    rows = connection.execute(_OF_SUBJECT, {"model_id": model_id, "subject": subject_number})
+    return [Owned._make(row) for row in rows]
+
+
+def key_and_template(connection: Connection, model_id: str, number: int) -> tuple[bytes, bytes]:
+    query = select(templates.c.key, templates.c.template).where(templates.c.face_number == number)
+    key, template = connection.execute(query.where(_OF_MODEL), {"model_id": model_id}).one()
+    return key, template
