@@ -1,0 +1,79 @@
+"""Prometheus metrics. With several workers, the library sums them through a shared folder."""
+
+import os
+from collections.abc import Sequence
+
+from prometheus_client import (
+    CollectorRegistry,
+    Counter,
+    Gauge,
+    Histogram,
+    ProcessCollector,
+    generate_latest,
+)
+from prometheus_client.context_managers import Timer
+from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.multiprocess import MultiProcessCollector
+
+from app.gallery.records import Collection
+
+SECONDS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)
+STAGES = ("queue", "decode", "detect", "describe", "shortlist", "match", "store")
+
+
+class _GallerySizes:
+    def __init__(self, collections: Sequence[Collection]) -> None:
+        self._collections = collections
+
+    def collect(self) -> list[GaugeMetricFamily]:
+        labels = ["collection"]
+        faces = GaugeMetricFamily("kedface_gallery_faces", "Enrolled faces", labels=labels)
+        subjects = GaugeMetricFamily("kedface_gallery_subjects", "Subjects", labels=labels)
+        for collection in self._collections:
+            faces.add_metric([collection.name], collection.face_count)
+            subjects.add_metric([collection.name], collection.subject_count)
+        return [faces, subjects]
+
+
+class Metrics:
+    def __init__(self) -> None:
+        self._registry = own = CollectorRegistry()
+        ProcessCollector(registry=own)
+        self.requests = Histogram(
+            "kedface_request_seconds",
+            "Time to answer a request",
+            ["method", "route", "status"],
+            buckets=SECONDS,
+            registry=own,
+        )
+        stages = Histogram(
+            "kedface_stage_seconds",
+            "Time in each stage of a photo's way",
+            ["stage"],
+            buckets=SECONDS,
+            registry=own,
+        )
+        self.stages = {stage: stages.labels(stage) for stage in STAGES}
+        self.decisions = Counter(
+            "kedface_decisions", "Faces decided", ["call", "outcome"], registry=own
+        )
+        self.queue = Gauge(
+            "kedface_queue_requests",
+            "Photo requests admitted and not yet answered",
+            multiprocess_mode="livesum",
+            registry=own,
+        )
+
+    def timed(self, stage: str) -> Timer:
+        return self.stages[stage].time()
+
+    def render(self, collections: Sequence[Collection]) -> bytes:
+        """The exposition text. Gallery sizes come from the database, so all replicas agree."""
+        return generate_latest(_GallerySizes(collections)) + generate_latest(self._counted())
+
+    def _counted(self) -> CollectorRegistry:
+        if "PROMETHEUS_MULTIPROC_DIR" not in os.environ:
+            return self._registry
+        summed = CollectorRegistry()
+        MultiProcessCollector(summed)  # type: ignore[no-untyped-call]
+        return summed

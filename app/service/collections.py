@@ -1,0 +1,77 @@
+"""Managing collections and their error rates."""
+
+from typing import Any
+
+from app.errors import Code, ServiceError, invalid
+from app.gallery import audit, collections, faces, keys
+from app.gallery.records import DEFAULT_COLLECTION, Collection, Role, is_collection_name
+from app.service.access import Caller, enter
+from app.service.context import COLLECTION_DEFAULTS, Service
+from app.service.subjects import erasing
+from app.service.values import HIGHEST_RATES, clean_rate
+
+
+def list_collections(service: Service, caller: Caller) -> list[Collection]:
+    caller.require(Role.MATCH)
+    with service.database.read() as connection:
+        return [found for found in collections.every(connection) if caller.reaches(found.name)]
+
+
+def get_collection(service: Service, caller: Caller, name: str) -> Collection:
+    with service.database.read() as connection:
+        return enter(connection, caller, Role.MATCH, name)
+
+
+def create_collection(service: Service, caller: Caller, name: str, **options: Any) -> Collection:
+    """`options` are the rates, their `max_` limits, and `keep_crops`."""
+    caller.require_unlimited()
+    if not is_collection_name(name):
+        raise invalid("name", "use up to 64 ASCII letters, digits, dots, dashes and underscores.")
+    options = COLLECTION_DEFAULTS | options
+    check_rates(options)
+    with service.database.write() as connection:
+        collections.lock_all(connection)
+        if collections.find(connection, name):
+            raise ServiceError(
+                Code.COLLECTION_EXISTS, "That collection exists. Choose another name."
+            )
+        audit.add(connection, caller.did("collection.create", name))
+        return collections.add(connection, name, **options)
+
+
+def update_collection(service: Service, caller: Caller, name: str, **options: Any) -> Collection:
+    """Turning `keep_crops` off erases the crops already stored."""
+    with service.database.write() as connection:
+        collection = enter(connection, caller, Role.ADMIN, name, lock=True)
+        if not options:
+            return collection
+        check_rates(vars(collection) | options)
+        if collection.keep_crops and options.get("keep_crops") is False:
+            faces.remove_crops(connection, collection.id)
+        audit.add(connection, caller.did("collection.update", name))
+        return collections.change(connection, collection.id, **options)
+
+
+def delete_collection(service: Service, caller: Caller, name: str) -> None:
+    """Erases a collection with everyone in it. Keys lose it, even if its name is used again."""
+    caller.require_unlimited()
+    if name == DEFAULT_COLLECTION:
+        raise ServiceError(
+            Code.DEFAULT_COLLECTION, "The default collection always exists. Delete its subjects."
+        )
+    with erasing(service) as connection:
+        collections.lock_all(connection)
+        collections.remove(connection, enter(connection, caller, Role.ADMIN, name).id)
+        for key in keys.every(connection):
+            if key.collections and name in key.collections:
+                keys.change(
+                    connection, key.id, collections=[c for c in key.collections if c != name]
+                )
+        audit.add(connection, caller.did("collection.delete", name))
+
+
+def check_rates(options: dict[str, Any]) -> None:
+    for kind in HIGHEST_RATES:
+        rate, limit = clean_rate(kind, options[kind]), f"max_{kind}"
+        if options.get(limit) is not None and clean_rate(kind, options[limit], limit) < rate:
+            raise invalid(limit, f"it cannot be below {kind}, which is {rate:g}.")

@@ -1,0 +1,85 @@
+"""What the use cases of one process share."""
+
+import os
+import stat
+from dataclasses import dataclass
+from pathlib import Path
+
+from sqlalchemy import Connection
+
+from app.gallery import collections, models
+from app.gallery.database import Database, database_url
+from app.gallery.index import Index, open_index
+from app.gallery.records import DEFAULT_COLLECTION
+from app.gallery.schema import migrate
+from app.metrics import Metrics
+from app.service.engines import Engines
+from app.service.photos import Photos
+from app.service.trail import Trail
+from app.settings import Settings
+from core.decision import DEFAULT_FALSE_MATCH_RATE, DEFAULT_FALSE_NAME_RATE
+from core.errors import KedfaceError
+
+COLLECTION_DEFAULTS = {
+    "false_match_rate": DEFAULT_FALSE_MATCH_RATE,
+    "false_name_rate": DEFAULT_FALSE_NAME_RATE,
+    "keep_crops": True,
+}
+
+
+@dataclass(frozen=True)
+class Service:
+    settings: Settings
+    database: Database
+    engines: Engines
+    index: Index
+    photos: Photos
+    trail: Trail
+    metrics: Metrics
+
+    def refresh_index(self, connection: Connection) -> None:
+        if model := models.find(connection, "active"):
+            self.index.refresh(connection, collections.every(connection), model.id)
+
+    def close(self) -> None:
+        self.database.close()
+
+
+def open_service(settings: Settings) -> Service:
+    """Opens the database, migrated. No model is loaded until one is needed."""
+    _make_private(settings.data_dir)
+    database = Database(database_url(settings), settings.threads)
+    try:
+        migrate(database)
+        _ensure_default_collection(database)
+        index = open_index(settings, database)
+    except BaseException:
+        database.close()
+        raise
+    engines, metrics = Engines(settings, database), Metrics()
+    photos = Photos(settings, metrics)
+    return Service(settings, database, engines, index, photos, Trail(database), metrics)
+
+
+def _make_private(folder: Path) -> None:
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        found = folder.stat()
+        ours = not hasattr(os, "getuid") or found.st_uid == os.getuid()
+        if ours and not found.st_mode & stat.S_ISVTX:  # never a shared folder such as /tmp
+            folder.chmod(0o700)
+    except OSError as error:
+        raise KedfaceError(
+            f"Cannot use {folder} for data: {error.strerror}. Set KEDFACE_DATA_DIR to a folder "
+            "that this user can write."
+        ) from error
+
+
+def _ensure_default_collection(database: Database) -> None:
+    with database.read() as connection:
+        if collections.find(connection, DEFAULT_COLLECTION):
+            return
+    with database.write() as connection:
+        collections.lock_all(connection)
+        if not collections.find(connection, DEFAULT_COLLECTION):
+            collections.add(connection, DEFAULT_COLLECTION, **COLLECTION_DEFAULTS)

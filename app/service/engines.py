@@ -1,0 +1,105 @@
+"""Model files, and the engines that this process has loaded from them."""
+
+import hashlib
+import tempfile
+import threading
+import time
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+
+from app.errors import Code, ServiceError
+from app.gallery import models
+from app.gallery.database import Database
+from app.gallery.records import StoredModel
+from app.logs import fields, log
+from app.settings import Settings
+from core.engine import Engine
+from core.errors import KedfaceError
+from core.model.file import Model, load_model, packaged_model
+from core.vision.runtime import Runtime
+
+RETRY_SECONDS = 30
+
+
+@dataclass(frozen=True)
+class ModelFile:
+    stored: StoredModel
+    data: bytes
+    model: Model
+
+
+def read_model(name_or_path: str) -> ModelFile:
+    """`neural`, `classic`, or the path of a file from `kedface train`."""
+    if name_or_path == "neural" or name_or_path == "classic":
+        path, source = packaged_model(name_or_path), "packaged"
+    else:
+        path, source = Path(name_or_path).expanduser(), "file"
+    model = load_model(path)
+    return _described(model, path.read_bytes(), source)
+
+
+def parse_model(data: bytes, source: str) -> ModelFile:
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "model"
+        path.write_bytes(data)
+        return _described(load_model(path), data, source)
+
+
+def _described(model: Model, data: bytes, source: str) -> ModelFile:
+    digest = hashlib.sha256(data).hexdigest()
+    return ModelFile(StoredModel(digest, model.id, model.pipeline, source), data, model)
+
+
+class Engines:
+    """The database says which model is active, so a switch reaches every replica."""
+
+    def __init__(self, settings: Settings, database: Database) -> None:
+        self._runtime = Runtime(
+            weights_dir=settings.weights_dir,
+            cache_dir=settings.data_dir / "cache",
+            provider=settings.provider,
+        )
+        self._database = database
+        self._loaded: dict[str, Engine] = {}
+        self._failed_at: dict[str, float] = {}
+        self._loading = threading.Lock()
+
+    def stored_file(self, stored: StoredModel) -> ModelFile:
+        with self._database.read() as connection:
+            data = models.file(connection, stored.digest)
+        return parse_model(data, stored.source)
+
+    def open(self, file: ModelFile) -> Engine:
+        """Raises `WeightsError` where the networks cannot be had."""
+        digest = file.stored.digest
+        engine = self._loaded.get(digest) or Engine.open(file.model, self._runtime)
+        self._loaded[digest] = engine
+        return engine
+
+    def get(self, stored: StoredModel) -> Engine:
+        """The engine for a request. A load that failed is not tried again for a while."""
+        if engine := self._loaded.get(stored.digest):
+            return engine
+        with self._loading:
+            if engine := self._loaded.get(stored.digest):
+                return engine
+            if (
+                time.monotonic()
+                > self._failed_at.get(stored.digest, -RETRY_SECONDS) + RETRY_SECONDS
+            ):
+                try:
+                    return self.open(self.stored_file(stored))
+                except ServiceError:
+                    raise
+                except KedfaceError as error:
+                    log.error(str(error), extra=fields(model=stored.id))
+                    self._failed_at[stored.digest] = time.monotonic()
+        raise ServiceError(
+            Code.MODEL_UNAVAILABLE,
+            f"This replica cannot load the model {stored.id}. Its log says what it needs.",
+            retry_after=RETRY_SECONDS,
+        )
+
+    def keep_only(self, digests: Collection[str]) -> None:
+        self._loaded = {d: engine for d, engine in self._loaded.copy().items() if d in digests}

@@ -1,0 +1,91 @@
+"""Writing a gallery, a collection or one subject to an archive, as of one moment."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import IO, TypeVar
+
+from sqlalchemy import Connection
+
+from app.gallery import audit, collections, faces, models, subjects, templates
+from app.gallery.archive import ArchiveWriter, CollectionEntry, FaceEntry, Manifest, SubjectEntry
+from app.gallery.records import Collection, Page, Role, StoredModel, Subject, now
+from app.service.access import Caller, enter
+from app.service.context import Service
+from app.service.models import require_active
+from app.service.subjects import reach_subject
+from core.progress import Track, untracked
+
+T = TypeVar("T")
+
+
+def export_gallery(
+    service: Service,
+    caller: Caller,
+    file: IO[bytes],
+    *,
+    collection: str | None = None,
+    track: Track = untracked,
+) -> int:
+    """Gives the number of subjects written."""
+    caller.require_unlimited()
+    archive, written = ArchiveWriter(file), 0
+    with service.database.snapshot() as connection:
+        model = require_active(connection)
+        chosen = collections.every(connection)
+        if collection is not None:
+            chosen = [enter(connection, caller, Role.ADMIN, collection)]
+        archive.add_model(models.file(connection, model.digest))
+        everyone = (s for c in chosen for s in _all(partial(subjects.page, connection, c.id)))
+        for subject in track(everyone, "Exporting", sum(c.subject_count for c in chosen)):
+            _write_subject(connection, archive, model, subject)
+            written += 1
+    archive.finish(_manifest(model, chosen, written, has_model_file=True))
+    service.trail.note(caller.did("gallery.export", collection))
+    return written
+
+
+def export_subject(service: Service, caller: Caller, subject_id: str, file: IO[bytes]) -> None:
+    """All that is held about one person, the audit trail's entries included."""
+    caller.require(Role.ADMIN)
+    service.trail.flush()
+    with service.database.snapshot() as connection:
+        subject = reach_subject(connection, caller, subject_id)
+        model, archive = require_active(connection), ArchiveWriter(file)
+        collection = enter(connection, caller, Role.ADMIN, subject.collection)
+        _write_subject(connection, archive, model, subject)
+        events = partial(audit.page, connection, collections=None, subject_id=subject.id)
+        archive.add_events(list(_all(events)))
+    archive.finish(_manifest(model, [collection], 1, has_model_file=False))
+    service.trail.note(caller.did("subject.export", subject.collection, subject.id))
+
+
+def _all(page_at: Callable[..., Page[T]]) -> Iterator[T]:
+    page = page_at(limit=500)
+    yield from page.items
+    while page.next_cursor is not None:
+        page = page_at(limit=500, cursor=page.next_cursor)
+        yield from page.items
+
+
+def _write_subject(
+    connection: Connection, archive: ArchiveWriter, model: StoredModel, subject: Subject
+) -> None:
+    entries = []
+    for face in _all(partial(faces.page, connection, subject.collection_id, subject)):
+        key, template = templates.key_and_template(connection, model.id, face.number)
+        entries.append(FaceEntry.model_validate(vars(face) | {"key": key, "template": template}))
+        if crop := faces.crop(connection, face.number):
+            archive.add_crop(face.id, crop)
+    archive.add_subject(SubjectEntry.model_validate(vars(subject) | {"faces": entries}))
+
+
+def _manifest(
+    model: StoredModel, chosen: list[Collection], written: int, *, has_model_file: bool
+) -> Manifest:
+    return Manifest(
+        exported_at=now(),
+        model=model,
+        has_model_file=has_model_file,
+        collections=[CollectionEntry.model_validate(collection) for collection in chosen],
+        subjects=written,
+    )

@@ -1,0 +1,213 @@
+"""Which model the gallery is on, and carrying it over to another while the old one serves."""
+
+import threading
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import timedelta
+
+from sqlalchemy import Connection
+
+from app.errors import Code, ServiceError
+from app.gallery import audit, collections, faces, models, templates
+from app.gallery.records import StoredModel, StrandedFace, now
+from app.service.access import OPERATOR
+from app.service.context import Service
+from app.service.engines import ModelFile, read_model
+from core.engine import Engine, Enrolment
+from core.errors import ImageError, KedfaceError
+from core.progress import Track, untracked
+
+BATCH = 16
+RETIREMENT = timedelta(minutes=10)
+"""How long an old model's templates stay for requests that began before the switch."""
+
+
+class SupersededError(KedfaceError):
+    """Another process cancelled the change, or began one to a different model."""
+
+
+@dataclass(frozen=True)
+class ModelChange:
+    model: str
+    pipeline: str
+    faces: int
+    done: int
+    stranded: int
+
+
+def active_model(service: Service) -> StoredModel:
+    with service.database.read() as connection:
+        return require_active(connection)
+
+
+def require_active(connection: Connection) -> StoredModel:
+    model = models.find(connection, "active")
+    if model is None:
+        raise ServiceError(
+            Code.MODEL_UNAVAILABLE,
+            "This database has no model yet. Start `kedface serve` on it once.",
+            retry_after=5,
+        )
+    return model
+
+
+def count_faces(connection: Connection) -> int:
+    return sum(collection.face_count for collection in collections.every(connection))
+
+
+def model_change(connection: Connection) -> ModelChange | None:
+    """The change under way, if any."""
+    coming = models.find(connection, "next")
+    if coming is None:
+        return None
+    done, stranded = (
+        models.count_projected(connection, coming.id),
+        models.count_stranded(connection),
+    )
+    return ModelChange(coming.id, coming.pipeline, count_faces(connection), done, stranded)
+
+
+def stranded_faces(service: Service) -> list[StrandedFace]:
+    with service.database.read() as connection:
+        return models.stranded(connection)
+
+
+def begin_change(connection: Connection, file: ModelFile) -> bool:
+    """Whether faces are left to carry over. An empty gallery is switched here and now."""
+    collections.lock_all(connection)
+    if _is(connection, "active", file):
+        return False
+    if count_faces(connection) == 0:
+        _activate(connection, file)
+        return False
+    if not _is(connection, "next", file):
+        models.put(connection, file.stored, file.data, "next")
+    return True
+
+
+def switch_model(
+    service: Service, name: str | None, *, drop_stranded: bool = False, track: Track = untracked
+) -> tuple[StoredModel, list[StrandedFace]]:
+    """Begins a change to the named model, or resumes the one under way, and sees it through."""
+    with service.database.read() as connection:
+        coming = models.find(connection, "next")
+    if name is not None:
+        file = read_model(name)
+    elif coming is not None:
+        file = service.engines.stored_file(coming)
+    else:
+        raise KedfaceError("No change of model is under way. Name the model to switch to.")
+    service.engines.open(file)
+    with service.database.write() as connection:
+        if not begin_change(connection, file):
+            return file.stored, []
+    return file.stored, carry_over(service, file, drop_stranded=drop_stranded, track=track)
+
+
+def cancel_change(service: Service) -> None:
+    with service.database.write() as connection:
+        collections.lock_all(connection)
+        models.retire(connection, "next")
+
+
+def carry_over(
+    service: Service,
+    file: ModelFile,
+    *,
+    drop_stranded: bool = False,
+    track: Track = untracked,
+    stop: threading.Event | None = None,
+) -> list[StrandedFace]:
+    """Finishes what `begin_change` began, from wherever an earlier attempt stopped.
+
+    Gives the faces that cannot be carried over. If there are any, the old model stays active,
+    unless `drop_stranded` says to erase them.
+    """
+    engine = service.engines.open(file)
+    with service.database.read() as connection:
+        change = model_change(connection)
+    left = change.faces - change.done - change.stranded if change else 0
+    batch: dict[int, Enrolment | str] = {}
+    for number in track(_pending(service, file), "Re-projecting faces", left):
+        if stop and stop.is_set():
+            raise SupersededError("The change of model was stopped. It resumes when begun again.")
+        with service.database.read() as connection:
+            crop = faces.crop(connection, number)
+        batch[number] = reproject(engine, crop)
+        if len(batch) == BATCH:
+            with service.database.write() as connection:
+                if not _save(connection, file, batch):
+                    return []
+            batch = {}
+    with service.database.write() as connection:
+        if not _save(connection, file, batch):
+            return []
+        # Writers wait from here, so the few faces enrolled a moment ago are the last.
+        while late := models.pending(connection, file.stored.id, after=0, limit=BATCH):
+            _save(connection, file, {n: reproject(engine, faces.crop(connection, n)) for n in late})
+        stranded = models.stranded(connection)
+        if drop_stranded or not stranded:
+            for face in stranded:
+                faces.remove(connection, face.number)
+                event = OPERATOR.did("face.delete", face.collection, face.subject_id, face.id)
+                audit.add(connection, event)
+            _activate(connection, file)
+    return stranded
+
+
+def reproject(engine: Engine, crop: bytes | None) -> Enrolment | str:
+    """A face under a new model, or the reason why it cannot be."""
+    if crop is None:
+        return "its collection keeps no crops"
+    try:
+        return engine.enrol_crop(crop) or "the new model finds no face in its crop"
+    except ImageError:
+        return "its crop is damaged"
+
+
+def purge_retired(service: Service) -> None:
+    """One step of deleting the templates of models that went out of use."""
+    with service.database.read() as connection:
+        if not models.retired(connection, now() - RETIREMENT):
+            return
+    with service.database.write() as connection:
+        collections.lock_all(connection)
+        for model in models.retired(connection, now() - RETIREMENT):
+            models.purge_some(connection, model, limit=2000)
+
+
+def _is(connection: Connection, state: models.State, file: ModelFile) -> bool:
+    found = models.find(connection, state)
+    return found is not None and found.digest == file.stored.digest
+
+
+def _pending(service: Service, file: ModelFile) -> Iterator[int]:
+    numbers = [0]
+    while numbers:
+        with service.database.read() as connection:
+            numbers = models.pending(connection, file.stored.id, numbers[-1], BATCH)
+        yield from numbers
+
+
+def _save(connection: Connection, file: ModelFile, batch: dict[int, Enrolment | str]) -> bool:
+    """False where another replica has finished the change already."""
+    collections.lock_all(connection)
+    if _is(connection, "active", file):
+        return False
+    if not _is(connection, "next", file):
+        raise SupersededError("The change of model was cancelled, or replaced by another.")
+    model_id = file.stored.id
+    for number, collection_id in models.still_pending(connection, model_id, list(batch)).items():
+        if isinstance(result := batch[number], str):
+            models.strand(connection, number, model_id, result)
+        else:
+            key = templates.key_bytes(result.key)
+            templates.add(connection, collection_id, number, model_id, key, result.template)
+    return True
+
+
+def _activate(connection: Connection, file: ModelFile) -> None:
+    models.retire(connection, "next")
+    models.put(connection, file.stored, file.data, "active")
+    collections.skip_a_revision(connection)
+    audit.add(connection, OPERATOR.did("model.switch", target=file.stored.id))

@@ -1,0 +1,97 @@
+"""The service's state, its metrics and its audit trail."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from importlib import metadata
+
+from app.errors import ServiceError
+from app.gallery import audit, collections
+from app.gallery.records import Event, Page, Role
+from app.service.access import Caller
+from app.service.context import Service
+from app.service.models import ModelChange, active_model, model_change
+from app.service.startup import ON_CLASSIC
+
+
+@dataclass(frozen=True)
+class Status:
+    version: str
+    model: str
+    pipeline: str
+    database: str
+    notice: str | None
+    model_change: ModelChange | None
+    max_upload_mb: float
+    max_megapixels: float
+    key: Caller
+
+
+@cache
+def version() -> str:
+    return metadata.version("kedface")
+
+
+def check_ready(service: Service) -> None:
+    """Raises unless the database answers and its active model is loaded."""
+    service.engines.get(active_model(service))
+
+
+def status(service: Service, caller: Caller) -> Status:
+    settings, model = service.settings, active_model(service)
+    with service.database.read() as connection:
+        change = model_change(connection)
+    notice = None
+    if change and change.stranded:
+        notice = (
+            "Some faces cannot be carried over to the next model, so the old one stays in use. "
+            "`kedface model status` lists them and says what to do."
+        )
+    elif change:
+        notice = (
+            "The gallery is being carried over to the next model. The old one serves meanwhile."
+        )
+    elif (settings.model, model.pipeline, model.source) == ("auto", "classic", "packaged"):
+        notice = ON_CLASSIC
+    return Status(
+        version(),
+        model.id,
+        model.pipeline,
+        service.database.kind,
+        notice,
+        change if caller.collections is None else None,  # its counts span all collections
+        settings.max_upload_mb,
+        settings.max_megapixels,
+        caller,
+    )
+
+
+def metrics_text(service: Service, caller: Caller) -> bytes:
+    caller.require_unlimited(Role.MONITOR)
+    with service.database.read() as connection:
+        return service.metrics.render(collections.every(connection))
+
+
+def list_events(
+    service: Service,
+    caller: Caller,
+    *,
+    collection: str | None = None,
+    subject_id: str | None = None,
+    key_id: str | None = None,
+    limit: int = 100,
+    cursor: int | None = None,
+) -> Page[Event]:
+    """Newest first."""
+    caller.require(Role.ADMIN, collection)
+    with suppress(ServiceError):  # with a full disk, what is stored can still be read
+        service.trail.flush()
+    with service.database.read() as connection:
+        return audit.page(
+            connection,
+            collections=caller.collections if collection is None else [collection],
+            subject_id=subject_id,
+            key_id=key_id,
+            limit=limit,
+            cursor=cursor,
+        )

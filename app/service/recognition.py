@@ -1,0 +1,211 @@
+"""Detect, identify and verify. Nothing of a probe outlives its call."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from app.errors import Code, ServiceError
+from app.gallery import subjects, templates
+from app.gallery.records import DEFAULT_COLLECTION, Role
+from app.service.access import Caller
+from app.service.context import Service
+from app.service.models import active_model
+from app.service.photos import face_details, no_face, pick_face
+from app.service.search import Gallery, Match, open_gallery, rank
+from app.service.subjects import no_face_by_id, no_subject, reach_face
+from app.service.values import clean_name
+from core.decision import Candidate, near_ties, verify_threshold
+from core.engine import Engine, Probe
+from core.vision.decode import Photo
+from core.vision.faces import Face
+
+
+@dataclass(frozen=True)
+class Detection:
+    model: str
+    faces: list[dict[str, Any]]
+
+
+@dataclass(frozen=True)
+class IdentifiedFace:
+    face: dict[str, Any]
+    match: Match | None
+    candidates: list[Match]
+    near_ties: list[Match]
+
+
+@dataclass(frozen=True)
+class Identification:
+    model: str
+    threshold: float
+    faces: list[IdentifiedFace]
+
+
+@dataclass(frozen=True)
+class SubjectNamed:
+    name: str
+
+
+@dataclass(frozen=True)
+class EnrolledFace:
+    id: str
+
+
+@dataclass(frozen=True)
+class ReferencePhoto:
+    data: bytes
+    face_index: int | None = None
+
+
+Claim = SubjectNamed | EnrolledFace | ReferencePhoto
+"""Who a photo is said to show."""
+
+
+@dataclass(frozen=True)
+class Comparison:
+    face: dict[str, Any]
+    score: float
+    match: bool
+
+
+@dataclass(frozen=True)
+class Verification:
+    model: str
+    threshold: float
+    comparisons: list[Comparison]
+    subject: str | None
+    subject_id: str | None
+    reference_face: dict[str, Any] | None
+
+
+@dataclass(frozen=True)
+class _Reference:
+    templates: list[bytes]
+    subject: str | None = None
+    subject_id: str | None = None
+    face: dict[str, Any] | None = None
+
+
+def detect(
+    service: Service,
+    caller: Caller,
+    image: bytes,
+    *,
+    max_faces: int | None = None,
+    min_confidence: float = 0,
+) -> Detection:
+    caller.require(Role.MATCH)
+    model = active_model(service)
+    probes = _probes(service, service.engines.get(model), image, max_faces, min_confidence)
+    return Detection(model.id, [face_details(probe) for probe in probes])
+
+
+def identify(
+    service: Service,
+    caller: Caller,
+    image: bytes,
+    *,
+    collection: str = DEFAULT_COLLECTION,
+    top_k: int = 1,
+    max_faces: int | None = None,
+    min_confidence: float = 0,
+    false_name_rate: float | None = None,
+    false_match_rate: float | None = None,
+) -> Identification:
+    gallery = open_gallery(service, caller, Role.MATCH, collection)
+    threshold = gallery.naming_threshold(false_name_rate, false_match_rate)
+    probes = _probes(service, gallery.engine, image, max_faces, min_confidence)
+    faces = []
+    for probe, ranked in zip(probes, rank(service, gallery, probes, top_k), strict=True):
+        match = ranked[0] if ranked and ranked[0].score >= threshold else None
+        ties = _near_ties(ranked, threshold) if match else []
+        faces.append(IdentifiedFace(face_details(probe), match, ranked[:top_k], ties))
+        outcome = "match" if match else "unknown"
+        _record(
+            service, caller, "identify", collection, match.subject_id if match else None, outcome
+        )
+    return Identification(gallery.model_id, threshold, faces)
+
+
+def verify(
+    service: Service,
+    caller: Caller,
+    image: bytes,
+    claim: Claim,
+    *,
+    collection: str = DEFAULT_COLLECTION,
+    face_index: int | None = None,
+    every_face: bool = False,
+    false_match_rate: float | None = None,
+) -> Verification:
+    """Compares the photo's one dominant or chosen face, or `every_face`, with the claim."""
+    gallery = open_gallery(service, caller, Role.MATCH, collection)
+    rate = gallery.rate("false_match_rate", false_match_rate)
+    reference = _reference(service, caller, gallery, claim)
+    threshold = verify_threshold(rate, len(reference.templates))
+
+    def describe(photo: Photo, faces: list[Face]) -> list[Probe]:
+        if not faces:
+            raise no_face("image")
+        chosen = faces if every_face else [pick_face(faces, face_index)]
+        return gallery.engine.describe(photo, chosen)
+
+    comparisons = []
+    for probe in service.photos.examine(gallery.engine, image, describe):
+        with service.metrics.timed("match"):
+            score = float(gallery.engine.matcher.verify(probe, reference.templates))
+        comparisons.append(Comparison(face_details(probe), score, score >= threshold))
+        outcome = "match" if score >= threshold else "no_match"
+        _record(service, caller, "verify", collection, reference.subject_id, outcome)
+    who = (reference.subject, reference.subject_id, reference.face)
+    return Verification(gallery.model_id, threshold, comparisons, *who)
+
+
+def _probes(
+    service: Service, engine: Engine, image: bytes, max_faces: int | None, min_confidence: float
+) -> list[Probe]:
+    def describe(photo: Photo, faces: list[Face]) -> list[Probe]:
+        wanted = [face for face in faces if face.confidence >= min_confidence][:max_faces]
+        return engine.describe(photo, wanted) if wanted else []
+
+    return service.photos.examine(engine, image, describe)
+
+
+def _near_ties(ranked: list[Match], threshold: float) -> list[Match]:
+    passing = [Candidate(match, match.score) for match in ranked if match.score >= threshold]
+    return [candidate.subject for candidate in near_ties(passing, threshold)]
+
+
+def _reference(service: Service, caller: Caller, gallery: Gallery, claim: Claim) -> _Reference:
+    if isinstance(claim, ReferencePhoto):
+        enrolment = service.photos.examine(
+            gallery.engine,
+            claim.data,
+            lambda photo, faces: gallery.engine.enrol(
+                photo, pick_face(faces, claim.face_index, "reference")
+            ),
+            "reference",
+        )
+        return _Reference([enrolment.template], face=face_details(enrolment.probe))
+    with service.database.read() as connection:
+        if isinstance(claim, EnrolledFace):
+            face = reach_face(connection, caller, claim.id)
+            owned = templates.of_faces(connection, gallery.model_id, [face.number])
+            if not owned or face.collection != gallery.collection.name:
+                raise no_face_by_id()
+        else:
+            name = clean_name(claim.name)
+            subject = subjects.find_by_name(connection, gallery.collection.id, name)
+            if subject is None:
+                raise no_subject()
+            owned = templates.of_subject(connection, gallery.model_id, subject.number)
+    if not owned:
+        raise ServiceError(Code.SUBJECT_HAS_NO_FACES, "This subject has no face. Enrol a photo.")
+    return _Reference([face.template for face in owned], owned[0].subject, owned[0].subject_id)
+
+
+def _record(
+    service: Service, caller: Caller, call: str, collection: str, who: str | None, outcome: str
+) -> None:
+    service.metrics.decisions.labels(call, outcome).inc()
+    if service.settings.audit_matches:
+        service.trail.note(caller.did(call, collection, who, outcome=outcome))

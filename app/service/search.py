@@ -1,0 +1,140 @@
+"""A collection as one request sees it, and the search for a probe's candidates in it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from sqlalchemy import Connection
+
+from app.errors import invalid
+from app.gallery import collections, templates
+from app.gallery.records import Collection, Role
+from app.gallery.templates import Owned
+from app.service.access import Caller, no_collection
+from app.service.context import Service
+from app.service.values import clean_rate
+from core.decision import SHORTLIST, identify_threshold
+from core.engine import Engine, Probe
+
+WIDEST_SEARCH = 4096
+"""The most faces looked through for further subjects, when a few fill the whole shortlist."""
+
+
+class Match(NamedTuple):
+    subject: str
+    subject_id: str
+    score: float
+
+
+@dataclass(frozen=True)
+class Gallery:
+    collection: Collection
+    model_id: str
+    engine: Engine
+
+    def rate(self, kind: str, asked: float | None = None) -> float:
+        """The collection's error rate of that kind, or the request's if the collection allows."""
+        own: float = getattr(self.collection, kind)
+        if asked is None:
+            return own
+        laxest = getattr(self.collection, f"max_{kind}") or own
+        if clean_rate(kind, asked) > laxest:
+            raise invalid(
+                kind,
+                f"this collection allows at most {laxest:g}. An admin can raise its max_{kind}.",
+            )
+        return asked
+
+    def naming_threshold(
+        self, false_name_rate: float | None = None, false_match_rate: float | None = None
+    ) -> float:
+        return identify_threshold(
+            self.rate("false_name_rate", false_name_rate),
+            self.rate("false_match_rate", false_match_rate),
+            max(self.collection.face_count, 1),
+        )
+
+
+def open_gallery(service: Service, caller: Caller, role: Role, name: str) -> Gallery:
+    caller.require(role, name)
+    with service.database.read() as connection:
+        found = collections.find_with_model(connection, name)
+    if found is None:
+        raise no_collection()
+    collection, model = found
+    return Gallery(collection, model.id, service.engines.get(model))
+
+
+def rank(
+    service: Service, gallery: Gallery, probes: Sequence[Probe], at_least: int = 1
+) -> list[list[Match]]:
+    """Each probe's candidates, best first: `at_least` subjects where the collection has them."""
+    if not probes or gallery.collection.face_count == 0:
+        return [[] for _ in probes]
+    with service.metrics.timed("shortlist"), service.database.read() as connection:
+        nearest = _nearest(service, connection, gallery, probes, SHORTLIST)
+        lists = [
+            _shortlist(service, connection, gallery, probe, numbers, at_least)
+            for probe, numbers in zip(probes, nearest, strict=True)
+        ]
+    with service.metrics.timed("match"):
+        return [_decide(gallery, probe, *found) for probe, found in zip(probes, lists, strict=True)]
+
+
+def _nearest(
+    service: Service, connection: Connection, gallery: Gallery, probes: Sequence[Probe], count: int
+) -> list[list[int]]:
+    keys = np.stack([probe.key for probe in probes])
+    return service.index.search(connection, gallery.collection, gallery.model_id, keys, count)
+
+
+def _shortlist(
+    service: Service,
+    connection: Connection,
+    gallery: Gallery,
+    probe: Probe,
+    numbers: list[int],
+    at_least: int,
+) -> tuple[list[Owned], list[Owned]]:
+    """The faces that decide, and one face each of as many further subjects as were asked for."""
+    deciding = templates.of_faces(connection, gallery.model_id, numbers)
+    seen = {face.subject_id for face in deciding}
+    wanted = min(max(at_least, 2), gallery.collection.subject_count)  # two, to see a near tie
+    further: list[Owned] = []
+    count = SHORTLIST
+    while len(seen) < wanted and len(numbers) == count < WIDEST_SEARCH:
+        [numbers] = _nearest(service, connection, gallery, [probe], 4 * count)
+        for face in templates.of_faces(connection, gallery.model_id, numbers[count:]):
+            if face.subject_id not in seen and len(seen) < wanted:
+                seen.add(face.subject_id)
+                further.append(face)
+        count *= 4
+    return (deciding, further) if deciding else (further, [])
+
+
+def _decide(
+    gallery: Gallery, probe: Probe, deciding: list[Owned], further: list[Owned]
+) -> list[Match]:
+    """Asking for more candidates lengthens the list, and changes no score already on it."""
+    ranked = _scored(gallery, probe, deciding)
+    if further:
+        extra = {face.subject_id for face in further}
+        ranked += [
+            match._replace(score=min(match.score, ranked[-1].score))
+            for match in _scored(gallery, probe, deciding + further)
+            if match.subject_id in extra
+        ]
+    return ranked
+
+
+def _scored(gallery: Gallery, probe: Probe, faces: list[Owned]) -> list[Match]:
+    if not faces:
+        return []
+    candidates = gallery.engine.matcher.identify(
+        probe,
+        [face.template for face in faces],
+        [(face.subject, face.subject_id) for face in faces],
+        gallery.collection.face_count,
+    )
+    return [Match(*candidate.subject, float(candidate.score)) for candidate in candidates]
