@@ -1,0 +1,58 @@
+"""What routes ask for. All are coroutines, since FastAPI would give a plain function a thread."""
+
+from collections.abc import Awaitable, Callable
+from typing import Annotated
+
+from fastapi import Depends, Query, Request
+
+from app.api.desk import Desk
+from app.gallery.records import Role
+from app.service.access import Caller
+from app.service.context import Service
+
+
+def desk_of(request: Request) -> Desk:
+    desk: Desk = request.app.state.desk
+    return desk
+
+
+def caller_of(request: Request, role: Role | None = None) -> Caller:
+    """The caller that the gate let in. The use cases check roles too, but only after the body."""
+    caller: Caller = request.state.caller
+    if role:
+        caller.require(role)
+    return caller
+
+
+async def _service(request: Request) -> Service:
+    return desk_of(request).service
+
+
+def _with_role(role: Role | None) -> Callable[[Request], Awaitable[Caller]]:
+    async def caller(request: Request) -> Caller:
+        return caller_of(request, role)
+
+    return caller
+
+
+async def _unlimited(request: Request) -> Caller:
+    caller = caller_of(request)
+    caller.require_unlimited()
+    return caller
+
+
+TheService = Annotated[Service, Depends(_service)]
+AnyKey = Annotated[Caller, Depends(_with_role(None))]
+MatchKey = Annotated[Caller, Depends(_with_role(Role.MATCH))]
+EnrollKey = Annotated[Caller, Depends(_with_role(Role.ENROLL))]
+AdminKey = Annotated[Caller, Depends(_with_role(Role.ADMIN))]
+UnlimitedKey = Annotated[Caller, Depends(_unlimited)]
+
+Limit = Annotated[int, Query(ge=1, le=1000, description="The most items on a page.")]
+Cursor = Annotated[
+    str, Query(pattern=r"^[0-9]{0,18}$", description="The `next_cursor` of the page before.")
+]
+
+
+def position(cursor: str) -> int | None:
+    return int(cursor) if cursor else None

@@ -1,0 +1,95 @@
+"""The one middleware: a request's id, its key, the limit on its body, its log line and metric."""
+
+import logging
+import os
+import re
+import time
+
+from starlette.requests import ClientDisconnect, Request
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from app.api.desk import Desk
+from app.api.problems import problem_response
+from app.api.uploads import BodyLimit
+from app.errors import Code, ServiceError
+from app.logs import fields, log
+
+KEYED_PATHS = ("/v1", "/metrics")
+HEALTH_PATHS = ("/healthz", "/readyz")
+CLIENT_LEFT = 499
+_METHODS = frozenset(("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"))
+_REQUEST_ID = re.compile(r"[A-Za-z0-9._:-]{1,64}")
+
+
+class Gate:
+    def __init__(self, app: ASGIApp, desk: Desk) -> None:
+        self._app = app
+        self._desk = desk
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            await self._app(scope, receive, send)
+            return
+        began = time.perf_counter()
+        request = Request(scope)
+        state = request.state
+        offered = request.headers.get("x-request-id", "")
+        state.request_id = offered if _REQUEST_ID.fullmatch(offered) else os.urandom(8).hex()
+        state.body_limit = BodyLimit(receive, request.headers.get("content-length"))
+        status = CLIENT_LEFT
+
+        async def stamped(message: Message) -> None:
+            nonlocal status
+            if message["type"] == "http.response.start":
+                status = message["status"]
+                message["headers"] = _with_defaults(message["headers"], state.request_id, scope)
+            await send(message)
+
+        try:
+            if scope["path"].startswith(KEYED_PATHS):
+                await self._desk.authenticate(request)
+            await self._app(scope, state.body_limit, stamped)
+        except ClientDisconnect:
+            pass
+        except Exception as error:
+            refusal = error if isinstance(error, ServiceError) else _unexpected(state.request_id)
+            state.code = refusal.code
+            if status == CLIENT_LEFT:  # nothing has been sent yet
+                await problem_response(refusal, state.request_id)(scope, receive, stamped)
+        self._report(scope, status, time.perf_counter() - began)
+
+    def _report(self, scope: Scope, status: int, seconds: float) -> None:
+        # The route's pattern and never the path or the query, which may hold a name.
+        route = getattr(scope.get("route"), "path", None)
+        method = scope["method"] if scope["method"] in _METHODS else "other"
+        self._desk.service.metrics.requests.labels(method, route or "", status).observe(seconds)
+        level = logging.DEBUG if route in HEALTH_PATHS else logging.INFO
+        if log.isEnabledFor(level):
+            state = scope["state"]
+            line = fields(
+                request_id=state["request_id"],
+                method=method,
+                route=route,
+                status=status,
+                code=state.get("code"),
+                ms=round(seconds * 1000, 1),
+                key_id=getattr(state.get("caller"), "key_id", None),
+            )
+            log.log(level, "request", extra=line)
+
+
+def _with_defaults(
+    headers: list[tuple[bytes, bytes]], request_id: str, scope: Scope
+) -> list[tuple[bytes, bytes]]:
+    defaults = {b"x-request-id": request_id.encode(), b"x-content-type-options": b"nosniff"}
+    if "caller" in scope["state"]:
+        defaults[b"cache-control"] = b"no-store"
+    given = {name for name, _ in headers}
+    return [*headers, *(header for header in defaults.items() if header[0] not in given)]
+
+
+def _unexpected(request_id: str) -> ServiceError:
+    log.exception("request failed", extra=fields(request_id=request_id))
+    return ServiceError(
+        Code.INTERNAL_ERROR, "kedface failed. Its log has the place, under this request's id."
+    )

@@ -1,0 +1,48 @@
+"""Separate galleries, each with its own error rates."""
+
+from typing import Any
+
+from fastapi import APIRouter
+
+from app.api.deps import AdminKey, MatchKey, TheService, UnlimitedKey
+from app.api.problems import keyed
+from app.api.schemas import management as shapes
+from app.errors import Code
+from app.service import collections
+
+router = APIRouter(prefix="/v1/collections", tags=["collections"])
+
+NO_COLLECTION = keyed(Code.COLLECTION_NOT_FOUND)
+
+
+@router.get("", response_model=shapes.CollectionList, responses=keyed())
+def list_collections(service: TheService, caller: MatchKey) -> Any:
+    """The collections that the key reaches."""
+    return {"items": collections.list_collections(service, caller)}
+
+
+@router.post(
+    "", status_code=201, response_model=shapes.Collection, responses=keyed(Code.COLLECTION_EXISTS)
+)
+def create_collection(service: TheService, caller: UnlimitedKey, body: shapes.NewCollection) -> Any:
+    return collections.create_collection(service, caller, body.name, **body.options())
+
+
+@router.get("/{name}", response_model=shapes.Collection, responses=NO_COLLECTION)
+def get_collection(service: TheService, caller: MatchKey, name: str) -> Any:
+    return collections.get_collection(service, caller, name)
+
+
+@router.patch("/{name}", response_model=shapes.Collection, responses=NO_COLLECTION)
+def update_collection(
+    service: TheService, caller: AdminKey, name: str, body: shapes.CollectionChange
+) -> Any:
+    return collections.update_collection(service, caller, name, **body.options())
+
+
+@router.delete(
+    "/{name}", status_code=204, responses=keyed(Code.COLLECTION_NOT_FOUND, Code.DEFAULT_COLLECTION)
+)
+def delete_collection(service: TheService, caller: UnlimitedKey, name: str) -> None:
+    """Erase a collection with everyone in it."""
+    collections.delete_collection(service, caller, name)

@@ -1,0 +1,49 @@
+"""API keys."""
+
+from typing import Any
+
+from fastapi import APIRouter
+
+from app.api.deps import TheService, UnlimitedKey
+from app.api.problems import keyed
+from app.api.schemas import management as shapes
+from app.errors import Code
+from app.service import keys
+
+router = APIRouter(prefix="/v1/keys", tags=["keys"])
+
+
+@router.get("", response_model=shapes.KeyList, responses=keyed())
+def list_keys(service: TheService, caller: UnlimitedKey) -> Any:
+    """The keys in force. Their secrets are not stored."""
+    return {"items": [key for key in keys.list_keys(service, caller) if not key.revoked_at]}
+
+
+@router.post(
+    "",
+    status_code=201,
+    response_model=shapes.CreatedKey,
+    responses=keyed(Code.COLLECTION_NOT_FOUND),
+)
+def create_key(service: TheService, caller: UnlimitedKey, body: shapes.NewKey) -> Any:
+    made = keys.create_key(
+        service,
+        caller,
+        body.role,
+        name=body.name,
+        limited_to=body.collections,
+        rate_limit=body.rate_limit,
+    )
+    return vars(made.key) | {"key": made.secret}
+
+
+@router.get("/{id}", response_model=shapes.Key, responses=keyed(Code.KEY_NOT_FOUND))
+def get_key(service: TheService, caller: UnlimitedKey, id: str) -> Any:
+    """Any key that the audit trail names, revoked or not."""
+    return keys.get_key(service, caller, id)
+
+
+@router.delete("/{id}", status_code=204, responses=keyed(Code.KEY_NOT_FOUND, Code.LAST_ADMIN_KEY))
+def revoke_key(service: TheService, caller: UnlimitedKey, id: str) -> None:
+    """Every replica refuses the key from its next request on."""
+    keys.revoke_key(service, caller, id)

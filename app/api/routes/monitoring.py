@@ -1,0 +1,65 @@
+"""Health, state, metrics and the audit trail."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Query, Request
+from fastapi.responses import PlainTextResponse
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
+
+from app.api.deps import AdminKey, AnyKey, Cursor, Limit, TheService, desk_of, position
+from app.api.problems import keyed, refusals
+from app.api.schemas import management as shapes
+from app.errors import Code
+from app.gallery.records import COLLECTION_NAME, ID
+from app.service import monitoring
+
+router = APIRouter(tags=["service"])
+
+IdFilter = Annotated[str | None, Query(pattern=ID)]
+
+
+@router.get("/healthz")
+async def check_alive() -> shapes.Health:
+    """Answers as long as the process runs. Needs no key."""
+    return shapes.Health(status="ok")
+
+
+@router.get("/readyz", responses=refusals(Code.DATABASE_UNAVAILABLE, Code.MODEL_UNAVAILABLE))
+async def check_ready(request: Request) -> shapes.Health:
+    """Answers 200 when the database and the model are ready. Needs no key."""
+    await desk_of(request).check_ready()
+    return shapes.Health(status="ok")
+
+
+@router.get("/v1/status", response_model=shapes.Status, responses=keyed())
+def get_status(service: TheService, caller: AnyKey) -> Any:
+    return monitoring.status(service, caller)
+
+
+@router.get("/v1/audit", response_model=shapes.EventPage, responses=keyed())
+def list_audit_events(
+    service: TheService,
+    caller: AdminKey,
+    collection: Annotated[str | None, Query(pattern=COLLECTION_NAME)] = None,
+    subject_id: IdFilter = None,
+    key_id: IdFilter = None,
+    limit: Limit = 100,
+    cursor: Cursor = "",
+) -> Any:
+    """Which key did what, to whom and when. Newest first."""
+    return monitoring.list_events(
+        service,
+        caller,
+        collection=collection,
+        subject_id=subject_id,
+        key_id=key_id,
+        limit=limit,
+        cursor=position(cursor),
+    )
+
+
+@router.get("/metrics", response_class=PlainTextResponse, responses=keyed())
+def get_metrics(service: TheService, caller: AnyKey) -> PlainTextResponse:
+    """This replica's metrics, for Prometheus. Needs the role `monitor` or `admin`."""
+    text = monitoring.metrics_text(service, caller)
+    return PlainTextResponse(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)

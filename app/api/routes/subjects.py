@@ -1,0 +1,138 @@
+"""Subjects and their enrolled faces."""
+
+import io
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Query, Response
+
+from app.api.deps import AdminKey, Cursor, EnrollKey, Limit, TheService, position
+from app.api.openapi import file_of
+from app.api.problems import keyed
+from app.api.schemas import management as shapes
+from app.errors import Code
+from app.gallery.records import DEFAULT_COLLECTION
+from app.service import exporting, subjects
+
+router = APIRouter(prefix="/v1", tags=["subjects"])
+
+NO_SUBJECT = keyed(Code.SUBJECT_NOT_FOUND)
+NO_FACE = keyed(Code.FACE_NOT_FOUND)
+
+
+@router.get(
+    "/subjects", response_model=shapes.SubjectPage, responses=keyed(Code.COLLECTION_NOT_FOUND)
+)
+def list_subjects(
+    service: TheService,
+    caller: EnrollKey,
+    collection: str = DEFAULT_COLLECTION,
+    name: Annotated[str | None, Query(description="A whole name, exactly.")] = None,
+    search: Annotated[
+        str | None, Query(max_length=255, description="Any part of a name, in any letter case.")
+    ] = None,
+    order: Literal["oldest", "newest"] = "oldest",
+    limit: Limit = 100,
+    cursor: Cursor = "",
+) -> Any:
+    return subjects.list_subjects(
+        service,
+        caller,
+        collection=collection or DEFAULT_COLLECTION,
+        name=name or None,
+        search=search,
+        newest_first=order == "newest",
+        limit=limit,
+        cursor=position(cursor),
+    )
+
+
+@router.post(
+    "/subjects",
+    status_code=201,
+    response_model=shapes.Subject,
+    responses=keyed(Code.COLLECTION_NOT_FOUND, Code.SUBJECT_EXISTS),
+)
+def create_subject(service: TheService, caller: EnrollKey, body: shapes.NewSubject) -> Any:
+    """Create a subject with no face yet. `/v1/enroll` creates one by itself."""
+    return subjects.create_subject(service, caller, **vars(body))
+
+
+@router.get("/subjects/{id}", response_model=shapes.Subject, responses=NO_SUBJECT)
+def get_subject(service: TheService, caller: EnrollKey, id: str) -> Any:
+    return subjects.get_subject(service, caller, id)
+
+
+@router.patch(
+    "/subjects/{id}",
+    response_model=shapes.Subject,
+    responses=keyed(Code.SUBJECT_NOT_FOUND, Code.SUBJECT_EXISTS),
+)
+def update_subject(
+    service: TheService, caller: EnrollKey, id: str, body: shapes.SubjectChange
+) -> Any:
+    """Rename a subject, or change its metadata or expiry."""
+    given = {name: getattr(body, name) for name in body.model_fields_set}
+    return subjects.update_subject(service, caller, id, **given)
+
+
+@router.delete("/subjects/{id}", status_code=204, responses=NO_SUBJECT)
+def delete_subject(service: TheService, caller: EnrollKey, id: str) -> None:
+    """Erase a subject with all its faces."""
+    subjects.delete_subject(service, caller, id)
+
+
+@router.get(
+    "/subjects/{id}/export",
+    response_class=Response,
+    responses=NO_SUBJECT | file_of("application/zip"),
+)
+def export_subject(service: TheService, caller: AdminKey, id: str) -> Response:
+    """All that is held about a subject, as an archive that `kedface import` reads too."""
+    archive = io.BytesIO()
+    exporting.export_subject(service, caller, id, archive)
+    saved_as = {"Content-Disposition": f'attachment; filename="{id}.zip"'}
+    return Response(archive.getvalue(), headers=saved_as, media_type="application/zip")
+
+
+@router.get(
+    "/faces",
+    response_model=shapes.FacePage,
+    responses=keyed(Code.COLLECTION_NOT_FOUND, Code.SUBJECT_NOT_FOUND),
+)
+def list_faces(
+    service: TheService,
+    caller: EnrollKey,
+    collection: str = DEFAULT_COLLECTION,
+    subject_id: Annotated[str | None, Query(description="Only this subject's faces.")] = None,
+    limit: Limit = 100,
+    cursor: Cursor = "",
+) -> Any:
+    return subjects.list_faces(
+        service,
+        caller,
+        collection=collection or DEFAULT_COLLECTION,
+        subject_id=subject_id,
+        limit=limit,
+        cursor=position(cursor),
+    )
+
+
+@router.get("/faces/{id}", response_model=shapes.EnrolledFace, responses=NO_FACE)
+def get_face(service: TheService, caller: EnrollKey, id: str) -> Any:
+    return subjects.get_face(service, caller, id)
+
+
+@router.get(
+    "/faces/{id}/image",
+    response_class=Response,
+    responses=keyed(Code.FACE_NOT_FOUND, Code.CROP_NOT_FOUND) | file_of("image/jpeg"),
+)
+def get_face_image(service: TheService, caller: EnrollKey, id: str) -> Response:
+    """The stored crop of a face. The photo it came from is not kept."""
+    return Response(subjects.get_crop(service, caller, id), media_type="image/jpeg")
+
+
+@router.delete("/faces/{id}", status_code=204, responses=NO_FACE)
+def delete_face(service: TheService, caller: EnrollKey, id: str) -> None:
+    """Erase one face. Its subject stays."""
+    subjects.delete_face(service, caller, id)

@@ -1,0 +1,157 @@
+"""Request bodies, held in memory only: the framework's own form parser spools photos to disk."""
+
+from collections.abc import Mapping
+from typing import Any, TypeVar
+
+from fastapi import Request
+from pydantic import ValidationError
+from pydantic_core import from_json
+from python_multipart.exceptions import FormParserError
+from python_multipart.multipart import MultipartParser, parse_options_header
+from starlette.types import Message, Receive
+
+from app.api.problems import invalid_fields
+from app.api.schemas.recognition import PHOTO_FIELDS, PhotoRequest
+from app.errors import Code, ServiceError, invalid
+
+R = TypeVar("R", bound=PhotoRequest)
+
+JSON_BYTES = 1_000_000
+MOST_PARTS = 32
+
+
+class BodyLimit:
+    """An ASGI `receive` that refuses a body by its declared size, or else as it grows."""
+
+    def __init__(self, receive: Receive, content_length: str | None) -> None:
+        self._receive = receive
+        self.declared = int(content_length) if content_length else None
+        self.received = 0
+        self._limit = JSON_BYTES
+        self._detail = f"This route takes a body of at most {JSON_BYTES} bytes."
+
+    def allow(self, limit: int, refusal: ServiceError) -> None:
+        self._limit, self._detail = limit, str(refusal)
+        self._check()
+
+    async def __call__(self) -> Message:
+        self._check()
+        message = await self._receive()
+        self.received += len(message.get("body", b""))
+        self._check()
+        return message
+
+    def _check(self) -> None:
+        if max(self.declared or 0, self.received) > self._limit:
+            raise ServiceError(Code.TOO_LARGE, self._detail)
+
+
+class _Form:
+    """Collects the parts of a multipart body by name. File names and types are ignored."""
+
+    def __init__(self) -> None:
+        self.fields: dict[str, bytes] = {}
+        self.complete = False
+        self._headers: dict[bytes, bytes] = {}
+        self._header = [b"", b""]
+        self._chunks: list[bytes] = []
+
+    def parser(self, boundary: bytes) -> MultipartParser:
+        return MultipartParser(
+            boundary,
+            {
+                "on_header_field": lambda data, start, end: self._extend(0, data[start:end]),
+                "on_header_value": lambda data, start, end: self._extend(1, data[start:end]),
+                "on_header_end": self._end_header,
+                "on_part_data": lambda data, start, end: self._chunks.append(data[start:end]),
+                "on_part_end": self._end_part,
+                "on_end": lambda: setattr(self, "complete", True),
+            },
+        )
+
+    def _extend(self, half: int, text: bytes) -> None:
+        self._header[half] += text
+
+    def _end_header(self) -> None:
+        self._headers[self._header[0].lower()] = self._header[1]
+        self._header = [b"", b""]
+
+    def _end_part(self) -> None:
+        _, options = parse_options_header(self._headers.get(b"content-disposition"))
+        name = options.get(b"name", b"").decode(errors="replace")[:80]
+        if name in self.fields:
+            raise invalid(name, "send it once. Each request takes one value, or one photo.")
+        if len(self.fields) == MOST_PARTS:
+            raise FormParserError
+        self.fields[name] = b"".join(self._chunks)
+        self._headers, self._chunks = {}, []
+
+
+async def read_fields(request: Request) -> dict[str, Any]:
+    kind, options = parse_options_header(request.headers.get("content-type"))
+    match kind.lower():
+        case b"multipart/form-data" if boundary := options.get(b"boundary"):
+            return await _read_form(request, boundary)
+        case b"application/json":
+            return await _read_json(request)
+    raise ServiceError(
+        Code.INVALID_REQUEST,
+        "Send multipart/form-data with its boundary (curl -F image=@photo.jpg), "
+        "or application/json with the photo in base64.",
+    )
+
+
+async def _read_form(request: Request, boundary: bytes) -> dict[str, bytes]:
+    form = _Form()
+    try:
+        parser = form.parser(boundary)
+        async for chunk in request.stream():
+            parser.write(chunk)
+    except FormParserError:
+        form.complete = False
+    if not form.complete:
+        raise ServiceError(Code.INVALID_REQUEST, "The multipart body is malformed or cut short.")
+    return form.fields
+
+
+async def _read_json(request: Request) -> dict[str, Any]:
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+    # A value costs far more memory parsed than written, and a photo is a single one.
+    if body.count(b",") + body.count(b"[") + body.count(b"{") > JSON_BYTES // 10:
+        raise ServiceError(Code.TOO_LARGE, "The JSON has too many values. Send photos in base64.")
+    try:
+        fields = from_json(body.removeprefix(b"\xef\xbb\xbf"), cache_strings=False)
+    except ValueError as error:
+        raise ServiceError(Code.INVALID_REQUEST, f"The body is not valid JSON: {error}.") from None
+    if not isinstance(fields, dict):
+        raise ServiceError(Code.INVALID_REQUEST, "The body must be a JSON object.")
+    return fields
+
+
+def parse(shape: type[R], fields: dict[str, Any], query: Mapping[str, str]) -> R:
+    """Takes over the fields of a body. Options may also come in the query string."""
+    values: dict[str, Any] = {}
+    while fields:
+        name, value = fields.popitem()
+        if value == b"" and name != "image":
+            continue  # how a browser's form sends what was left blank
+        if isinstance(value, bytes) and name not in PHOTO_FIELDS:
+            try:
+                value = value.decode()
+            except UnicodeDecodeError:
+                known = name in shape.model_fields
+                hint = (
+                    "send text in UTF-8." if known else "no such field. The photo goes in `image`."
+                )
+                raise invalid(name, hint) from None
+        if value is not None:
+            values[name] = value
+    for name in query.keys() & shape.model_fields.keys():
+        if str(values.setdefault(name, query[name])) != query[name]:
+            raise invalid(name, "the query string and the body disagree. Send it once.")
+    try:
+        return shape.model_validate(values)
+    except ValidationError as error:
+        raise invalid_fields(error.errors(include_input=False)) from None

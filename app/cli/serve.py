@@ -1,0 +1,25 @@
+"""`kedface serve`."""
+
+import os
+from typing import Annotated
+
+import typer
+
+commands = typer.Typer()
+
+
+@commands.command()
+def serve(
+    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535)] = 8000,
+    workers: Annotated[int, typer.Option(min=1, help="Processes, which share the cores.")] = 1,
+) -> None:
+    """Run the service. The KEDFACE_* environment variables configure it."""
+    # Each photo gets one core. The libraries read these when they are first imported.
+    for library in ("OMP", "OPENBLAS", "MKL"):
+        os.environ[f"{library}_NUM_THREADS"] = "1"
+    os.environ["VECLIB_MAXIMUM_THREADS"] = "1"
+
+    from app import server
+
+    server.serve(host, port, workers)

@@ -1,0 +1,108 @@
+"""The serving process, and its workers where there are several."""
+
+import gc
+import os
+import signal
+import socket
+import sys
+import tempfile
+from contextlib import ExitStack, closing
+
+import cv2
+import uvicorn
+from fastapi import FastAPI
+from uvicorn.supervisors import Multiprocess
+
+from app.api.application import create_app
+from app.logs import configure_logging, fields, log
+from app.service.context import Service, open_service
+from app.service.keys import ensure_admin_key
+from app.service.models import active_model
+from app.service.monitoring import version
+from app.service.startup import settled_model
+from app.settings import load_settings
+from core.errors import KedfaceError
+
+GRACE_SECONDS = 25
+"""How long requests under way may take to finish after a signal to stop."""
+
+
+def serve(host: str, port: int, workers: int) -> None:
+    settings = load_settings()
+    configure_logging(settings.log_level)
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # so that the stack below unwinds
+    with ExitStack() as stack:
+        listener = stack.enter_context(_bind(host, port))
+        service = stack.enter_context(closing(open_service(settings)))
+        stack.enter_context(settled_model(service))
+        _announce(service, host, listener.getsockname()[1])
+        if workers == 1:
+            server = uvicorn.Server(_config(_application(service)))
+            server.run([listener])
+            if not server.started:
+                raise KedfaceError("The service could not start. The log above has the cause.")
+            return
+        service.engines.keep_only(())  # the workers load their own
+        metrics_folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="kedface-metrics"))
+        os.environ["PROMETHEUS_MULTIPROC_DIR"] = metrics_folder
+        if "threads" not in settings.model_fields_set:
+            os.environ["KEDFACE_THREADS"] = str(-(-settings.threads // workers))
+        Multiprocess(_config(f"{__name__}:worker", workers), [listener]).run()
+
+
+def worker() -> FastAPI:
+    """The application of one of several workers. Their parent has settled the model and the key."""
+    settings = load_settings()
+    configure_logging(settings.log_level)
+    return _application(open_service(settings))
+
+
+def _application(service: Service) -> FastAPI:
+    cv2.setNumThreads(1)  # there is a thread for each core already, each with its own photo
+    app = create_app(service)
+    gc.freeze()  # the collector need not walk the libraries again in the middle of a request
+    return app
+
+
+def _config(app: FastAPI | str, workers: int = 1) -> uvicorn.Config:
+    return uvicorn.Config(
+        app,
+        factory=isinstance(app, str),
+        workers=workers,
+        lifespan="on",
+        ws="none",
+        log_config=None,
+        access_log=False,
+        proxy_headers=False,
+        server_header=False,
+        timeout_keep_alive=75,  # longer than proxies keep an idle connection
+        timeout_graceful_shutdown=GRACE_SECONDS,
+        timeout_worker_healthcheck=60,
+    )
+
+
+def _bind(host: str, port: int) -> socket.socket:
+    """Claims the port first, and listens only once the service is ready."""
+    listener = socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET)
+    if os.name == "posix":
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    try:
+        listener.bind((host, port))
+    except OSError as error:
+        listener.close()
+        raise KedfaceError(
+            f"Cannot listen on {host} port {port}: {error.strerror}. Try another --port."
+        ) from error
+    listener.set_inheritable(True)
+    return listener
+
+
+def _announce(service: Service, host: str, port: int) -> None:
+    if secret := ensure_admin_key(service):
+        # On standard output, apart from the log.
+        print(f"\nThe admin key, shown only this once:\n\n    {secret}\n", flush=True)
+    model = active_model(service)
+    about = fields(
+        version=version(), model=model.id, pipeline=model.pipeline, database=service.database.kind
+    )
+    log.info(f"Serving at http://{f'[{host}]' if ':' in host else host}:{port}", extra=about)
