@@ -1,0 +1,84 @@
+# Postgres with pgvector, two replicas and a proxy. docs/deployment.md says how to start it.
+name: kedface
+
+x-replica: &replica
+  build:
+    context: .
+    dockerfile: docker/Dockerfile
+  env_file:
+    - path: .env # for any further KEDFACE_* setting
+      required: false
+  environment:
+    KEDFACE_DATABASE_URL: postgresql://kedface@postgres:5432/kedface
+    KEDFACE_ADMIN_KEY: ${KEDFACE_ADMIN_KEY:?put a long random one in .env}
+    PGPASSWORD: ${POSTGRES_PASSWORD:?put a long random one in .env}
+  depends_on:
+    postgres:
+      condition: service_healthy
+  networks: [inside]
+  read_only: true
+  tmpfs: [/tmp]
+  cap_drop: [ALL]
+  security_opt: ["no-new-privileges:true"]
+  stop_grace_period: 30s
+  restart: unless-stopped
+  logging: &logging
+    driver: local # rotates
+
+services:
+  postgres:
+    image: pgvector/pgvector:pg17
+    # By default Postgres would log a failed statement's details, which can quote a name.
+    command: [postgres, -c, log_error_verbosity=terse, -c, log_min_error_statement=panic]
+    environment:
+      POSTGRES_USER: kedface
+      POSTGRES_DB: kedface
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?put a long random one in .env}
+    healthcheck:
+      test: [CMD, pg_isready, --host, 127.0.0.1, --username, kedface]
+      interval: 2s
+      timeout: 3s
+      retries: 30
+    volumes:
+      - postgres:/var/lib/postgresql/data
+    networks: [inside]
+    shm_size: 256mb
+    restart: unless-stopped
+    logging: *logging
+
+  replica-1: *replica
+  replica-2: *replica
+
+  proxy:
+    image: haproxy:2.8-alpine
+    environment:
+      PROXY_LISTEN: ":8000"
+      REPLICA_1: replica-1:8000
+      REPLICA_2: replica-2:8000
+    ports:
+      - ${KEDFACE_BIND:-127.0.0.1}:${KEDFACE_PORT:-8000}:8000
+    healthcheck:
+      test: [CMD, wget, -q, -O, /dev/null, "http://127.0.0.1:8000/readyz"]
+      interval: 10s
+      timeout: 5s
+    volumes:
+      - ./docker/haproxy.cfg:/usr/local/etc/haproxy/haproxy.cfg:ro
+    depends_on:
+      replica-1:
+        condition: service_healthy
+      replica-2:
+        condition: service_healthy
+    networks: [inside, outside]
+    read_only: true
+    cap_drop: [ALL]
+    security_opt: ["no-new-privileges:true"]
+    restart: unless-stopped
+    logging: *logging
+
+networks:
+  inside:
+    internal: true # the replicas and the database have no way out
+  outside:
+
+volumes:
+  postgres:
