@@ -1,0 +1,120 @@
+"""Discriminant directions in which most loadings are zero."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import linalg
+
+from core.arrays import Floats
+from core.errors import DataError
+from core.subspace.base import Span, Subspace
+from core.subspace.dense import LDA, RIDGE
+from core.subspace.graphs import Pairs, Scatters, convex_codes
+
+
+@dataclass(frozen=True)
+class SparseRegression:
+    """A Fisher criterion recast as a regression with an L1 penalty. Over B, and P with P'P = I:
+
+        |H' R^-T - H' B P'|^2 + lambda sum_j b_j' Sw b_j + lambda1 sum_j |b_j|_1
+
+    where Sb = H H' and Sw = R R'. With lambda1 = 0, B spans the leading generalised eigenvectors
+    of (Sb, Sw) for every lambda > 0.
+    """
+
+    smoothing: float = 0.1
+    """lambda, as a multiple of the smallest generalised eigenvalue that is kept."""
+    penalty: float = 0.02
+    """lambda1 / 2, as a share of the root mean square of Sb R^-T P at the start."""
+    rounds: int = 10
+    steps: int = 15
+    """Steps of the LASSO solver in a round. Each round goes on from where the last one stopped."""
+
+    def solve(self, span: Span, scatters: Scatters, count: int) -> Subspace:
+        """Alternate between B and P, starting from the solution without the L1 penalty."""
+        between, root = scatters.between, linalg.cholesky(scatters.within, lower=True)
+        directions = scatters.leading(count)
+        ratios = np.einsum("ij,ij->j", directions, between @ directions)
+        smoothing = self.smoothing * max(ratios[-1], 1e-6 * ratios[0])
+        start = span.axes @ (directions * ratios / (ratios + smoothing))
+        lasso = Lasso(
+            span.axes,
+            between + smoothing * scatters.within,
+            smoothing * scatters.floor,
+            self.penalty * float(linalg.norm(between @ directions) / np.sqrt(start.size)),
+            start,
+        )
+        for _ in range(self.rounds):
+            basis = lasso.advance(between @ directions, self.steps)
+            whitened = linalg.solve_triangular(root, between @ (span.axes.T @ basis), lower=True)
+            left, _, right = linalg.svd(whitened, full_matrices=False)
+            directions = linalg.solve_triangular(root.T, left @ right)  # R^-T P
+        if not basis.any():
+            raise DataError("The L1 penalty leaves no loading above zero. Choose a smaller one.")
+        return Subspace(span.mean, basis[:, basis.any(axis=0)])
+
+
+class Lasso:
+    """Minimises b' G b / 2 - b' c + penalty |b|_1 for many c at once, by ADMM.
+
+    G is `gram` in the orthonormal `axes` and `floor` times the identity outside them. All columns
+    share it, so a step is two matrix products, where a solver for one LASSO would take a pass
+    over G for each column.
+    """
+
+    RELAXATION = 1.7
+
+    def __init__(
+        self, axes: Floats, gram: Floats, floor: float, penalty: float, start: Floats
+    ) -> None:
+        curvatures, self._turn = linalg.eigh(gram)
+        self._axes = axes @ self._turn
+        self._stiffness = float(np.sqrt(floor * np.median(curvatures)))
+        self._inside = 1 / (curvatures[:, None] + self._stiffness)
+        self._outside = 1 / (floor + self._stiffness)
+        self._threshold = penalty / self._stiffness
+        self._solution, self._dual = start, np.zeros_like(start)
+
+    def advance(self, targets: Floats, steps: int) -> Floats:
+        """The (d, k) solution after `steps` more steps; `targets` holds each c in the axes."""
+        fit = self._inside * (self._turn.T @ targets)
+        for _ in range(steps):
+            pull = self._stiffness * (self._solution - self._dual)
+            inside = fit + (self._inside - self._outside) * (self._axes.T @ pull)
+            smooth = self._axes @ inside + self._outside * pull
+            moved = self.RELAXATION * (smooth - self._solution) + self._solution + self._dual
+            self._dual = np.clip(moved, -self._threshold, self._threshold)
+            self._solution = moved - self._dual
+        return self._solution
+
+
+@dataclass(frozen=True)
+class SparseLDA:
+    """Fisher's scatters under the sparse regression (Qiao, Zhou and Huang, 2009)."""
+
+    ridge: float = RIDGE
+    regression: SparseRegression = SparseRegression()
+
+    def fit(self, rows: Floats, labels: ArrayLike, dimension: int | None = None) -> Subspace:
+        span = Span.of(rows, labels)
+        count = min(span.dimension(dimension), span.discriminants)
+        return self.regression.solve(span, LDA(self.ridge).scatters(span), count)
+
+
+@dataclass(frozen=True)
+class DSLFDA:
+    """Double sparse LFDA: local scatters over a sparse graph, then the sparse regression."""
+
+    ridge: float = RIDGE
+    regression: SparseRegression = SparseRegression()
+
+    def fit(self, rows: Floats, labels: ArrayLike, dimension: int | None = None) -> Subspace:
+        span = Span.of(rows, labels)
+        return self.regression.solve(span, self.scatters(span), span.dimension(dimension))
+
+    def scatters(self, span: Span) -> Scatters:
+        pairs = Pairs.within(span.classes)
+        codes = convex_codes(span.points)
+        affinity = (codes + codes.T)[pairs.first, pairs.second] / 2
+        return Scatters.local_fisher(span, pairs, affinity, self.ridge)
