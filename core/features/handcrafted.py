@@ -10,7 +10,7 @@ import numpy as np
 
 from core.arrays import Floats, unit
 from core.features import gabor, lbp
-from core.features.patches import patches
+from core.features.patches import around_landmarks, both_sides
 from core.features.view import View
 from core.vision.align import FACE, Frame, grey
 from core.vision.geometry import resize, transform
@@ -20,7 +20,8 @@ PAPER = Frame(100, 120, FACE.landmarks + np.array([-6, 0]))
 THUMBNAIL = Frame(32, 32, transform(resize(1 / 3), FACE.landmarks - np.array([8, 16])))
 
 _GRIDS = ((10, 8), (7, 6), (5, 4))
-_SCALES = (1.7, 1.2, 0.85, 0.6)
+_LBP_PATCHES = (1.5, 1.0, 0.67), 40 + 2 * lbp.RADIUS
+_GABOR_PATCHES = (1.0, 0.7, 0.5, 0.35), gabor.patch_side(6, 2)
 
 
 def grid_lbp(view: View) -> Floats:
@@ -35,18 +36,29 @@ def grid_lbp(view: View) -> Floats:
 
 
 def landmark_lbp(view: View) -> Floats:
-    """Histograms of 4 by 4 cells around each landmark, at four scales."""
-    return lbp.histograms(patches(view, _SCALES, 40 + 2 * lbp.RADIUS), 4, 4)
-
-
-def landmark_lbp_roots(view: View) -> Floats:
-    """An explicit map of the Hellinger kernel: close to chi-square, and it needs no basis."""
-    return unit(np.sqrt(landmark_lbp(view)))
+    """Histograms of 4 by 4 cells around each landmark, at three scales."""
+    return lbp.histograms(around_landmarks(view, *_LBP_PATCHES), 4, 4)
 
 
 def landmark_gabor(view: View) -> Floats:
     """Gabor energy in 6 by 6 cells around each landmark, at four scales."""
-    return unit(gabor.energies(patches(view, (1.0, 0.7, 0.5, 0.35), gabor.patch_side(6, 2)), 6))
+    return unit(gabor.energies(around_landmarks(view, *_GABOR_PATCHES), 6))
+
+
+def folded_lbp(view: View) -> Floats:
+    """Each cell pooled with its mirror image, so that a turn or a side light changes less."""
+    right, left = (lbp.histograms(side, 4, 4) for side in both_sides(view, *_LBP_PATCHES))
+    return (right + left) / 2
+
+
+def folded_lbp_roots(view: View) -> Floats:
+    """An explicit map of the Hellinger kernel, which is close to chi-square and needs no basis."""
+    return unit(np.sqrt(folded_lbp(view)))
+
+
+def folded_gabor(view: View) -> Floats:
+    right, left = (gabor.energies(side, 6) for side in both_sides(view, *_GABOR_PATCHES))
+    return unit(right + left)
 
 
 def pixels(view: View) -> Floats:
@@ -58,7 +70,9 @@ def pixels(view: View) -> Floats:
 HAND_CRAFTED: dict[str, Callable[[View], Floats]] = {
     "lbp": grid_lbp,
     "landmark-lbp": landmark_lbp,
-    "landmark-lbp-roots": landmark_lbp_roots,
-    "gabor": landmark_gabor,
+    "landmark-gabor": landmark_gabor,
+    "folded-lbp": folded_lbp,
+    "folded-lbp-roots": folded_lbp_roots,
+    "folded-gabor": folded_gabor,
     "pixels": pixels,
 }
