@@ -36,6 +36,7 @@ class Code(StrEnum):
     INVALID_REQUEST = auto()
     RATE_LIMITED = auto()
     INTERNAL_ERROR = auto()
+    REPLICA_FAILED = auto()  # from the proxy
     OVERLOADED = auto()
     DATABASE_UNAVAILABLE = auto()
     MODEL_UNAVAILABLE = auto()

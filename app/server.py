@@ -83,7 +83,8 @@ def _config(app: FastAPI | str, workers: int = 1) -> uvicorn.Config:
 
 def _bind(host: str, port: int) -> socket.socket:
     """Claims the port first, and listens only once the service is ready."""
-    listener = socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET)
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    listener = socket.socket(family, proto=socket.IPPROTO_TCP)  # or asyncio leaves Nagle on
     if os.name == "posix":
         listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
     try:

@@ -3,8 +3,8 @@
 FROM python:3.11-slim-bookworm AS build
 ENV PIP_NO_CACHE_DIR=1 PIP_DISABLE_PIP_VERSION_CHECK=1 PATH=/opt/kedface/bin:$PATH
 WORKDIR /source
-COPY requirements.lock ./
-RUN python -m venv /opt/kedface && pip install --require-hashes -r requirements.lock
+COPY requirements/run.txt ./
+RUN python -m venv /opt/kedface && pip install --require-hashes -r run.txt
 COPY . .
 RUN pip install --no-deps . && python docker/fetch_weights.py /opt/weights
 

@@ -38,6 +38,7 @@ _CODES_BY_STATUS = {
     ],
     429: [Code.RATE_LIMITED],
     500: [Code.INTERNAL_ERROR],
+    502: [Code.REPLICA_FAILED],
     503: [Code.OVERLOADED, Code.DATABASE_UNAVAILABLE, Code.MODEL_UNAVAILABLE],
 }
 STATUS = {code: status for status, codes in _CODES_BY_STATUS.items() for code in codes}

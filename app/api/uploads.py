@@ -1,6 +1,5 @@
 """Request bodies, held in memory only: the framework's own form parser spools photos to disk."""
 
-from collections.abc import Mapping
 from typing import Any, TypeVar
 
 from fastapi import Request
@@ -8,6 +7,7 @@ from pydantic import ValidationError
 from pydantic_core import from_json
 from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import MultipartParser, parse_options_header
+from starlette.datastructures import QueryParams
 from starlette.types import Message, Receive
 
 from app.api.problems import invalid_fields
@@ -130,7 +130,7 @@ async def _read_json(request: Request) -> dict[str, Any]:
     return fields
 
 
-def parse(shape: type[R], fields: dict[str, Any], query: Mapping[str, str]) -> R:
+def parse(shape: type[R], fields: dict[str, Any], query: QueryParams) -> R:
     """Takes over the fields of a body. Options may also come in the query string."""
     values: dict[str, Any] = {}
     while fields:
@@ -148,9 +148,9 @@ def parse(shape: type[R], fields: dict[str, Any], query: Mapping[str, str]) -> R
                 raise invalid(name, hint) from None
         if value is not None:
             values[name] = value
-    for name in query.keys() & shape.model_fields.keys():
-        if str(values.setdefault(name, query[name])) != query[name]:
-            raise invalid(name, "the query string and the body disagree. Send it once.")
+    for name, text in query.multi_items():
+        if str(values.setdefault(name, text)) != text:
+            raise invalid(name[:80], "it was sent with different values. Send it once.")
     try:
         return shape.model_validate(values)
     except ValidationError as error:

@@ -137,6 +137,11 @@ class ArchiveReader:
     def close(self) -> None:
         self._zip.close()
 
+    def damaged(self) -> ArchiveError:
+        return ArchiveError(
+            f"{self._path} is damaged, or is not from `kedface export`. Nothing was imported."
+        )
+
     @contextmanager
     def _damage_reported(self) -> Iterator[None]:
         try:
@@ -146,6 +151,4 @@ class ArchiveReader:
         except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
             raise ArchiveError(f"Cannot read {self._path}: {error.strerror}.") from error
         except Exception as error:  # zipfile raises many types on damaged input
-            raise ArchiveError(
-                f"{self._path} is damaged, or is not from `kedface export`. Nothing was imported."
-            ) from error
+            raise self.damaged() from error

@@ -6,7 +6,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -72,8 +72,7 @@ class Database:
             pool_timeout=LOCK_SECONDS,
             pool_use_lifo=True,
         )
-        # Writers to SQLite queue here, since SQLite itself would have them sleep and poll.
-        self._writer = threading.Lock() if self.sqlite_file else nullcontext()
+        self._writer = threading.Lock()
         self._scrub_due = self.sqlite_file is not None  # a crash may have come before the last one
         if self.sqlite_file:
             _create_privately(self.sqlite_file)
@@ -87,18 +86,12 @@ class Database:
         except _OUTAGES as error:
             # Only the first line: Postgres may quote a row in the rest.
             cause = str(getattr(error, "orig", "no free connection")).partition("\n")[0]
-            log.error("database unavailable", extra=fields(cause=cause))
-            raise ServiceError(
-                Code.DATABASE_UNAVAILABLE,
-                "The database is down, busy or out of disk space. Try again shortly; "
-                "the service's log has the cause.",
-                retry_after=2,
-            ) from error
+            raise _unavailable(cause) from error
 
     @contextmanager
     def write(self) -> Iterator[Connection]:
         """A transaction that is on disk when the block ends, or else undone."""
-        with self._writer, self.read() as connection:
+        with self._turn_to_write(), self.read() as connection:
             connection.info.pop("erased", None)
             connection.exec_driver_sql(
                 "BEGIN IMMEDIATE"
@@ -108,9 +101,10 @@ class Database:
                 "SET LOCAL idle_in_transaction_session_timeout = '60s'"
             )
             yield connection
-            connection.commit()
-            erased = connection.info.pop("erased", False)
-        if erased and self.sqlite_file:
+            connection.exec_driver_sql("COMMIT")  # as a statement, so that a failure rolls back
+            erased = connection.info.pop("erased", False) and self.sqlite_file is not None
+            self._scrub_due |= erased
+        if erased:
             deadline = time.monotonic() + SCRUB_SECONDS
             while not self._scrub() and time.monotonic() < deadline:
                 time.sleep(0.02)
@@ -131,19 +125,40 @@ class Database:
 
     def _scrub(self) -> bool:
         """Empty SQLite's write-ahead log, which holds pages as they were before a deletion."""
-        with self._writer:
-            self._scrub_due = True
-            with suppress(ServiceError), self.read() as connection:
-                connection.exec_driver_sql("PRAGMA busy_timeout = 200")
-                try:
-                    busy = connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
-                finally:
-                    connection.exec_driver_sql(f"PRAGMA busy_timeout = {LOCK_SECONDS * 1000}")
-                self._scrub_due = bool(busy)
-            return not self._scrub_due
+        with suppress(ServiceError), self._turn_to_write(), self.read() as connection:
+            connection.exec_driver_sql("PRAGMA busy_timeout = 200")
+            try:
+                busy = connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
+            finally:
+                connection.exec_driver_sql(f"PRAGMA busy_timeout = {LOCK_SECONDS * 1000}")
+            self._scrub_due = bool(busy)
+        return not self._scrub_due
+
+    @contextmanager
+    def _turn_to_write(self) -> Iterator[None]:
+        """Writers to SQLite queue here, since SQLite itself would have them sleep and poll."""
+        if not self.sqlite_file:
+            yield
+            return
+        if not self._writer.acquire(timeout=LOCK_SECONDS):
+            raise _unavailable("another writer holds it")
+        try:
+            yield
+        finally:
+            self._writer.release()
 
     def close(self) -> None:
         self._engine.dispose()
+
+
+def _unavailable(cause: str) -> ServiceError:
+    log.error("database unavailable", extra=fields(cause=cause))
+    return ServiceError(
+        Code.DATABASE_UNAVAILABLE,
+        "The database is down, busy or out of disk space. Try again shortly; "
+        "the service's log has the cause.",
+        retry_after=2,
+    )
 
 
 def _create_privately(path: Path) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, delete, insert, select, update
+from sqlalchemy import ColumnElement, Connection, delete, func, insert, select, update
 
 from app.gallery import collections, subjects, tables
 from app.gallery.database import note_erasure
@@ -133,7 +133,12 @@ def _log(connection: Connection, collection_id: int, numbers: Sequence[int], rem
 
 
 def find_receipt(connection: Connection, token: str) -> tuple[str, StoredFace | None] | None:
-    """The fingerprint of the request that first used an idempotency token, and its face."""
+    """The fingerprint of the request that first used an idempotency token, and its face.
+
+    The token stays locked, since a rival with the same one may hold another collection's lock.
+    """
+    if connection.dialect.name == "postgresql":
+        connection.execute(select(func.pg_advisory_xact_lock(int(token[:15], 16))))
     query = select(receipts.c.fingerprint, receipts.c.face_number).where(receipts.c.token == token)
     row = connection.execute(query).first()
     return (row.fingerprint, _first(connection, faces.c.number == row.face_number)) if row else None

@@ -107,7 +107,7 @@ def change(connection: Connection, subject: Subject, **values: Any) -> Subject:
 
 def count_faces(connection: Connection, subject_number: int, added: int) -> None:
     statement = update(subjects).where(subjects.c.number == subject_number)
-    connection.execute(statement.values(face_count=subjects.c.face_count + added, updated_at=now()))
+    connection.execute(statement.values(face_count=subjects.c.face_count + added))
 
 
 def remove(connection: Connection, subject: Subject) -> None:

@@ -60,6 +60,11 @@ def of_subject(connection: Connection, model_id: str, subject_number: int) -> li
     return [Owned._make(row) for row in rows]
 
 
+def of_collection(connection: Connection, model_id: str, collection_id: int) -> list[Owned]:
+    query = _OWNED.where(faces.c.collection_id == collection_id).order_by(faces.c.number)
+    return [Owned._make(row) for row in connection.execute(query, {"model_id": model_id})]
+
+
 def key_and_template(connection: Connection, model_id: str, number: int) -> tuple[bytes, bytes]:
     query = select(templates.c.key, templates.c.template).where(templates.c.face_number == number)
     key, template = connection.execute(query.where(_OF_MODEL), {"model_id": model_id}).one()

@@ -1,8 +1,8 @@
 """Who is calling, and what they may reach."""
 
 import math
-import time
 from dataclasses import dataclass
+from time import time as seconds_now
 
 from sqlalchemy import Connection
 
@@ -90,7 +90,7 @@ def authenticate(service: Service, secret: str | None, request_id: str | None = 
 
 def _charge(service: Service, key: Key, per_minute: int) -> None:
     """A leaky bucket one minute deep, kept in the key's row so that replicas share it."""
-    at, cost = time.time(), 60 / per_minute
+    at, cost = seconds_now(), 60 / per_minute
     credit = 60 - cost
     if key.paid_until <= at + credit:
         with service.database.write() as connection:

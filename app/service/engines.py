@@ -1,12 +1,12 @@
 """Model files, and the engines that this process has loaded from them."""
 
 import hashlib
-import tempfile
 import threading
 import time
 from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
+from typing import get_args
 
 from app.errors import Code, ServiceError
 from app.gallery import models
@@ -16,7 +16,8 @@ from app.logs import fields, log
 from app.settings import Settings
 from core.engine import Engine
 from core.errors import KedfaceError
-from core.model.file import Model, load_model, packaged_model
+from core.model.file import Model, load_model, packaged_model, parse_model
+from core.pipelines import Pipeline
 from core.vision.runtime import Runtime
 
 RETRY_SECONDS = 30
@@ -31,19 +32,14 @@ class ModelFile:
 
 def read_model(name_or_path: str) -> ModelFile:
     """`neural`, `classic`, or the path of a file from `kedface train`."""
-    if name_or_path == "neural" or name_or_path == "classic":
-        path, source = packaged_model(name_or_path), "packaged"
-    else:
-        path, source = Path(name_or_path).expanduser(), "file"
+    packaged = {name: packaged_model(name) for name in get_args(Pipeline)}
+    path = packaged.get(name_or_path) or Path(name_or_path).expanduser()
     model = load_model(path)
-    return _described(model, path.read_bytes(), source)
+    return _described(model, path.read_bytes(), "packaged" if name_or_path in packaged else "file")
 
 
-def parse_model(data: bytes, source: str) -> ModelFile:
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder) / "model"
-        path.write_bytes(data)
-        return _described(load_model(path), data, source)
+def model_from(data: bytes, source: str) -> ModelFile:
+    return _described(parse_model(data), data, source)
 
 
 def _described(model: Model, data: bytes, source: str) -> ModelFile:
@@ -62,13 +58,13 @@ class Engines:
         )
         self._database = database
         self._loaded: dict[str, Engine] = {}
-        self._failed_at: dict[str, float] = {}
+        self._retry_at: dict[str, float] = {}
         self._loading = threading.Lock()
 
     def stored_file(self, stored: StoredModel) -> ModelFile:
         with self._database.read() as connection:
             data = models.file(connection, stored.digest)
-        return parse_model(data, stored.source)
+        return model_from(data, stored.source)
 
     def open(self, file: ModelFile) -> Engine:
         """Raises `WeightsError` where the networks cannot be had."""
@@ -84,17 +80,14 @@ class Engines:
         with self._loading:
             if engine := self._loaded.get(stored.digest):
                 return engine
-            if (
-                time.monotonic()
-                > self._failed_at.get(stored.digest, -RETRY_SECONDS) + RETRY_SECONDS
-            ):
+            if time.monotonic() >= self._retry_at.get(stored.digest, 0):
                 try:
                     return self.open(self.stored_file(stored))
                 except ServiceError:
                     raise
                 except KedfaceError as error:
                     log.error(str(error), extra=fields(model=stored.id))
-                    self._failed_at[stored.digest] = time.monotonic()
+                    self._retry_at[stored.digest] = time.monotonic() + RETRY_SECONDS
         raise ServiceError(
             Code.MODEL_UNAVAILABLE,
             f"This replica cannot load the model {stored.id}. Its log says what it needs.",

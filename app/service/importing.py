@@ -12,7 +12,7 @@ from app.gallery.records import Collection, StoredModel, Subject, now
 from app.service.access import Caller
 from app.service.collections import check_rates
 from app.service.context import Service
-from app.service.engines import ModelFile, parse_model
+from app.service.engines import ModelFile, model_from
 from app.service.models import begin_change, reproject
 from app.service.values import clean_metadata, clean_name
 from core.progress import Track, untracked
@@ -47,14 +47,14 @@ def import_gallery(
     with closing(ArchiveReader(path)) as archive:
         manifest = archive.manifest
         own = (
-            parse_model(archive.model(), manifest.model.source) if manifest.has_model_file else None
+            model_from(archive.model(), manifest.model.source) if manifest.has_model_file else None
         )
         with service.database.read() as connection:
             active = models.find(connection, "active")
-        target = active or (own.stored if own else None)
-        if target is None:
+        file = service.engines.stored_file(active) if active else own
+        if file is None:
             raise ArchiveError("This database has no model yet. Start `kedface serve` on it once.")
-        redone = _check(service, archive, target, result, track)
+        target, redone = file.stored, _check(service, archive, file, result, track)
         if result.stranded and not drop_stranded:
             raise ArchiveError(
                 f"Nothing was imported, since the gallery's model {target.id} cannot take over "
@@ -75,14 +75,13 @@ def import_gallery(
 
 
 def _check(
-    service: Service, archive: ArchiveReader, target: StoredModel, result: Imported, track: Track
+    service: Service, archive: ArchiveReader, target: ModelFile, result: Imported, track: Track
 ) -> dict[str, tuple[bytes, bytes]] | None:
     """Reads everything. Where the models differ, gives each face's new key and template."""
     for collection in archive.manifest.collections:
         check_rates(collection.model_dump())
-    engine = None
-    if target.id != archive.manifest.model.id:
-        engine = service.engines.open(service.engines.stored_file(target))
+    same_model = target.stored.id == archive.manifest.model.id
+    engine = None if same_model else service.engines.open(target)
     redone = {}
     step = "Re-projecting" if engine else "Checking"
     for subject in track(archive.subjects(), step, archive.manifest.subjects):
@@ -91,8 +90,9 @@ def _check(
         for face in subject.faces:
             crop = archive.crop(face)
             if engine is None:
-                continue
-            if isinstance(new := reproject(engine, crop), str):
+                if len(face.key) != target.model.key_dimension * templates.KEY_TYPE.itemsize:
+                    raise archive.damaged()  # it would break every search of its collection
+            elif isinstance(new := reproject(engine, crop), str):
                 result.stranded.append(
                     f"{face.id} of {subject.name} in {subject.collection}: {new}"
                 )

@@ -1,6 +1,7 @@
 """Which model the gallery is on, and carrying it over to another while the old one serves."""
 
 import threading
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import timedelta
@@ -9,8 +10,8 @@ from sqlalchemy import Connection
 
 from app.errors import Code, ServiceError
 from app.gallery import audit, collections, faces, models, templates
-from app.gallery.records import StoredModel, StrandedFace, now
-from app.service.access import OPERATOR
+from app.gallery.records import Role, StoredModel, StrandedFace, now
+from app.service.access import OPERATOR, Caller, enter
 from app.service.context import Service
 from app.service.engines import ModelFile, read_model
 from core.engine import Engine, Enrolment
@@ -72,12 +73,31 @@ def stranded_faces(service: Service) -> list[StrandedFace]:
         return models.stranded(connection)
 
 
+def templates_by_subject(
+    service: Service, caller: Caller, collection: str
+) -> tuple[ModelFile, dict[str, list[bytes]]]:
+    """The active model and each subject's templates under it, by the subject's id."""
+    found = defaultdict(list)
+    with service.database.snapshot() as connection:
+        within, model = (
+            enter(connection, caller, Role.ADMIN, collection),
+            require_active(connection),
+        )
+        for face in templates.of_collection(connection, model.id, within.id):
+            found[face.subject_id].append(face.template)
+    return service.engines.stored_file(model), dict(found)
+
+
 def begin_change(connection: Connection, file: ModelFile) -> bool:
-    """Whether faces are left to carry over. An empty gallery is switched here and now."""
+    """Whether faces are left to carry over.
+
+    An empty gallery is switched here and now, and so is one whose templates the file shares.
+    """
     collections.lock_all(connection)
-    if _is(connection, "active", file):
+    active = models.find(connection, "active")
+    if active and active.digest == file.stored.digest:
         return False
-    if count_faces(connection) == 0:
+    if count_faces(connection) == 0 or (active and active.id == file.stored.id):
         _activate(connection, file)
         return False
     if not _is(connection, "next", file):
@@ -207,7 +227,9 @@ def _save(connection: Connection, file: ModelFile, batch: dict[int, Enrolment | 
 
 
 def _activate(connection: Connection, file: ModelFile) -> None:
+    before = models.find(connection, "active")
     models.retire(connection, "next")
     models.put(connection, file.stored, file.data, "active")
-    collections.skip_a_revision(connection)
+    if before is None or before.id != file.stored.id:
+        collections.skip_a_revision(connection)
     audit.add(connection, OPERATOR.did("model.switch", target=file.stored.id))

@@ -1,6 +1,7 @@
 """From an upload's bytes to faces, within the limits on size and memory."""
 
 import threading
+import traceback
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -71,11 +72,21 @@ class Photos:
                         faces = engine.detect(photo)
                     with self._metrics.timed("describe"):
                         return work(photo, faces)
+                except Exception as error:
+                    _let_go(error)
+                    raise
                 finally:
                     del photo
         except ImageError as error:
             code = _CODES.get(type(error), Code.CORRUPT_IMAGE)
             raise ServiceError(code, f"{field}: {error}", field=field) from None
+
+
+def _let_go(error: BaseException | None) -> None:
+    """A traceback would keep the pixels alive after their share of the budget is given back."""
+    while error:
+        traceback.clear_frames(error.__traceback__)
+        error = error.__context__
 
 
 def too_large(settings: Settings, field: str | None = None) -> ServiceError:

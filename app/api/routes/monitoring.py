@@ -18,12 +18,14 @@ router = APIRouter(tags=["service"])
 IdFilter = Annotated[str | None, Query(pattern=ID)]
 
 
+@router.head("/healthz", include_in_schema=False)
 @router.get("/healthz")
 async def check_alive() -> shapes.Health:
     """Answers as long as the process runs. Needs no key."""
     return shapes.Health(status="ok")
 
 
+@router.head("/readyz", include_in_schema=False)
 @router.get("/readyz", responses=refusals(Code.DATABASE_UNAVAILABLE, Code.MODEL_UNAVAILABLE))
 async def check_ready(request: Request) -> shapes.Health:
     """Answers 200 when the database and the model are ready. Needs no key."""
