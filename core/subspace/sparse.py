@@ -8,6 +8,7 @@ from scipy import linalg
 
 from core.arrays import Floats
 from core.errors import DataError
+from core.subspace.admm import Lassos
 from core.subspace.base import Span, Subspace
 from core.subspace.dense import LDA, RIDGE
 from core.subspace.graphs import Pairs, Scatters, convex_codes
@@ -38,55 +39,19 @@ class SparseRegression:
         ratios = np.einsum("ij,ij->j", directions, between @ directions)
         smoothing = self.smoothing * max(ratios[-1], 1e-6 * ratios[0])
         start = span.axes @ (directions * ratios / (ratios + smoothing))
-        lasso = Lasso(
-            span.axes,
-            between + smoothing * scatters.within,
-            smoothing * scatters.floor,
-            self.penalty * float(linalg.norm(between @ directions) / np.sqrt(start.size)),
-            start,
-        )
+        curvatures, turn = linalg.eigh(between + smoothing * scatters.within)
+        floor = smoothing * scatters.floor
+        penalty = self.penalty * float(linalg.norm(between @ directions) / np.sqrt(start.size))
+        stiffness = float(np.sqrt(floor * np.median(curvatures)))
+        lassos = Lassos(span.axes @ turn, curvatures, floor, penalty, stiffness, start)
         for _ in range(self.rounds):
-            basis = lasso.advance(between @ directions, self.steps)
+            basis = lassos.advance(turn.T @ (between @ directions), self.steps)
             whitened = linalg.solve_triangular(root, between @ (span.axes.T @ basis), lower=True)
             left, _, right = linalg.svd(whitened, full_matrices=False)
             directions = linalg.solve_triangular(root.T, left @ right)  # R^-T P
         if not basis.any():
             raise DataError("The L1 penalty leaves no loading above zero. Choose a smaller one.")
         return Subspace(span.mean, basis[:, basis.any(axis=0)])
-
-
-class Lasso:
-    """Minimises b' G b / 2 - b' c + penalty |b|_1 for many c at once, by ADMM.
-
-    G is `gram` in the orthonormal `axes` and `floor` times the identity outside them. All columns
-    share it, so a step is two matrix products, where a solver for one LASSO would take a pass
-    over G for each column.
-    """
-
-    RELAXATION = 1.7
-
-    def __init__(
-        self, axes: Floats, gram: Floats, floor: float, penalty: float, start: Floats
-    ) -> None:
-        curvatures, self._turn = linalg.eigh(gram)
-        self._axes = axes @ self._turn
-        self._stiffness = float(np.sqrt(floor * np.median(curvatures)))
-        self._inside = 1 / (curvatures[:, None] + self._stiffness)
-        self._outside = 1 / (floor + self._stiffness)
-        self._threshold = penalty / self._stiffness
-        self._solution, self._dual = start, np.zeros_like(start)
-
-    def advance(self, targets: Floats, steps: int) -> Floats:
-        """The (d, k) solution after `steps` more steps; `targets` holds each c in the axes."""
-        fit = self._inside * (self._turn.T @ targets)
-        for _ in range(steps):
-            pull = self._stiffness * (self._solution - self._dual)
-            inside = fit + (self._inside - self._outside) * (self._axes.T @ pull)
-            smooth = self._axes @ inside + self._outside * pull
-            moved = self.RELAXATION * (smooth - self._solution) + self._solution + self._dual
-            self._dual = np.clip(moved, -self._threshold, self._threshold)
-            self._solution = moved - self._dual
-        return self._solution
 
 
 @dataclass(frozen=True)

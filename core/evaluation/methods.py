@@ -1,0 +1,119 @@
+"""The methods that the KED paper compares, fitted on one split from the same features."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from core.arrays import Floats, Ints
+from core.evaluation.kernel_tables import Discriminants, KernelTable, RowPairs, Settings, as_samples
+from core.ked.baselines import Dictionary, nearest_neighbour, variations
+from core.ked.kernels import thinned
+from core.subspace import PCA
+from core.training.recipe import Term
+
+PCA_DIMENSION = 600
+"""What the paper gives SRC and ESRC. No projection here has more."""
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """A split as rows of the features, less the photos that could not be used."""
+
+    train: Ints
+    labels: Ints
+    gallery: Ints
+    classes: Ints
+    probes: Ints
+    occlusions: Sequence[RowPairs]
+
+
+@dataclass(frozen=True, eq=False)
+class Space:
+    project: Callable[[Ints], Floats]
+    kernel_seconds: float
+    """What the kernel values of one probe cost."""
+
+
+@dataclass(frozen=True, eq=False)
+class Method:
+    space: Space
+    classify: Callable[[Floats], Floats]
+
+    def timed(self, probes: Ints) -> tuple[Floats, float, float]:
+        """(probes, classes) scores, and the seconds that a probe takes to project and classify."""
+        start = time.process_time()
+        vectors = self.space.project(probes)
+        middle = time.process_time()
+        scores = self.classify(vectors)
+        projecting = self.space.kernel_seconds + (middle - start) / len(probes)
+        return scores, projecting, (time.process_time() - middle) / len(probes)
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    spaces: dict[str, Space]
+    methods: dict[str, Method]
+    kernel_weights: tuple[float, ...]
+
+
+def fit_methods(features: Sequence[Floats], rows: Rows, settings: Settings) -> Fitted:
+    basis = np.unique(np.random.default_rng(0).permutation(rows.train)[: settings.basis_size])
+    needed = np.concatenate(
+        [rows.train, rows.gallery, rows.probes, *map(np.ravel, rows.occlusions)]
+    )
+    linear = KernelTable.of(Term(settings.terms[0].feature), features[0], needed, basis)
+    tables = [
+        KernelTable.of(term, values, needed, basis)
+        for term, values in zip(settings.terms, features, strict=True)
+    ]
+    spans = {table: table.space(basis) for table in (linear, *tables)}
+
+    def discriminants(*used: KernelTable) -> tuple[Discriminants, Space]:
+        maps = [spans[table] for table in used]
+        fit = Discriminants.fit(maps, rows.train, rows.labels, PCA_DIMENSION, settings.shrinkage)
+        return fit, Space(fit, sum(table.seconds_per_row for table in used))
+
+    def coded(space: Space, extension: Floats | None = None) -> Method:
+        gallery = space.project(rows.gallery)
+        extension = gallery[:0] if extension is None else extension
+        dictionary = Dictionary.of(gallery, rows.classes, extension)
+        return Method(space, partial(dictionary.scores, penalty=settings.penalty))
+
+    def esrc(space: Space) -> Method:
+        """It is given the covered photos too, so it knows all that KED does."""
+        within = variations(space.project(rows.train), rows.labels)
+        covers = [
+            space.project(covered) - space.project(clear) for covered, clear in rows.occlusions
+        ]
+        kept = thinned(within, settings.basis_size) if len(within) else within
+        return coded(space, np.vstack([kept, *covers]))
+
+    def ked(fit: Discriminants, space: Space) -> Method:
+        return coded(space, fit.atoms(rows.occlusions, settings.atoms))
+
+    axes = PCA().fit(spans[linear](as_samples(rows.train)), rows.labels, PCA_DIMENSION)
+    pca = Space(
+        lambda some: axes.project(spans[linear](as_samples(some))).astype(np.float32),
+        linear.seconds_per_row,
+    )
+    lda, kda = discriminants(linear), discriminants(tables[0])
+    nearest = partial(nearest_neighbour, gallery=pca.project(rows.gallery), classes=rows.classes)
+    spaces = {"PCA": pca, "LDA": lda[1], "KDA": kda[1]}
+    methods = {
+        "Nearest neighbour": Method(pca, nearest),
+        "SRC": coded(pca),
+        "ESRC": esrc(pca),
+        "KDA+SRC": coded(kda[1]),
+        "KDA+ESRC": esrc(kda[1]),
+        "LED": ked(*lda),
+        "KED": ked(*kda),
+    }
+    if len(tables) == 1:
+        return Fitted(spaces, methods, (1.0,))
+    fit, space = discriminants(*tables)
+    return Fitted(
+        spaces | {"MKDA": space}, methods | {"MKED": ked(fit, space)}, fit.projection.weights
+    )

@@ -1,0 +1,201 @@
+"""Pairs in folds, as in section IV-D of the KED paper: LFW's unrestricted protocol."""
+
+import time
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from core.arrays import Bools, Floats, Ints, unit
+from core.datasets.lfw import Pair
+from core.datasets.samples import Sample, by_person
+from core.evaluation.curves import best_threshold, det
+from core.evaluation.kernel_tables import Discriminants, KernelTable, RowPairs, Settings
+from core.evaluation.outcomes import det_chart, dimension_chart, dimensions
+from core.evaluation.pictures import occlusion_pictures
+from core.evaluation.report import Estimate, Report, Section, Table
+from core.evaluation.shots import Describer, Shot
+from core.evaluation.splits import occlusion_pairs, shots_of, usable_pairs
+from core.ked.itml import distances, learn_metric
+from core.ked.kernels import thinned
+from core.ked.sparse import sparse_code
+from core.progress import Track, untracked
+
+DIMENSION = 300
+PHOTOS_PER_PERSON = 20
+"""The most that are trained on, so that the few people with hundreds do not shape the space."""
+BACKGROUND = 200
+SLACK = 0.01
+
+COSINE, RESIDUAL, ITML, FUSED = "MKDA, cosine", "MKED, residual", "ITML", "MKED with ITML"
+
+
+@dataclass(frozen=True, eq=False)
+class _Fold:
+    """Rows of the features. Nobody in the fold's own pairs is in any of them."""
+
+    train: Ints
+    labels: Ints
+    basis: Ints
+    occlusions: Sequence[RowPairs]
+
+
+def evaluate_pairs(
+    title: str,
+    pairs: Sequence[Pair],
+    samples: Sequence[Sample],
+    describer: Describer,
+    settings: Settings,
+    people: int | None = None,
+    track: Track = untracked,
+) -> Report:
+    """Each fold is scored by a model of the other folds' `people` with the most `samples`."""
+    members: dict[int, set[str]] = defaultdict(set)
+    for pair in pairs:
+        members[pair.fold] |= {pair.first.person, pair.second.person}
+    training = {fold: _training(samples, members, fold, people) for fold in members}
+    pool = list(dict.fromkeys(shot for shots in training.values() for shot in shots))
+    occlusions = occlusion_pairs([shot.sample for shot in pool], ("sunglasses", "hat"))
+    trios = [(Shot(p.first), Shot(p.first, mirrored=True), Shot(p.second)) for p in pairs]
+    shots = [*pool, *shots_of(occlusions), *(shot for trio in trios for shot in trio)]
+    described = describer.describe(shots, track)
+    occlusions = usable_pairs(occlusions, described)
+
+    rng = np.random.default_rng(0)
+    columns = np.sort(rng.permutation(described.at(described.usable(pool)))[: settings.basis_size])
+    usable = np.array([len(described.usable(trio)) == 3 for trio in trios])
+    rows = np.array([described.at(trio) for trio, ok in zip(trios, usable, strict=True) if ok])
+    same, folds = np.array([pair.same for pair in pairs]), np.array([pair.fold for pair in pairs])
+
+    def fold_rows(fold: int) -> _Fold:
+        train = described.usable(training[fold])
+        names, labels = np.unique([shot.sample.person for shot in train], return_inverse=True)
+        own = usable & (folds == fold)
+        if len(names) < 2 or len(set(same[own])) < 2:
+            raise described.too_few("pairs of both kinds in every fold, and two people outside it")
+        outside = (
+            [pair for pair in kind if pair[1].sample.person not in members[fold]]
+            for kind in occlusions.values()
+        )
+        covers = [described.pairs_at(kind) for kind in outside if kind]
+        at = described.at(train)
+        return _Fold(at, labels, np.intersect1d(columns, at), covers)
+
+    plans = {fold: fold_rows(fold) for fold in members}
+    tables = [
+        KernelTable.of(term, features, np.arange(len(features)), columns, track)
+        for term, features in zip(settings.terms, described.features, strict=True)
+    ]
+    scores: dict[str | int, Floats] = defaultdict(lambda: np.full(len(pairs), -np.inf))
+    weights, seconds = [], []
+    for fold, plan in track(plans.items(), "Training and testing"):
+        own = folds[usable] == fold
+        found, fit, spent = _score(tables, plan, rows, same[usable], own, settings)
+        weights.append(fit.projection.weights)
+        seconds.append(spent + 3 * sum(table.seconds_per_row for table in tables))
+        for name, values in found.items():
+            scores[name][usable & (folds == fold)] = values
+
+    facts = settings.facts(describer, weights) | {
+        "Pairs": f"{len(pairs):,} in {len(members)} folds",
+        "Pairs with a photo that cannot be used": int((~usable).sum()),
+        "Training photos in a fold": round(np.mean([len(p.train) for p in plans.values()]).item()),
+        "Time per pair, from the features on": f"{1000 * np.median(seconds):.1f} ms",
+    }
+    sections = _sections(scores, same, folds) + occlusion_pictures(describer, occlusions)
+    return Report(title, facts, sections, described.problems)
+
+
+def residual_score(
+    probe: Floats, references: Floats, background: Floats, atoms: Floats, penalty: float
+) -> float:
+    """One less the residual (eq. 17) of the references, which compete with the background."""
+    code = sparse_code(probe, np.vstack([references, background]), atoms, penalty)
+    classes = np.repeat([0, 1], [len(references), len(background)])
+    return 1 - float(code.residuals(classes)[0])
+
+
+def _training(
+    samples: Sequence[Sample], members: Mapping[int, set[str]], fold: int, most: int | None
+) -> list[Shot]:
+    allowed = set().union(*members.values()) - members[fold]
+    people = by_person(sample for sample in samples if sample.person in allowed)
+    several = sorted((ps for ps in people.values() if len(ps) > 1), key=lambda ps: -len(ps))
+    return [Shot(sample) for photos in several[:most] for sample in photos[:PHOTOS_PER_PERSON]]
+
+
+def _score(
+    tables: Sequence[KernelTable], fold: _Fold, rows: Ints, same: Bools, own: Bools, s: Settings
+) -> tuple[dict[str | int, Floats], Discriminants, float]:
+    """Scores of the fold's `own` pairs by method, and by dimension for the cosine."""
+    spaces = [table.space(fold.basis) for table in tables]
+    fit = Discriminants.fit(spaces, fold.train, fold.labels, DIMENSION, s.shrinkage)
+    first, mirror, second = (unit(fit(column)) for column in rows.T)
+    reference = unit(first + mirror)
+    gaps, alike = (reference - second)[~own], same[~own]
+    lengths = np.vecdot(gaps, gaps)
+    bounds = float(np.median(lengths[alike])), float(np.median(lengths[~alike]))
+    metric = learn_metric(gaps, alike, bounds, SLACK, sweeps=3)
+    one_each = fold.train[np.unique(fold.labels, return_index=True)[1]]
+    background = unit(thinned(fit(one_each), BACKGROUND))
+    atoms = unit(fit.atoms(fold.occlusions, s.atoms))
+
+    started = time.process_time()
+    references = np.stack([first[own], mirror[own]], axis=1)
+    reference, probes = reference[own], second[own]
+    residuals = [
+        residual_score(probe, pair, background, atoms, s.penalty)
+        for probe, pair in zip(probes, references, strict=True)
+    ]
+    scores: dict[str | int, Floats] = {
+        COSINE: np.vecdot(reference, probes),
+        RESIDUAL: np.array(residuals),
+        ITML: -distances(reference - probes, metric) / bounds[1],
+    }
+    seconds = (time.process_time() - started) / len(probes)
+    for size in dimensions(probes.shape[1]):
+        scores[size] = np.vecdot(unit(reference[:, :size]), unit(probes[:, :size]))
+    return scores, fit, seconds
+
+
+def _sections(scores: dict[str | int, Floats], same: Bools, folds: Ints) -> list[Section]:
+    def accuracies(values: Floats) -> list[float]:
+        """Each fold is decided at the threshold that is best for the others."""
+        return [
+            float(np.mean((values[own] >= best_threshold(values[~own], same[~own])) == same[own]))
+            for own in folds == np.unique(folds)[:, None]
+        ]
+
+    methods = {name: scores[name] for name in (COSINE, RESIDUAL, ITML)}
+    methods[FUSED] = _fused(np.column_stack([scores[RESIDUAL], scores[ITML]]), same, folds)
+    note = (
+        "Percent of pairs decided rightly, with one standard error over the folds. A pair with a "
+        "photo that cannot be used is taken for two different people."
+    )
+    rows = [(name, Estimate.of_runs(accuracies(values))) for name, values in methods.items()]
+    scored = np.isfinite(scores[COSINE])
+    by_dimension = {
+        size: float(np.mean(accuracies(values)))
+        for size, values in scores.items()
+        if isinstance(size, int) and np.isfinite(values[scored]).all()
+    }
+    return [
+        Table("Accuracy", ("Method", "Accuracy"), rows, note),
+        det_chart("DET", {name: det(v[same], v[~same]) for name, v in methods.items()}),
+        dimension_chart({COSINE: [by_dimension]}, "In the leading directions."),
+    ]
+
+
+def _fused(parts: Floats, same: Bools, folds: Ints) -> Floats:
+    """A weighted sum of scores, with the weights for each fold fitted on the others."""
+    scored = np.isfinite(parts).all(axis=1)
+    fused = np.full(len(parts), -np.inf)
+    for fold in np.unique(folds):
+        own, others = scored & (folds == fold), scored & (folds != fold)
+        fusion = make_pipeline(StandardScaler(), LogisticRegression())
+        fused[own] = fusion.fit(parts[others], same[others]).decision_function(parts[own])
+    return fused
