@@ -1,0 +1,110 @@
+"""A model at work: from a photo to faces, probes and templates. Safe to share between threads."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from core.arrays import Floats, unit
+from core.features import Extractor, open_features
+from core.features.twins import twin
+from core.features.view import View
+from core.matching.conditions import NONE, Occlusion, is_hopeless
+from core.matching.matcher import Matcher
+from core.matching.signatures import Signatures
+from core.model.model import Model
+from core.pipelines import open_detector
+from core.vision.align import HEAD
+from core.vision.decode import Photo, encode_jpeg, open_photo
+from core.vision.faces import Box, Detector, Face
+from core.vision.quality import Quality, measure
+from core.vision.runtime import Runtime
+
+_CROP_BOX = Box(70, 62, 100, 132)
+"""Where the face is in a stored crop."""
+
+
+@dataclass(frozen=True, eq=False)
+class Probe:
+    face: Face
+    occlusion: Occlusion
+    quality: Quality
+    signature: Signatures
+
+    @property
+    def key(self) -> Floats:
+        """The unit vector that an index searches by."""
+        return np.asarray(self.signature.vectors[0, 0])
+
+
+@dataclass(frozen=True, eq=False)
+class Enrolment:
+    probe: Probe
+    template: bytes
+    key: Floats
+    crop: bytes
+    """A JPEG from which any other model can make its own template."""
+
+
+@dataclass(frozen=True, eq=False)
+class Engine:
+    model: Model
+    detector: Detector
+    extract: Extractor
+    matcher: Matcher
+
+    @classmethod
+    def open(cls, model: Model, runtime: Runtime) -> "Engine":
+        """Raises `WeightsError` if the model needs networks that cannot be had."""
+        detector = open_detector(model.pipeline, runtime)
+        matcher = Matcher(model.classifier, model.calibration)
+        return cls(model, detector, open_features(model.features, runtime), matcher)
+
+    def detect(self, photo: Photo) -> list[Face]:
+        """Every face, largest first."""
+        return self.detector.detect(photo)
+
+    def describe(self, photo: Photo, faces: Sequence[Face]) -> list[Probe]:
+        if not faces:
+            return []
+        features = self.extract([View(photo, face.landmarks) for face in faces])
+        glances = zip(self.model.projection(features), self.model.conditions(features), strict=True)
+        return [self._probe(photo, face, *seen) for face, seen in zip(faces, glances, strict=True)]
+
+    def enrol(self, photo: Photo, face: Face) -> Enrolment:
+        """Whether the photo is good enough is the caller's decision: see `quality.problem`."""
+        (probe,) = self.describe(photo, [face])
+        view = View(photo, probe.face.landmarks, mirrored=True)
+        kinds = self.model.conditions.covers[: self.model.classifier.twins]
+        vectors = np.tile(probe.key, (1 + len(kinds), 1))
+        if probe.occlusion.kind == NONE:
+            mirror, *twins = self._project([view, *(twin(view, kind) for kind in kinds)])
+            vectors[:] = unit(probe.key + mirror)
+            vectors[1:] += np.reshape(twins, vectors[1:].shape)
+        signature = self.model.classifier.signatures(vectors[None], probe.signature.conditions)
+        crop = encode_jpeg(View(photo, view.landmarks).crop(HEAD))
+        return Enrolment(probe, signature.templates()[0], signature.vectors[0, 0], crop)
+
+    def enrol_crop(self, crop: bytes) -> Enrolment | None:
+        """A stored crop's template under this model, or None if it sees no usable face in it."""
+        photo = open_photo(crop)
+        found = (face for face in self.detect(photo) if face.box.overlap(_CROP_BOX) > 0.5)
+        enrolment = self.enrol(photo, next(found, Face(_CROP_BOX, HEAD.landmarks, 0)))
+        if is_hopeless(enrolment.probe.signature.conditions).any():
+            return None
+        return replace(enrolment, crop=crop)
+
+    def _probe(self, photo: Photo, face: Face, vector: Floats, conditions: Floats) -> Probe:
+        """A covered face gets a second look, better aligned and in a mirror too."""
+        occlusion = self.model.conditions.occlusion(conditions)
+        if occlusion.kind != NONE:
+            if realign := self.model.realigners.get(occlusion.kind):
+                face = replace(face, landmarks=realign(photo, face.landmarks))
+            views = [View(photo, face.landmarks, mirrored) for mirrored in (False, True)]
+            vector = self._project(views).sum(axis=0)
+        quality = measure(face, View(photo, face.landmarks).crop(), bool(is_hopeless(conditions)))
+        signature = self.model.classifier.signatures(vector[None, None], conditions[None])
+        return Probe(face, occlusion, quality, signature)
+
+    def _project(self, views: Sequence[View]) -> Floats:
+        return unit(self.model.projection(self.extract(views)))

@@ -1,0 +1,1 @@
+"""From projected faces to calibrated scores."""

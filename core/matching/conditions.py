@@ -1,0 +1,49 @@
+"""What a face wears, and how well it shows, read from the features that recognise it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from core.arrays import Floats
+from core.ked.kda import Features, Projection
+
+POOR = "poor"
+"""Blurred, tiny or dark enough that strangers start to look alike."""
+HOPELESS = "hopeless"
+"""Too poor to recognise, or no face at all."""
+NONE = "none"
+FIRST_COVER = 2
+"""Conditions are always `POOR`, `HOPELESS`, then the kinds of cover."""
+
+
+@dataclass(frozen=True)
+class Occlusion:
+    kind: str
+    """`NONE`, or a kind of cover that the model knows."""
+    strength: float
+    """From 0 to 1, for the likeliest cover. It is reported as the kind from 0.5."""
+
+
+@dataclass(frozen=True, eq=False)
+class Conditions:
+    """One logistic regression for each condition, so that one more can be appended."""
+
+    covers: tuple[str, ...]
+    logits: Projection
+
+    @property
+    def count(self) -> int:
+        return FIRST_COVER + len(self.covers)
+
+    def __call__(self, features: Features) -> Floats:
+        """(n, `count`) probabilities."""
+        return np.asarray(0.5 + 0.5 * np.tanh(self.logits(features) / 2))
+
+    def occlusion(self, probabilities: Floats) -> Occlusion:
+        strengths = probabilities[FIRST_COVER:]
+        strength = float(strengths.max(initial=0))
+        return Occlusion(self.covers[strengths.argmax()] if strength >= 0.5 else NONE, strength)
+
+
+def is_hopeless(probabilities: Floats) -> np.typing.NDArray[np.bool_]:
+    return probabilities[..., 1] >= 0.5

@@ -1,0 +1,45 @@
+"""Everything that training learns."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from core.ked.kda import Projection
+from core.matching.calibration import Calibration
+from core.matching.classifier import Classifier
+from core.matching.conditions import Conditions
+from core.pipelines import Pipeline
+from core.vision.realign import Realigner
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    pipeline: Pipeline
+    features: tuple[str, ...]
+    """One name for each of the projection's kernels."""
+    realigners: Mapping[str, Realigner]
+    projection: Projection
+    conditions: Conditions
+    classifier: Classifier
+    calibration: Calibration
+    notes: Mapping[str, str | int | float]
+    """What it was trained on, for people to read."""
+
+    @cached_property
+    def id(self) -> str:
+        """The same for models whose templates may be compared.
+
+        So it changes neither with the calibration nor with an appended kind of cover.
+        """
+        digest = hashlib.sha256(repr((self.features, self.classifier.twins)).encode())
+        arrays = [term.coefficients for term in self.projection.maps] + [self.classifier.background]
+        for array in arrays:
+            digest.update(np.ascontiguousarray(array, "<f4").data)
+        return f"{self.pipeline}-{digest.hexdigest()[:12]}"
+
+    @property
+    def key_dimension(self) -> int:
+        return len(self.projection.offset)
