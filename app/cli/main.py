@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from app.cli import calibrate, client, evaluate, gallery, keys, serve, train
+from app.cli import calibrate, client, evaluate, gallery, keys, landmarks, serve, train
 from core.errors import KedfaceError
 
 cli = typer.Typer(
@@ -13,7 +13,7 @@ cli = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for group in (serve, client, keys, gallery, train, calibrate, evaluate):
+for group in (serve, client, keys, gallery, train, calibrate, evaluate, landmarks):
     cli.add_typer(group.commands)
 
 
