@@ -55,7 +55,7 @@ def verify_threshold(false_match_rate: float, photos: int = 1) -> float:
 def identify_threshold(
     false_name_rate: float, false_match_rate: float, gallery_faces: int
 ) -> float:
-    """The least score that gives a name: never below verification's, and rising with the gallery."""
+    """The least score that gives a name: never below verification's, rising with the gallery."""
     return max(verify_threshold(false_name_rate, gallery_faces), verify_threshold(false_match_rate))
 
 

@@ -86,9 +86,8 @@ class Photo:
         """The RGB image that the similarity transform `matrix` makes; black beyond the photo."""
         # A fifth less resolution than the output is not worth decoding a JPEG again.
         image = self._at_least(0.8 * scale_of(matrix))
-        stored_width, stored_height = self._stored_size
-        to_stored = resize(stored_width / image.width, stored_height / image.height)
-        matrix = matrix @ self._to_shown @ to_stored
+        reduction = 2 ** round(math.log2(max(self._stored_size) / max(image.size)))
+        matrix = matrix @ self._to_shown @ resize(reduction)
 
         needed = transform(np.linalg.inv(matrix), corners(width, height))
         left, top = np.maximum(np.floor(needed.min(axis=0)) - 1, 0).astype(int).tolist()

@@ -12,10 +12,9 @@ def shift(x: float, y: float) -> Floats:
     return np.array([[1.0, 0, x], [0, 1, y], [0, 0, 1]])
 
 
-def resize(x: float, y: float | None = None) -> Floats:
-    """What scaling an image by these factors does to its coordinates."""
-    y = x if y is None else y
-    return np.array([[x, 0, (x - 1) / 2], [0, y, (y - 1) / 2], [0, 0, 1]])
+def resize(factor: float) -> Floats:
+    """What scaling an image by `factor` does to its coordinates."""
+    return np.array([[factor, 0, (factor - 1) / 2], [0, factor, (factor - 1) / 2], [0, 0, 1]])
 
 
 def rotation(degrees: float) -> Floats:

@@ -11,7 +11,9 @@ from core.vision.faces import Box, Face
 from core.vision.geometry import corners, resize, rotation, shift, transform
 from core.vision.yunet import YuNet
 
+WORTH_A_LOOK = 0.6
 MIN_CONFIDENCE = 0.7
+"""What a face must reach, as first found or in its close-up."""
 UPRIGHT = 0.9
 """A confidence that YuNet gives to most upright faces and hardly ever to one on its head."""
 COARSE_SIDE = 160
@@ -30,14 +32,7 @@ class YuNetSearch:
     network: YuNet
 
     def detect(self, photo: Photo) -> list[Face]:
-        turn, faces = 0, self._scan(photo, 0)
-        if _best(faces) < UPRIGHT:
-            to_beat = max(_best(faces) + 0.03, 0.8)
-            for other in (90, 270, 180):
-                turned = self._scan(photo, other)
-                if _best(turned) > to_beat:
-                    turn, faces, to_beat = other, turned, _best(turned)
-
+        turn, faces = self._upright(photo)
         longer = max(photo.width, photo.height)
         narrowest = min((face.box.width for face in faces), default=0) * WORKING_SIDE / longer
         if longer > 1.25 * WORKING_SIDE and narrowest < SMALL_FACE:
@@ -47,6 +42,23 @@ class YuNetSearch:
         confirmed = (self._look_closely(photo, face) for face in faces)
         visible = [Face(f.box.within(frame), f.landmarks, f.confidence) for f in confirmed if f]
         return sorted((f for f in visible if f.box.area), key=lambda face: -face.box.area)
+
+    def _upright(self, photo: Photo) -> tuple[int, list[Face]]:
+        """The turn that stands the photo up, and the faces seen that way.
+
+        Covered faces score low any way up, so a turn must win clearly or be sure of itself.
+        """
+        turn, faces = 0, self._scan(photo, 0)
+        as_given = _best(faces)
+        for other in (90, 270, 180):
+            if _best(faces) >= UPRIGHT:
+                break
+            turned = self._scan(photo, other)
+            sure = _best(turned) >= max(UPRIGHT, as_given + 0.02)
+            clear_win = other != 180 and _best(turned) >= max(0.82, as_given + 0.12, _best(faces))
+            if sure or clear_win:
+                turn, faces = other, turned
+        return turn, faces
 
     def _scan(self, photo: Photo, turn: int) -> list[Face]:
         """At the working size, and coarsely too if a face could be too large for that."""
@@ -64,7 +76,7 @@ class YuNetSearch:
         outline = transform(view, corners(photo.width, photo.height))
         view = shift(*(-0.5 - outline.min(axis=0))) @ view
         width, height = (max(1, round(extent)) for extent in np.ptp(outline, axis=0))
-        faces = self.network(photo.warp(view, width, height), MIN_CONFIDENCE)
+        faces = self.network(photo.warp(view, width, height), WORTH_A_LOOK)
         return [_moved(face, np.linalg.inv(view)) for face in faces]
 
     def _look_closely(self, photo: Photo, face: Face) -> Face | None:
@@ -75,20 +87,21 @@ class YuNetSearch:
         """
         crop = align(photo, face.landmarks, _CLOSE_UP)
         middle = np.array([_CLOSE_UP.width, _CLOSE_UP.height]) / 2
-        sightings = []
+        sightings, confidence = [], face.confidence
         for mirrored in (False, True):
-            found = self.network(crop[:, ::-1] if mirrored else crop, MIN_CONFIDENCE)
+            found = self.network(crop[:, ::-1] if mirrored else crop, WORTH_A_LOOK)
             for seen in found:
                 if np.linalg.norm(seen.box.centre - middle) < _CLOSE_UP.width / 5:
                     points = seen.landmarks
                     if mirrored:
                         points = points[_MIRRORED_ORDER] * [-1, 1] + [_CLOSE_UP.width - 1, 0]
                     sightings.append(points)
+                    confidence = max(confidence, seen.confidence)
                     break
-        if not sightings:
+        if not sightings or confidence < MIN_CONFIDENCE:
             return None
         to_photo = np.linalg.inv(_CLOSE_UP.from_photo(face.landmarks))
-        return Face(face.box, transform(to_photo, np.mean(sightings, axis=0)), face.confidence)
+        return Face(face.box, transform(to_photo, np.mean(sightings, axis=0)), confidence)
 
 
 def _best(faces: list[Face]) -> float:

@@ -1,0 +1,65 @@
+"""The rewritten graphs against OpenCV, which runs the published files as they are."""
+
+import os
+import subprocess
+import sys
+
+import cv2
+import numpy as np
+import pytest
+
+from core.errors import KedfaceError
+from core.vision.align import align
+from core.vision.decode import Photo, open_photo
+from core.vision.runtime import Runtime
+from core.vision.sface import SFace
+from core.vision.weights import SFACE, YUNET
+from core.vision.yunet import YuNet
+from tests.support.photos import opened
+
+
+def test_yunet_and_sface_agree_with_opencv(weights_dir, portrait):
+    runtime, photo = Runtime(weights_dir), Photo.from_pixels(np.asarray(opened(portrait).reduce(2)))
+    bgr = photo.pixels()[..., ::-1].copy()
+    detector = cv2.FaceDetectorYN.create(str(weights_dir / YUNET.name), "", (256, 300), 0.7)
+    (expected,) = detector.detect(bgr)[1]
+    (face,) = YuNet.open(runtime)(photo.pixels(), 0.7)
+    found = [*vars(face.box).values(), *face.landmarks.ravel(), face.confidence]
+    np.testing.assert_allclose(found, expected, atol=0.01)
+
+    recogniser = cv2.FaceRecognizerSF.create(str(weights_dir / SFACE.name), "")
+    crop = align(photo, face.landmarks)
+    assert np.abs(crop[..., ::-1].astype(int) - recogniser.alignCrop(bgr, expected)).mean() < 0.5
+    bands = SFace.open(runtime).bands([crop] * 5)
+    embedding = recogniser.feature(crop[..., ::-1].copy())
+    np.testing.assert_allclose(bands.sum(axis=1), embedding.repeat(5, axis=0), atol=1e-4)
+
+
+def test_a_damaged_graph_cache_is_made_again(weights_dir, portrait, tmp_path):
+    runtime = Runtime(weights_dir, cache_dir=tmp_path)
+    YuNet.open(runtime)
+    (cached,) = tmp_path.iterdir()
+    sound = cached.read_bytes()
+    cached.write_bytes(sound[:1000])
+    assert len(YuNet.open(runtime)(open_photo(portrait).pixels(), 0.7)) == 1
+    assert cached.read_bytes() == sound
+
+
+def test_cuda_is_refused_clearly_where_it_is_missing(weights_dir):
+    with pytest.raises(KedfaceError, match="onnxruntime-gpu"):
+        YuNet.open(Runtime(weights_dir, provider="cuda"))
+
+
+def test_the_runtime_is_imported_with_its_telemetry_off(weights_dir):
+    program = f"""
+import os, sys
+from pathlib import Path
+import core.engine
+from core.vision.runtime import Runtime
+from core.vision.yunet import YuNet
+assert "onnxruntime" not in sys.modules
+YuNet.open(Runtime(Path({str(weights_dir)!r})))
+print(os.environ["ORT_DISABLE_TELEMETRY"])
+"""
+    environment = {k: v for k, v in os.environ.items() if k != "ORT_DISABLE_TELEMETRY"}
+    assert subprocess.check_output([sys.executable, "-c", program], env=environment) == b"1\n"
