@@ -1,12 +1,15 @@
 """Fixtures for tests of the service. Those that take `database_url` run on both databases."""
 
 import os
+from dataclasses import replace
 
 import pytest
 
+from core.model.file import load_model, packaged_model, save_model
+from core.vision.runtime import Runtime
 from tests.support.postgres import Postgres, find_postgres
 from tests.support.processes import needed
-from tests.support.server import api_of, service_in
+from tests.support.server import GRAPHS, api_of, service_in
 
 for name in [name for name in os.environ if name.startswith("KEDFACE_")]:
     del os.environ[name]  # a developer's own gallery is no place for tests
@@ -24,21 +27,39 @@ def database_url(request):
     return request.getfixturevalue("postgres").new_database() if request.param != "sqlite" else None
 
 
+@pytest.fixture(scope="session")
+def open_networks():
+    return {}
+
+
 @pytest.fixture
-def shared_engines(engine, monkeypatch):
-    """Services in this process load each model's networks once, and not for every test."""
-    from core.engine import Engine
+def shared_engines(open_networks, monkeypatch):
+    """Services in this process load each network once, and not for every test."""
+    real = Runtime.open
 
-    real = Engine.open
-    loaded = engine.__dict__.setdefault("_for_other_tests", {})
+    def open_once(runtime, file, *how):
+        key = (runtime.weights_dir, file)
+        if key not in open_networks:
+            open_networks[key] = real(replace(runtime, cache_dir=GRAPHS), file, *how)
+        return open_networks[key]
 
-    def open_once(model, runtime):
-        key = (model.id, runtime.weights_dir)
-        if key not in loaded:
-            loaded[key] = real(model, runtime)
-        return loaded[key]
+    monkeypatch.setattr(Runtime, "open", open_once)
 
-    monkeypatch.setattr(Engine, "open", open_once)
+
+@pytest.fixture(scope="session")
+def other_model(tmp_path_factory):
+    """A file as good as the neural model, whose templates point the opposite way to its own."""
+    model = load_model(packaged_model("neural"))
+    projection, classifier = model.projection, model.classifier
+    maps = tuple(replace(term, coefficients=-term.coefficients) for term in projection.maps)
+    atoms = {kind: -atoms for kind, atoms in classifier.atoms.items()}
+    negated = replace(
+        model,
+        projection=replace(projection, maps=maps, offset=-projection.offset),
+        classifier=replace(classifier, atoms=atoms, background=-classifier.background),
+    )
+    save_model(negated, path := tmp_path_factory.mktemp("model") / "other.kedface")
+    return str(path)
 
 
 @pytest.fixture

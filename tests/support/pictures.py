@@ -1,18 +1,8 @@
 """Photos put together for tests of the service."""
 
-import io
-
 from PIL import Image
 
-
-def saved(image, format="JPEG", **options):
-    buffer = io.BytesIO()
-    image.save(buffer, format, **options)
-    return buffer.getvalue()
-
-
-def opened(data):
-    return Image.open(io.BytesIO(data))
+from tests.support.photos import opened, saved
 
 
 def side_by_side(*photos, scales=None):
@@ -30,4 +20,4 @@ def side_by_side(*photos, scales=None):
 
 
 def faceless():
-    return saved(Image.linear_gradient("L"))
+    return saved(Image.linear_gradient("L"), "JPEG")

@@ -26,19 +26,24 @@ def find_postgres():
 class Postgres:
     """`with Postgres() as postgres:` runs one; `new_database()` gives an empty database's URL."""
 
-    def __init__(self, bin_dir=None, parent=None, *, durable=False, options=""):
+    def __init__(self, bin_dir=None, parent=None, *, durable=False, options="", password=None):
         self.bin_dir = bin_dir or find_postgres()
         self.folder = Path(tempfile.mkdtemp(prefix="kedface-postgres-", dir=parent))
         self.port = free_port()
         self._options = f"-c fsync={'on' if durable else 'off'} {options}"
         self._names = (f"gallery_{number}" for number in itertools.count())
+        self._password = password
         self._user = {}
         if os.geteuid() == 0:  # Postgres refuses to run as root
             shutil.chown(self.folder, "nobody")
             self._user = {"user": "nobody", "extra_groups": []}
 
     def __enter__(self):
-        self._run("initdb", "--no-sync", "-U", "kedface", "-A", "trust", "-E", "UTF8", "--locale=C")
+        access = ["--auth=trust"]
+        if self._password:
+            (self.folder / "password").write_text(self._password)
+            access = ["--auth=scram-sha-256", "--pwfile=password"]
+        self._run("initdb", "--no-sync", "-U", "kedface", "-E", "UTF8", "--locale=C", *access)
         self.start()
         return self
 
@@ -58,9 +63,10 @@ class Postgres:
     def url(self, name):
         return f"postgresql://kedface@127.0.0.1:{self.port}/{name}"
 
-    def new_database(self):
-        name = next(self._names)
-        with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
+    def new_database(self, name=None):
+        name = name or next(self._names)
+        url = self.url("postgres")
+        with psycopg.connect(url, password=self._password, autocommit=True) as connection:
             connection.execute(f"CREATE DATABASE {name}")
         return self.url(name)
 

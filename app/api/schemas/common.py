@@ -84,11 +84,11 @@ class Occlusion(Answer):
 
 class Quality(Answer):
     size: float = Field(examples=[186.2])
-    """The face's size in pixels."""
+    """The face's width in pixels."""
     sharpness: float = Field(examples=[0.92])
     """From 0 to 1, where 1 is best."""
-    exposure: float = Field(examples=[0.97])
-    """From 0 to 1, where 1 is best."""
+    exposure: float = Field(examples=[0.52])
+    """The face's brightness, from 0 (black) to 1 (white)."""
     pose: float = Field(examples=[0.95])
     """From 0 to 1, where 1 faces the camera."""
     yaw: float

@@ -6,7 +6,7 @@ import zipfile
 from datetime import UTC, datetime, timedelta
 
 from tests.support.api import ok, refusal
-from tests.support.pictures import opened, saved
+from tests.support.photos import opened, saved
 from tests.support.processes import wait_for
 
 
@@ -52,7 +52,7 @@ def test_a_subject_is_renamed_and_deleted(api, orl):
 
 
 def test_faces_are_listed_shown_and_deleted(api, orl, portrait):
-    tagged = saved(opened(portrait), comment="taken at home")
+    tagged = saved(opened(portrait), "JPEG", comment="taken at home")
     grace = ok(api.enroll(tagged, "Grace"))
     ok(api.enroll(orl(1, 1), "Ada"))
     [face] = api.all_of("/v1/faces", subject_id=grace["subject_id"])

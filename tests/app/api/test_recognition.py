@@ -1,14 +1,14 @@
-"""Enroll, identify, verify and detect, as api.md promises them."""
+"""Enroll, identify, verify and detect."""
 
 import base64
 import json
 import unicodedata
 
 import pytest
-from PIL import Image, ImageFilter
 
 from tests.support.api import ok, refusal
-from tests.support.pictures import faceless, opened, saved, side_by_side
+from tests.support.photos import opened, saved, tagged
+from tests.support.pictures import faceless, side_by_side
 
 FACE = {"box", "landmarks", "confidence", "occlusion", "quality"}
 
@@ -96,9 +96,9 @@ def test_one_person_under_two_names_is_reported(lite, orl):
 
 
 def test_a_hopeless_photo_is_refused_with_the_reason(lite, portrait):
-    blurred = saved(opened(portrait).filter(ImageFilter.GaussianBlur(11)))
-    [face] = ok(lite.send("detect", blurred))["faces"]
-    response = lite.enroll(blurred, "Grace")
+    tiny = saved(opened(portrait).resize((40, 47)), "PNG")
+    [face] = ok(lite.send("detect", tiny))["faces"]
+    response = lite.enroll(tiny, "Grace")
     assert refusal(response) == (422, "low_quality")
     assert face["quality"]["problem"] in response.json()["detail"]
     assert ok(lite.get("/v1/subjects"))["items"] == []
@@ -149,12 +149,10 @@ def test_json_with_base64_gives_the_same_answers(lite, orl):
     assert as_json == ok(lite.verify(orl(1, 3), reference=orl(1, 1)))
 
 
-@pytest.mark.parametrize("format", ["JPEG", "WEBP", "AVIF", "TIFF"])
+@pytest.mark.parametrize("format", ["JPEG", "WEBP", "HEIF"])
 def test_content_decides_and_not_the_name_or_type(lite, portrait, format):
     ok(lite.enroll(portrait, "Grace"))
-    exif = Image.Exif()
-    exif[0x0112] = 6
-    turned = saved(opened(portrait).transpose(Image.Transpose.ROTATE_90), format, exif=exif)
+    turned = tagged(opened(portrait), 6, format)
     files = {"image": ("Фото 李 é;\"'.txt", turned, "text/plain")}
     [face] = ok(lite.request("POST", "/v1/identify", files=files))["faces"]
     [upright] = ok(lite.identify(portrait))["faces"]
