@@ -1,7 +1,8 @@
 """The published ONNX files, rewritten into graphs that onnxruntime accepts and runs fast.
 
 As published, both list their weights as graph inputs and hold malformed DequantizeLinear nodes.
-The rewritten graphs compute the same functions, up to rounding.
+The rewritten graphs compute the same functions, up to rounding: that of floats, or where SFace
+multiplies in 8 bits, one that turns an embedding by about 2 degrees.
 """
 
 from pathlib import Path
@@ -15,6 +16,9 @@ from onnx import helper, numpy_helper
 from core.arrays import Floats
 
 Constants = dict[str, NDArray[Any]]
+
+WIDE = 256
+"""Layers with fewer inputs than this gain too little from integers to be worth their rounding."""
 
 
 def yunet(path: Path) -> bytes:
@@ -37,11 +41,11 @@ def yunet(path: Path) -> bytes:
     return graph.serialised([1, 3, "height", "width"], [graph.add("Concat", *heads, axis=2)])
 
 
-def sface(path: Path) -> bytes:
-    """SFace: `image` (n, 3, 112, 112) to its embedding in 7 bands, (7, n, 128).
+def sface(path: Path, integers: bool) -> bytes:
+    """SFace: `image` (1, 3, 112, 112) to its embedding in 7 bands, (7, 128).
 
     The network ends in a linear layer over a 7x7 map. A band is what one row of that map adds to
-    the embedding, so the bands sum to it.
+    the embedding, so the bands sum to it. With `integers`, the wide layers multiply in 8 bits.
     """
     constants, nodes = _dequantised(path)
     graph = _Builder()
@@ -51,18 +55,25 @@ def sface(path: Path) -> bytes:
     x = graph.add("Sub", "image", constants["scalar_op1"])
     pending = np.full(3, constants["scalar_op2"].item())  # a factor per channel, not yet applied
     for conv, norm, prelu in zip(trunk[0::3], trunk[1::3], trunk[2::3], strict=True):
+        # PRelu takes onnxruntime out of its blocked layout, which triples the time. With the slope
+        # a and y = |1 - a| times its input, it equals relu(y) + a / (1 - a) y but for a sign: a
+        # 1x1 depthwise convolution, and factors that fold into the layers on either side.
+        slope = constants[prelu.input[1]].ravel().astype(np.float64)
+        gain, bias = (abs(1 - slope) * part for part in _batch_norm(norm, constants))
         attributes = _attributes(conv)
-        gain, bias = _batch_norm(norm, constants)
         incoming = pending[:, None] if attributes["group"] > 1 else pending[None, :]
         weights = constants[conv.input[1]] * (gain[:, None] * incoming)[:, :, None, None]
-        y = graph.add("Conv", x, weights, bias, **attributes)
-        # PRelu takes onnxruntime out of its blocked layout, which triples the time. It equals
-        # (1 - a) (relu(y) + a / (1 - a) y): a 1x1 depthwise convolution and a factor that folds
-        # into the next layer.
-        slope = constants[prelu.input[1]].ravel().astype(np.float64)
-        pending = 1 - slope
-        leak = graph.add("Conv", y, (slope / pending).reshape(-1, 1, 1, 1), group=len(slope))
+        if integers and weights.shape[1] >= WIDE:
+            pixels = graph.add("Transpose", x, perm=[0, 2, 3, 1])
+            pixels = _integer_product(graph, pixels, weights[:, :, 0, 0].T, bias)
+            planes = graph.add("Transpose", pixels, perm=[0, 3, 1, 2])
+            # A convolution that changes nothing: behind it onnxruntime is back in its layout.
+            y = graph.add("Conv", planes, np.ones((len(bias), 1, 1, 1)), group=len(bias))
+        else:
+            y = graph.add("Conv", x, weights, bias, **attributes)
+        leak = graph.add("Conv", y, (slope / (1 - slope)).reshape(-1, 1, 1, 1), group=len(slope))
         x = graph.add("Add", leak, graph.add("Relu", y))
+        pending = np.sign(1 - slope)
 
     linear = next(node for node in nodes if node.op_type == "Gemm")
     map_gain, map_bias = _batch_norm(map_norm, constants)
@@ -71,11 +82,37 @@ def sface(path: Path) -> bytes:
     offsets = np.einsum("ocrx,c->ro", weights, map_bias)
     offsets += (bias + gain * constants[linear.input[2]]) / 7
     weights = weights * (map_gain * pending).astype(np.float32)[:, None, None]
+    weights = weights.transpose(2, 3, 1, 0).reshape(7, -1, 128)
 
-    rows = graph.add("Transpose", x, perm=[2, 0, 1, 3])
-    rows = graph.add("Reshape", rows, np.array([7, -1, 1024 * 7]))
-    bands = graph.add("MatMul", rows, weights.transpose(2, 1, 3, 0).reshape(7, -1, 128))
-    return graph.serialised(["n", 3, 112, 112], [graph.add("Add", bands, offsets[:, None])])
+    product = _integer_product if integers else _float_product
+    rows = graph.add("Reshape", graph.add("Transpose", x, perm=[0, 2, 3, 1]), np.array([7, -1]))
+    bands = [
+        product(graph, graph.add("Gather", rows, np.array([row])), weights[row], offsets[row])
+        for row in range(7)
+    ]
+    return graph.serialised([1, 3, 112, 112], [graph.add("Concat", *bands, axis=0)])
+
+
+def _float_product(graph: "_Builder", x: str, weights: Floats, bias: Floats) -> str:
+    return graph.add("Add", graph.add("MatMul", x, weights), bias)
+
+
+def _integer_product(graph: "_Builder", x: str, weights: Floats, bias: Floats) -> str:
+    """x @ weights + bias, with x rounded to 256 levels over its own range as the graph runs."""
+    levels, steps = whole_weights(weights)
+    inputs = (x, levels, steps, np.zeros(len(steps), np.int8), bias)
+    return graph.add("DynamicQuantizeMatMul", *inputs, domain="com.microsoft")
+
+
+def whole_weights(weights: Floats) -> tuple[NDArray[np.int8], Floats]:
+    """A matrix as 8-bit levels, and the step of each column.
+
+    Without VNNI, x86 adds neighbouring products in 16 bits, where they saturate. So no two
+    neighbours may sum to more than 128, which costs half a bit and gives every CPU the same sums.
+    """
+    widest = np.maximum(abs(weights).max(axis=0), abs(weights[0::2] + weights[1::2]).max(axis=0))
+    steps = widest / 127
+    return np.rint(weights / steps).astype(np.int8), steps
 
 
 class _Builder:
@@ -92,7 +129,7 @@ class _Builder:
 
     def _constant(self, array: NDArray[Any]) -> str:
         name = f"constant{len(self.constants)}"
-        dtype = np.float32 if array.dtype.kind == "f" else np.int64
+        dtype = np.float32 if array.dtype.kind == "f" else array.dtype
         self.constants.append(numpy_helper.from_array(np.ascontiguousarray(array, dtype), name))
         return name
 
@@ -104,7 +141,8 @@ class _Builder:
             [helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, None) for name in outputs],
             self.constants,
         )
-        model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 21)], ir_version=10)
+        operators = [helper.make_opsetid("", 21), helper.make_opsetid("com.microsoft", 1)]
+        model = helper.make_model(graph, opset_imports=operators, ir_version=10)
         return bytes(model.SerializeToString())
 
 

@@ -12,7 +12,7 @@ from core.arrays import Floats
 from core.errors import KedfaceError
 from core.vision.weights import WeightsFile, locate
 
-GRAPH_VERSION = 1
+GRAPH_VERSION = 2
 """Part of the name of cached graphs. Raise it with every change to `core.vision.graphs`."""
 
 
@@ -36,7 +36,7 @@ class Runtime:
         source = locate(file, self.weights_dir, self.hub_timeout)
         if self.cache_dir is None:
             return self._session(rewrite(source))
-        cached = self.cache_dir / f"{file.sha256[:16]}-{GRAPH_VERSION}.onnx"
+        cached = self.cache_dir / f"{file.sha256[:16]}-{self.provider}-{GRAPH_VERSION}.onnx"
         with suppress(Exception):  # absent or damaged: a cache is made again
             return self._session(cached)
         graph = rewrite(source)

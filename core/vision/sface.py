@@ -1,6 +1,7 @@
 """The SFace embedding network (Zhong and others, 2021)."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -9,9 +10,6 @@ from core.arrays import Floats, Pixels
 from core.vision.runtime import Runtime, Session
 from core.vision.weights import SFACE
 
-BATCH = 4
-"""Faces in one run. They share a pass over the last layer's weights; more only take memory."""
-
 
 class SFace:
     def __init__(self, session: Session) -> None:
@@ -19,20 +17,22 @@ class SFace:
 
     @classmethod
     def open(cls, runtime: Runtime) -> "SFace":
-        return cls(runtime.open(SFACE, _rewrite))
+        """In 8 bits on a CPU. CUDA has no kernel for those products, and keeps to floats."""
+        return cls(runtime.open(SFACE, partial(_rewrite, integers=runtime.provider == "cpu")))
 
     def bands(self, crops: Sequence[Pixels]) -> Floats:
-        """(n, 7, 128) for aligned 112x112 RGB crops. The sum over bands is SFace's embedding."""
+        """(n, 7, 128) for aligned 112x112 RGB crops. The sum over bands is SFace's embedding.
+
+        One run for each crop: a batch is no faster, and its faces would round each other.
+        """
         bands = np.empty((len(crops), 7, 128), np.float32)
-        for start in range(0, len(crops), BATCH):
-            batch = np.stack(crops[start : start + BATCH]).transpose(0, 3, 1, 2)
-            planes = np.ascontiguousarray(batch, np.float32)
-            output = self._session.run(None, {"image": planes})[0]
-            bands[start : start + BATCH] = output.transpose(1, 0, 2)
+        for row, crop in enumerate(crops):
+            planes = np.ascontiguousarray(crop.transpose(2, 0, 1)[None], np.float32)
+            bands[row] = self._session.run(None, {"image": planes})[0]
         return bands
 
 
-def _rewrite(path: Path) -> bytes:
+def _rewrite(path: Path, integers: bool) -> bytes:
     from core.vision import graphs  # onnx is slow to import, and a warm start has no need of it
 
-    return graphs.sface(path)
+    return graphs.sface(path, integers)
