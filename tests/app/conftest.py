@@ -24,7 +24,12 @@ def postgres():
 @pytest.fixture(params=["sqlite", "postgres"])
 def database_url(request):
     """For KEDFACE_DATABASE_URL: None for SQLite, or an empty database on Postgres."""
-    return request.getfixturevalue("postgres").new_database() if request.param != "sqlite" else None
+    if request.param == "sqlite":
+        yield None
+        return
+    postgres = request.getfixturevalue("postgres")
+    yield (url := postgres.new_database())
+    postgres.drop(url)  # at once, before its hundreds of files have been written out
 
 
 @pytest.fixture(scope="session")

@@ -65,10 +65,16 @@ class Postgres:
 
     def new_database(self, name=None):
         name = name or next(self._names)
+        self._execute(f"CREATE DATABASE {name}")
+        return self.url(name)
+
+    def drop(self, url):
+        self._execute(f"DROP DATABASE {url.rpartition('/')[2]} WITH (FORCE)")
+
+    def _execute(self, statement):
         url = self.url("postgres")
         with psycopg.connect(url, password=self._password, autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
-        return self.url(name)
+            connection.execute(statement)
 
     def _run(self, program, *arguments):
         command = [self.bin_dir / program, "-D", self.folder / "data", *arguments]

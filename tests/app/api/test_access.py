@@ -1,0 +1,136 @@
+"""A key for one role or collection reaches nothing else, on every route of the document."""
+
+import json
+
+import pytest
+
+from tests.support.api import ok, refusal
+from tests.support.gallery import PERSONAL, contents
+from tests.support.pictures import faceless
+
+ANYONE = {"monitor", "match", "enroll", "admin"}
+MATCH, ENROLL, ADMIN = {"match", "enroll", "admin"}, {"enroll", "admin"}, {"admin"}
+OPEN = {"check_alive", "check_ready"}
+ROLES = {
+    "get_status": ANYONE,
+    "get_metrics": {"monitor", "admin"},
+    **dict.fromkeys(["identify", "verify", "detect", "list_collections", "get_collection"], MATCH),
+    **dict.fromkeys(["enroll", "list_subjects", "create_subject", "get_subject"], ENROLL),
+    **dict.fromkeys(["update_subject", "list_faces", "get_face", "get_face_image"], ENROLL),
+    **dict.fromkeys(["delete_face", "delete_subject"], ENROLL),
+    **dict.fromkeys(["export_subject", "list_audit_events", "update_collection"], ADMIN),
+    **dict.fromkeys(["create_collection", "delete_collection"], ADMIN),
+    **dict.fromkeys(["list_keys", "create_key", "get_key", "revoke_key"], ADMIN),
+}
+ABOUT_NO_COLLECTION = {"get_status", "detect", "list_collections"}
+JSON_BODIES = {
+    "create_subject": {"name": "intruder", "collection": "theirs"},
+    "update_subject": {"name": "intruder"},
+    "create_collection": {"name": "new"},
+    "update_collection": {"false_name_rate": 0.5},
+    "create_key": {"role": "admin"},
+}
+
+
+@pytest.fixture
+def targets(api, orl):
+    """What the requests aim at: a subject, a face and a key of the collection `theirs`."""
+    for name in ("ours", "theirs"):
+        ok(api.post("/v1/collections", name=name))
+    enrolled = ok(api.enroll(orl(1, 1), "Secret Person", collection="theirs"))
+    key = ok(api.post("/v1/keys", role="match", collections=["theirs"]))
+    return {"subjects": enrolled["subject_id"], "faces": enrolled["face_id"], "keys": key["id"]}
+
+
+def requests(api, targets):
+    """For each operation of the document, a function that sends a valid request with a key."""
+    for path, operations in ok(api.get("/openapi.json"))["paths"].items():
+        resource = path.split("/")[2] if path.startswith("/v1/") else None
+        filled = path.format(id=targets.get(resource), name="theirs")
+        for method, operation in operations.items():
+            name, options = operation["operationId"], {"params": {"collection": "theirs"}}
+            if name in JSON_BODIES:
+                options["json"] = JSON_BODIES[name]
+            elif "requestBody" in operation:
+                options["files"] = {"image": faceless()}
+                options["data"] = (
+                    {"subject": "Secret Person"} if name in ("enroll", "verify") else {}
+                )
+            yield name, lambda key, at=(method, filled), how=options: key.request(*at, **how)
+
+
+def test_every_route_but_the_health_checks_needs_a_key(api, targets):
+    revoked = ok(api.post("/v1/keys", role="admin"))
+    ok(api.delete(f"/v1/keys/{revoked['id']}"))
+    sent = dict(requests(api, targets))
+    assert set(sent) == set(ROLES) | OPEN
+    for name, send in sent.items():
+        for key in (None, "wrong", revoked["key"]):
+            response = send(api.using(key))
+            assert response.status_code == (200 if name in OPEN else 401), name
+
+
+def test_each_role_reaches_its_own_routes_and_no_others(api, targets):
+    keys = {role: api.new_key(role) for role in ("monitor", "match", "enroll", "admin")}
+    for name, send in requests(api, targets):
+        for role, key in keys.items():
+            allowed = role in ROLES.get(name, ANYONE)
+            assert (send(key).status_code not in (401, 403)) == allowed, (name, role)
+
+
+def test_a_key_for_one_collection_learns_and_changes_nothing_of_another(api, service, targets):
+    ours = api.new_key("admin", collections=["ours"])
+    secrets = ["Secret Person", "theirs", *targets.values()]
+    with service.database.read() as connection:
+        before = contents(connection, PERSONAL), ok(api.get("/v1/collections"))
+
+    for name, send in requests(api, targets):
+        response = send(ours)
+        if name not in OPEN | ABOUT_NO_COLLECTION:
+            assert refusal(response)[0] in (403, 404), name
+        assert not [secret for secret in secrets if secret in response.text], name
+    for path, filters in [
+        ("/v1/audit", {}),
+        ("/v1/audit", {"subject_id": targets["subjects"]}),
+        ("/v1/faces", {"collection": "ours", "subject_id": targets["subjects"]}),
+    ]:
+        assert not [secret for secret in secrets if secret in ours.get(path, **filters).text]
+    assert refusal(ours.get("/v1/subjects")) == (403, "forbidden")  # nor the default one
+
+    with service.database.read() as connection:
+        assert (contents(connection, PERSONAL), ok(api.get("/v1/collections"))) == before
+
+
+def test_a_key_is_shown_once_and_only_its_hash_is_stored(api, service):
+    made = ok(api.post("/v1/keys", role="match", name="lobby"))
+    by_header = api.using(None).request("GET", "/v1/status", headers={"X-API-Key": made["key"]})
+    assert ok(by_header)["key"] == {"id": made["id"], "role": "match", "collections": None}
+    assert made["key"] not in json.dumps(
+        [ok(api.get(f"/v1/keys{p}")) for p in ("", f"/{made['id']}")]
+    )
+    with service.database.read() as connection:
+        stored = str(
+            {name: rows for name, rows in contents(connection).items() if name != "models"}
+        )
+    assert made["key"] not in stored
+    assert api.key not in stored
+
+
+def test_the_last_admin_key_cannot_be_revoked(lite):
+    own = ok(lite.get("/v1/status"))["key"]["id"]
+    assert refusal(lite.delete(f"/v1/keys/{own}")) == (409, "last_admin_key")
+    successor = lite.new_key("admin")
+    ok(successor.delete(f"/v1/keys/{own}"))
+    assert refusal(lite.get("/v1/status")) == (401, "unauthorized")
+
+
+def test_a_rate_limit_holds_for_its_own_key_and_refills(api, monkeypatch):
+    clock = [1e9]
+    monkeypatch.setattr("app.service.access.seconds_now", lambda: clock[0])
+    limited = api.new_key("match", rate_limit=3)
+    assert [limited.get("/v1/status").status_code for _ in range(4)] == [200, 200, 200, 429]
+    refused = limited.get("/v1/status")
+    assert (refusal(refused)[1], refused.headers["Retry-After"]) == ("rate_limited", "20")
+    ok(api.get("/v1/status"))
+    clock[0] += 20
+    assert [limited.get("/v1/status").status_code for _ in range(2)] == [200, 429]

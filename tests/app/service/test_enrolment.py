@@ -1,0 +1,77 @@
+"""Enrolment is one transaction, whatever fails and whoever else enrols."""
+
+import gc
+import itertools
+import weakref
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from sqlalchemy import Engine, event
+
+from app.errors import Code, ServiceError
+from app.service import collections, enrolment, photos
+from app.service.access import OPERATOR
+from app.service.subjects import list_subjects
+from tests.support.gallery import PERSONAL, contents, half_enrolments
+from tests.support.pictures import faceless
+
+
+class PowerCutError(Exception):
+    pass
+
+
+def test_a_failure_at_any_write_leaves_nothing(service, orl):
+    def cut_off(connection, cursor, statement, *_):
+        if statement.startswith(("INSERT", "UPDATE", "COMMIT")) and next(writes) == last:
+            raise PowerCutError
+
+    event.listen(Engine, "before_cursor_execute", cut_off)
+    try:
+        for last in itertools.count():  # noqa: B007
+            writes = itertools.count()
+            try:
+                enrolment.enroll(service, OPERATOR, orl(1, 1), "Ada", idempotency_key="once")
+                break
+            except PowerCutError:
+                with service.database.read() as connection:
+                    assert half_enrolments(connection) == []
+                    assert not any(contents(connection, PERSONAL).values())
+    finally:
+        event.remove(Engine, "before_cursor_execute", cut_off)
+    assert last > 5
+
+
+def test_rivals_for_one_name_make_one_subject(service, orl):
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda n: enrolment.enroll(service, OPERATOR, orl(1, n), "Ada"), range(1, 5)))
+    assert [(s.name, s.face_count) for s in list_subjects(service, OPERATOR).items] == [("Ada", 4)]
+
+
+def test_rivals_with_one_idempotency_key_make_one_face(service, orl):
+    def enrol(collection):
+        try:
+            order = {"collection": collection, "idempotency_key": "once"}
+            return enrolment.enroll(service, OPERATOR, orl(1, 1), "Ada", **order).face_id
+        except ServiceError as error:
+            return error.code
+
+    collections.create_collection(service, OPERATOR, "door")
+    with ThreadPoolExecutor(4) as pool:
+        answers = list(pool.map(enrol, ["default", "door"] * 2))
+    assert (len(set(answers)), answers.count(Code.IDEMPOTENCY_KEY_REUSED)) == (2, 2)
+
+
+def test_a_refusal_holds_on_to_no_pixels(service, monkeypatch):
+    def watched(*arguments):
+        opened.append(weakref.ref(photo := real(*arguments)))
+        return photo
+
+    opened, real = [], photos.open_photo
+    monkeypatch.setattr(photos, "open_photo", watched)
+    gc.disable()
+    try:
+        with pytest.raises(ServiceError, match="no face") as refusal:
+            enrolment.enroll(service, OPERATOR, faceless(), "Ada")
+        assert (refusal.value.code, [photo() for photo in opened]) == (Code.NO_FACE, [None])
+    finally:
+        gc.enable()

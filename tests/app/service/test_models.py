@@ -1,0 +1,123 @@
+"""Changing the gallery's model with no new enrolment."""
+
+from dataclasses import replace
+from datetime import timedelta
+
+import pytest
+from sqlalchemy import select
+
+from app.gallery import tables
+from app.service import collections, enrolment, models, recognition, subjects
+from app.service.access import OPERATOR
+from app.service.context import open_service
+from app.service.monitoring import status
+from core.model.file import save_model
+
+
+@pytest.fixture
+def enrolled(service, orl):
+    return [
+        enrolment.enroll(service, OPERATOR, orl(person, 1), f"s{person}") for person in (1, 2, 3)
+    ]
+
+
+def seen(service, photo):
+    """The model that answers, and the name that it gives."""
+    answer = recognition.identify(service, OPERATOR, photo)
+    return answer.model, answer.faces[0].match and answer.faces[0].match.subject
+
+
+def models_of_templates(service):
+    with service.database.read() as connection:
+        return sorted(connection.scalars(select(tables.templates.c.model_id)))
+
+
+def test_the_old_model_serves_until_all_replicas_switch(
+    service, enrolled, other_model, orl, monkeypatch
+):
+    def meanwhile(numbers, description, total):
+        assert total == 3
+        yield from numbers
+        assert seen(replica, orl(1, 3)) == (old, "s1")
+        assert status(replica, OPERATOR).model_change.done == 2
+        subjects.delete_subject(replica, OPERATOR, enrolled[2].subject_id)
+        enrolment.enroll(replica, OPERATOR, orl(4, 1), "latecomer")
+
+    monkeypatch.setattr(models, "BATCH", 2)
+    replica, old = open_service(service.settings), models.active_model(service).id
+    new, stranded = models.switch_model(service, other_model, track=meanwhile)
+    assert (stranded, new.id != old) == ([], True)
+    names = [seen(replica, orl(person, 3)) for person in (1, 3, 4)]
+    assert names == [(new.id, "s1"), (new.id, None), (new.id, "latecomer")]
+    replica.close()
+
+    monkeypatch.setattr(models, "RETIREMENT", timedelta(0))
+    models.purge_retired(service)
+    assert models_of_templates(service) == [new.id] * 3
+
+
+def test_an_interrupted_change_goes_on_where_it_stopped(
+    service, enrolled, other_model, orl, monkeypatch
+):
+    def interrupted(numbers, description, total):
+        yield next(iter(numbers))
+        raise KeyboardInterrupt
+
+    def counted(numbers, description, total):
+        redone.extend(numbers)
+        return redone
+
+    monkeypatch.setattr(models, "BATCH", 1)
+    old, redone = models.active_model(service).id, []
+    with pytest.raises(KeyboardInterrupt):
+        models.switch_model(service, other_model, track=interrupted)
+    assert seen(service, orl(1, 3)) == (old, "s1")
+    new, _ = models.switch_model(service, None, track=counted)
+    assert (len(redone), seen(service, orl(1, 3))) == (2, (new.id, "s1"))
+
+
+def test_an_enrolment_that_straddles_the_switch_is_made_again(
+    service, other_model, orl, monkeypatch
+):
+    def switch_first(*arguments):
+        models.switch_model(service, other_model)
+        return rank(*arguments)
+
+    rank = enrolment.rank
+    monkeypatch.setattr(enrolment, "rank", switch_first)
+    enrolment.enroll(service, OPERATOR, orl(1, 1), "Ada")
+    new = models.active_model(service).id
+    assert (seen(service, orl(1, 3)), models_of_templates(service)) == ((new, "Ada"), [new])
+
+
+def test_no_face_is_dropped_without_the_operators_word(service, enrolled, other_model, orl):
+    collections.create_collection(service, OPERATOR, "bare", keep_crops=False)
+    bare = enrolment.enroll(service, OPERATOR, orl(5, 1), "no crop", collection="bare")
+    old = models.active_model(service).id
+
+    _, [stranded] = models.switch_model(service, other_model)
+    assert (stranded.id, stranded.reason) == (bare.face_id, "its collection keeps no crops")
+    assert seen(service, orl(1, 3)) == (old, "s1")
+    assert "cannot be carried over" in status(service, OPERATOR).notice
+    models.cancel_change(service)
+    assert status(service, OPERATOR).notice is None
+
+    new, dropped = models.switch_model(service, other_model, drop_stranded=True)
+    assert (dropped, seen(service, orl(1, 3))) == ([stranded], (new.id, "s1"))
+    assert subjects.get_subject(service, OPERATOR, bare.subject_id).face_count == 0
+
+
+def test_a_recalibrated_model_takes_over_the_templates(
+    service, enrolled, tmp_path, orl, monkeypatch
+):
+    collections.update_collection(service, OPERATOR, "default", keep_crops=False)
+    file, by_subject = models.templates_by_subject(service, OPERATOR, "default")
+    assert {who: len(own) for who, own in by_subject.items()} == {e.subject_id: 1 for e in enrolled}
+
+    save_model(replace(file.model, notes={"calibrated": "again"}), path := tmp_path / "again")
+    stored, stranded = models.switch_model(service, str(path))
+    assert (stored.id, stranded) == (file.stored.id, [])
+    assert models.active_model(service).digest == stored.digest != file.stored.digest
+    monkeypatch.setattr(models, "RETIREMENT", timedelta(0))
+    models.purge_retired(service)
+    assert seen(service, orl(1, 3)) == (stored.id, "s1")
