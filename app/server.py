@@ -99,11 +99,13 @@ def _bind(host: str, port: int) -> socket.socket:
 
 
 def _announce(service: Service, host: str, port: int) -> None:
+    url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
     if secret := ensure_admin_key(service):
         # On standard output, apart from the log.
-        print(f"\nThe admin key, shown only this once:\n\n    {secret}\n", flush=True)
+        print(f"\nThe admin key, shown only this once:\n\n    {secret}\n")
+        print(f"Sign in with it at {url}\n", flush=True)
     model = active_model(service)
     about = fields(
         version=version(), model=model.id, pipeline=model.pipeline, database=service.database.kind
     )
-    log.info(f"Serving at http://{f'[{host}]' if ':' in host else host}:{port}", extra=about)
+    log.info(f"Serving at {url}", extra=about)

@@ -86,7 +86,7 @@ def _field_name(fault: Mapping[str, Any]) -> str:
     return ".".join(place)[:80].encode(errors="replace").decode()
 
 
-def _as_service_error(error: Exception) -> ServiceError:
+def as_service_error(error: Exception) -> ServiceError:
     if isinstance(error, ServiceError):
         return error
     if isinstance(error, RequestValidationError):
@@ -109,7 +109,7 @@ def _as_service_error(error: Exception) -> ServiceError:
 
 def answer_errors_as_problems(app: FastAPI) -> None:
     async def handle(request: Request, error: Exception) -> Response:
-        refusal = _as_service_error(error)
+        refusal = as_service_error(error)
         request.state.code = refusal.code
         return problem_response(refusal, request.state.request_id, getattr(error, "headers", None))
 

@@ -171,8 +171,8 @@ def _probes(
 
 
 def _near_ties(ranked: list[Match], threshold: float) -> list[Match]:
-    passing = [Candidate(match, match.score) for match in ranked if match.score >= threshold]
-    return [candidate.subject for candidate in near_ties(passing, threshold)]
+    candidates = [Candidate(match, match.score) for match in ranked]
+    return [candidate.subject for candidate in near_ties(candidates, threshold)]
 
 
 def _reference(service: Service, caller: Caller, gallery: Gallery, claim: Claim) -> _Reference:

@@ -132,7 +132,7 @@ class IdentifiedFace(Face):
     candidates: list[Match]
     """The best `top_k` subjects, whether or not they reach the threshold."""
     near_ties: list[Match] = Field(examples=[[]])
-    """Other subjects that pass too, and about as well as `match`."""
+    """Other subjects that pass too, such as one person under two names."""
     threshold: float = Field(examples=[0.5])
     """The least score that gives a name."""
 
