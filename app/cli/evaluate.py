@@ -104,7 +104,7 @@ def lfw_pairs(
     ] = None,
     shrinkage: Shrinkage = 0.3,
     penalty: Penalty = 0.1,
-    atoms: Atoms = 10,
+    atoms: Atoms = 2,
     cache: CacheFolder = None,
 ) -> None:
     """Verify LFW's pairs by MKED and ITML, trained anew for each fold."""

@@ -57,7 +57,7 @@ def read_pairs(pairs_file: Path, folder: Path) -> list[Pair]:
 
     try:
         (folds, half), *rows = _words(pairs_file)
-        if len(rows) != int(folds) * 2 * int(half):
+        if int(folds) < 2 or len(rows) != int(folds) * 2 * int(half):
             raise ValueError
         return [
             Pair(

@@ -28,7 +28,7 @@ from core.progress import Track, untracked
 DIMENSION = 300
 PHOTOS_PER_PERSON = 20
 """The most that are trained on, so that the few people with hundreds do not shape the space."""
-BACKGROUND = 200
+BACKGROUND = 100
 SLACK = 0.01
 
 COSINE, RESIDUAL, ITML, FUSED = "MKDA, cosine", "MKED, residual", "ITML", "MKED with ITML"
@@ -57,7 +57,7 @@ def evaluate_pairs(
     members: dict[int, set[str]] = defaultdict(set)
     for pair in pairs:
         members[pair.fold] |= {pair.first.person, pair.second.person}
-    training = {fold: _training(samples, members, fold, people) for fold in members}
+    training = {fold: training_shots(samples, members, fold, people) for fold in members}
     pool = list(dict.fromkeys(shot for shots in training.values() for shot in shots))
     occlusions = occlusion_pairs([shot.sample for shot in pool], ("sunglasses", "hat"))
     trios = [(Shot(p.first), Shot(p.first, mirrored=True), Shot(p.second)) for p in pairs]
@@ -113,15 +113,20 @@ def evaluate_pairs(
 def residual_score(
     probe: Floats, references: Floats, background: Floats, atoms: Floats, penalty: float
 ) -> float:
-    """One less the residual (eq. 17) of the references, which compete with the background."""
+    """One less the residual (eq. 17) of the references, which compete with the background.
+
+    It is taken as a share of what the occlusion atoms leave, or else a stranger would score for
+    wearing a cover.
+    """
     code = sparse_code(probe, np.vstack([references, background]), atoms, penalty)
     classes = np.repeat([0, 1], [len(references), len(background)])
-    return 1 - float(code.residuals(classes)[0])
+    return 1 - float(code.residuals(classes)[0] / max(np.linalg.norm(code.uncovered), 1e-9))
 
 
-def _training(
-    samples: Sequence[Sample], members: Mapping[int, set[str]], fold: int, most: int | None
+def training_shots(
+    samples: Sequence[Sample], members: Mapping[int, set[str]], fold: int, most: int | None = None
 ) -> list[Shot]:
+    """Photos of the `most` people with most of them, who are in other folds and not in this."""
     allowed = set().union(*members.values()) - members[fold]
     people = by_person(sample for sample in samples if sample.person in allowed)
     several = sorted((ps for ps in people.values() if len(ps) > 1), key=lambda ps: -len(ps))

@@ -15,7 +15,7 @@ from core.features.view import View
 from core.vision.align import FACE, Frame, grey
 from core.vision.geometry import resize, transform
 
-PAPER = Frame(100, 120, FACE.landmarks + np.array([-6, 0]))
+PAPER = Frame(100, 120, FACE.landmarks + np.array([-6.5, 0]))
 """The KED paper's crop of 120 by 100."""
 THUMBNAIL = Frame(32, 32, transform(resize(1 / 3), FACE.landmarks - np.array([8, 16])))
 

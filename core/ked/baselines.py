@@ -13,8 +13,8 @@ from scipy import linalg, sparse
 from core.arrays import Floats, Ints, unit
 from core.subspace.admm import Lassos
 
-TOLERANCE = 0.01
-"""Coding stops when `_STEPS` more steps change the codes by less than this share."""
+TOLERANCE = 0.002
+"""Coding stops when `_STEPS` more steps change the objective by less than this share."""
 
 _STEPS = 10
 _MOST_ROUNDS = 100
@@ -57,15 +57,17 @@ class Dictionary:
         factors = linalg.svd(np.vstack([gallery, extension]), full_matrices=False)
         return cls(gallery, classes, extension, factors)
 
-    def codes(self, probes: Floats, penalty: float, tolerance: float = TOLERANCE) -> Floats:
+    def codes(self, probes: Floats, penalty: float) -> Floats:
         """Eq. 16 for unit probes, as (probes, atoms). `penalty` is lambda."""
         left, strengths, right = self.factors
         codes: Floats = np.zeros((len(left), len(probes)), left.dtype)
         lassos = Lassos(left, strengths**2, 0, penalty / 2, 40 * penalty, codes)
-        targets = strengths[:, None] * (right @ probes.T)
+        reachable, objective = right @ probes.T, np.inf
         for _ in range(_MOST_ROUNDS):
-            before, codes = codes, lassos.advance(targets, _STEPS)
-            if linalg.norm(codes - before) < tolerance * linalg.norm(codes):
+            codes = lassos.advance(strengths[:, None] * reachable, _STEPS)
+            error = np.square(reachable - strengths[:, None] * (left.T @ codes)).sum()
+            before, objective = objective, error + penalty * np.abs(codes).sum()
+            if abs(before - objective) <= TOLERANCE * objective:
                 break
         return codes.T
 
