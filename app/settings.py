@@ -28,6 +28,7 @@ class Settings(BaseSettings):
     weights_dir: Path | None = None
     model: str = "auto"
     provider: Literal["cpu", "cuda"] = "cpu"
+    index: Literal["memory", "pgvector"] = "memory"
 
     max_upload_mb: float = Field(default=30, gt=0)
     max_megapixels: float = Field(default=120, gt=0)
@@ -41,6 +42,7 @@ class Settings(BaseSettings):
     audit_days: float = Field(default=90, gt=0, le=36_500)
     audit_matches: bool = True
     cors_origins: Annotated[tuple[str, ...], NoDecode] = ()
+    compreface_delete_all: bool = False
     log_level: Literal["debug", "info", "warning", "error"] = "info"
 
     @field_validator("data_dir", "weights_dir")
@@ -55,7 +57,7 @@ class Settings(BaseSettings):
             return [origin.rstrip("/") for origin in value.replace(",", " ").split()]
         return value
 
-    @field_validator("log_level", "provider", mode="before")
+    @field_validator("log_level", "provider", "index", mode="before")
     @classmethod
     def _any_case(cls, value: object) -> object:
         return value.lower() if isinstance(value, str) else value

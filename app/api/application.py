@@ -12,6 +12,8 @@ from app.api.gate import Gate
 from app.api.openapi import DESCRIPTION, complete_openapi
 from app.api.problems import answer_errors_as_problems
 from app.api.routes import collections, keys, monitoring, recognition, subjects
+from app.compreface import routes as compreface
+from app.console import routes as console
 from app.service.context import Service
 from app.service.monitoring import version
 from app.service.upkeep import upkeep
@@ -39,7 +41,7 @@ def create_app(service: Service) -> FastAPI:
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     app.state.desk = desk
-    for resource in (recognition, subjects, collections, keys, monitoring):
+    for resource in (recognition, subjects, collections, keys, monitoring, compreface, console):
         app.include_router(resource.router)
     answer_errors_as_problems(app)
     complete_openapi(app)

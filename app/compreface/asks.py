@@ -1,0 +1,69 @@
+"""What CompreFace's calls take. Unknown fields are ignored, as they are there."""
+
+from typing import Any, TypeVar
+
+from fastapi import Request
+from pydantic import BaseModel, Field, ValidationError
+
+from app.api.problems import invalid_fields
+from app.api.schemas.recognition import Photo
+from app.compreface.errors import ComprefaceError, Fault
+
+A = TypeVar("A", bound=BaseModel)
+
+_PHOTO_FIELDS = ("file", "source_image", "target_image")
+
+
+class Options(BaseModel):
+    limit: int = Field(default=0, ge=0)
+    """The most faces to report; 0 for all."""
+    det_prob_threshold: float = Field(default=0, ge=0, le=1)
+    face_plugins: str = ""
+    status: bool = False
+
+    @property
+    def plugins(self) -> set[str]:
+        return {name.strip().lower() for name in self.face_plugins.split(",")}
+
+
+class OnePhoto(Options):
+    file: Photo
+
+
+class Recognition(OnePhoto):
+    prediction_count: int = Field(default=1, ge=1)
+
+
+class TwoPhotos(Options):
+    source_image: Photo
+    target_image: Photo
+
+
+class Example(BaseModel):
+    file: Photo
+    subject: str
+
+
+class Named(BaseModel):
+    subject: str
+
+
+def parse(shape: type[A], fields: dict[str, Any], request: Request) -> A:
+    """The body's fields with the query's. An option that is left blank takes its default."""
+    given = dict(request.query_params) | fields
+    values = {
+        name: given[name]
+        for name, field in shape.model_fields.items()
+        if name in given and (field.is_required() or given[name] not in ("", b"", None))
+    }
+    fields.clear()  # base64 text would stay in memory beside its bytes
+    try:
+        return shape.model_validate(values)
+    except ValidationError as error:
+        faults = error.errors(include_input=False)
+    missing, is_photo = faults[0]["type"] == "missing", faults[0]["loc"][0] in _PHOTO_FIELDS
+    if missing:
+        fault = Fault.NO_FILE if is_photo else Fault.NO_PARAMETER
+    else:
+        fault = Fault.BAD_FILE if is_photo else Fault.BAD_VALUE
+    raise ComprefaceError(fault, str(invalid_fields(faults)))

@@ -1,0 +1,120 @@
+"""Enrolled faces, which CompreFace calls a subject's examples."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Annotated
+
+from fastapi import Body, Query, Request, Response
+
+from app.api.deps import desk_of
+from app.compreface import asks
+from app.compreface.answers import Json
+from app.compreface.errors import ComprefaceError, Fault
+from app.compreface.routing import Manager, Tenant, new_router
+from app.errors import Code, ServiceError
+from app.gallery.records import StoredFace
+from app.service import collections, enrolment, subjects
+
+LARGEST_PAGE = 10_000
+
+router = new_router("/recognition/faces")
+
+
+@router.post("", status_code=201)
+async def add_example(request: Request, tenant: Manager) -> Json:
+    desk = desk_of(request)
+    async with desk.admit(request) as fields:
+        enrolled = await desk.run(_enrol, tenant, asks.parse(asks.Example, fields, request))
+    return {"image_id": enrolled.face_id, "subject": enrolled.subject}
+
+
+@router.get("")
+def list_examples(
+    tenant: Manager,
+    page: Annotated[int, Query(ge=0, le=1_000_000_000)] = 0,
+    size: Annotated[int, Query(ge=1)] = 20,
+    subject: str = "",
+) -> Json:
+    service, caller, size = tenant.service, tenant.caller, min(size, LARGEST_PAGE)
+    owner = tenant.find(subject) if subject else None
+    faces, total = [], 0
+    if owner or not subject:
+        faces = subjects.list_faces(
+            service,
+            caller,
+            collection=tenant.collection,
+            subject_id=owner.id if owner else None,
+            limit=size,
+            offset=page * size,
+        ).items
+        total = (owner or collections.get_collection(service, caller, tenant.collection)).face_count
+    return {
+        "faces": [_example(face) for face in faces],
+        "page_number": page,
+        "page_size": size,
+        "total_pages": -(-total // size),
+        "total_elements": total,
+    }
+
+
+@router.delete("")
+def delete_examples_of_subject(tenant: Manager, subject: str = "") -> Json:
+    if not subject.strip():
+        raise ComprefaceError(
+            Fault.BAD_VALUE, "Name the subject. An empty name does not erase the collection."
+        )
+    found = tenant.find(subject)
+    erased = found and subjects.delete_subject(tenant.service, tenant.caller, found.id)
+    return {"deleted": erased.face_count if erased else 0}
+
+
+@router.post("/delete")
+def delete_examples(tenant: Manager, image_ids: Annotated[list[str], Body()]) -> list[Json]:
+    deleted = []
+    for image_id in image_ids:
+        with _if_it_exists():
+            deleted.append(delete_example(tenant, image_id))
+    return deleted
+
+
+@router.delete("/{image_id}")
+def delete_example(tenant: Manager, image_id: str) -> Json:
+    _require_own(tenant, image_id)
+    return _example(subjects.delete_face(tenant.service, tenant.caller, image_id))
+
+
+@router.get("/{image_id}/img")
+def get_example_image(tenant: Manager, image_id: str) -> Response:
+    """The stored crop. CompreFace answers for a missing one with an empty body."""
+    crop = b""
+    with _if_it_exists():
+        _require_own(tenant, image_id)
+        crop = subjects.get_crop(tenant.service, tenant.caller, image_id)
+    return Response(crop, media_type="application/octet-stream")
+
+
+def _enrol(tenant: Tenant, asked: asks.Example) -> enrolment.Enrolled:
+    known = tenant.find(asked.subject)
+    name = known.name if known else asked.subject
+    return enrolment.enroll(
+        tenant.service, tenant.caller, asked.file, name, collection=tenant.collection
+    )
+
+
+def _example(face: StoredFace) -> Json:
+    return {"image_id": face.id, "subject": face.subject}
+
+
+def _require_own(tenant: Tenant, image_id: str) -> None:
+    """A key for all collections stands for the default one alone here."""
+    if subjects.get_face(tenant.service, tenant.caller, image_id).collection != tenant.collection:
+        raise subjects.no_face_by_id()
+
+
+@contextmanager
+def _if_it_exists() -> Iterator[None]:
+    try:
+        yield
+    except ServiceError as error:
+        if error.code not in (Code.FACE_NOT_FOUND, Code.CROP_NOT_FOUND):
+            raise

@@ -1,0 +1,80 @@
+"""What all of CompreFace's routes share: the key, its collection, and the shape of errors."""
+
+from collections.abc import Callable, Coroutine
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.routing import APIRoute
+from starlette.exceptions import HTTPException
+
+from app.api.deps import caller_of, desk_of
+from app.api.problems import as_service_error
+from app.compreface.errors import ComprefaceError, Fault, error_response
+from app.errors import ServiceError
+from app.gallery.records import DEFAULT_COLLECTION, Role, Subject
+from app.service import subjects
+from app.service.access import Caller
+from app.service.context import Service
+
+
+class _Route(APIRoute):
+    """Checks the key before any of the body is read."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        answer = super().get_route_handler()
+
+        async def guarded(request: Request) -> Response:
+            try:
+                if not request.headers.get("x-api-key"):
+                    raise ComprefaceError(Fault.NO_KEY, "Send a kedface key as `x-api-key`.")
+                await desk_of(request).authenticate(request)
+                return await answer(request)
+            except ComprefaceError as error:
+                request.state.code = error.fault.name.lower()
+                return error_response(error)
+            except (ServiceError, RequestValidationError, HTTPException) as error:
+                refusal = as_service_error(error)
+                request.state.code = refusal.code
+                return error_response(refusal)
+
+        return guarded
+
+
+def new_router(prefix: str = "") -> APIRouter:
+    return APIRouter(prefix=f"/api/v1{prefix}", route_class=_Route, include_in_schema=False)
+
+
+@dataclass(frozen=True)
+class Tenant:
+    """A caller in the collection that their key selects."""
+
+    service: Service
+    caller: Caller
+    collection: str
+
+    def find(self, name: str) -> Subject | None:
+        """CompreFace's names are the same in any letter case."""
+        return subjects.find_subject(
+            self.service, self.caller, name, collection=self.collection, any_case=True
+        )
+
+
+def tenant_of(request: Request, role: Role) -> Tenant:
+    caller = caller_of(request, role)
+    reach = (DEFAULT_COLLECTION,) if caller.collections is None else caller.collections
+    if len(reach) != 1:
+        raise ComprefaceError(
+            Fault.UNKNOWN_KEY,
+            f"The key selects the collection, and this one reaches {len(reach)}. "
+            "Make a key that is limited to one.",
+        )
+    return Tenant(desk_of(request).service, caller, reach[0])
+
+
+async def _manager(request: Request) -> Tenant:
+    return tenant_of(request, Role.ENROLL)
+
+
+Manager = Annotated[Tenant, Depends(_manager)]

@@ -1,0 +1,28 @@
+"""kedface's numbers on the scales that CompreFace's clients have their cut-offs for."""
+
+from core.decision import rate_of_score
+
+AT_THRESHOLD = 0.9
+BELOW_THRESHOLD = 0.39
+"""Double Take shows a name from 0.40 on, and clients' own cut-offs lie between that and 0.99."""
+DECIMALS = 5
+
+
+def similarity(score: float, threshold: float) -> float:
+    """Any cut-off from 0.40 to 0.90 gives kedface's own decision, since nothing falls between.
+
+    A match gains a nine for each 10,000 times rarer that its score is between strangers.
+    """
+    if score < threshold:
+        return round(BELOW_THRESHOLD * score / threshold, DECIMALS)
+    rarity = rate_of_score(score) / rate_of_score(threshold)
+    return round(1 - (1 - AT_THRESHOLD) * float(rarity**0.25), DECIMALS)
+
+
+def probability(confidence: float) -> float:
+    """CompreFace's detectors give a clear face 0.999 where ours give 0.9."""
+    return round(1 - (1 - confidence) ** 3, DECIMALS)
+
+
+def least_confidence(det_prob_threshold: float) -> float:
+    return 1 - float((1 - det_prob_threshold) ** (1 / 3))

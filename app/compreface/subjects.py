@@ -1,0 +1,73 @@
+"""Subjects, which CompreFace knows by name alone."""
+
+from app.compreface.answers import Json
+from app.compreface.asks import Named
+from app.compreface.errors import ComprefaceError, Fault
+from app.compreface.routing import Manager, Tenant, new_router
+from app.gallery.records import Subject
+from app.service import subjects
+
+router = new_router("/recognition/subjects")
+
+
+@router.get("")
+@router.get("/")
+def list_names(tenant: Manager) -> Json:
+    names: list[str] = []
+    cursor = None
+    while True:
+        page = subjects.list_subjects(
+            tenant.service, tenant.caller, collection=tenant.collection, limit=1000, cursor=cursor
+        )
+        names += [subject.name for subject in page.items]
+        if (cursor := page.next_cursor) is None:
+            return {"subjects": names}
+
+
+@router.post("", status_code=201)
+@router.post("/", status_code=201)
+def add_subject(tenant: Manager, body: Named) -> Json:
+    if tenant.find(body.subject):
+        raise ComprefaceError(Fault.SUBJECT_EXISTS, "A subject of that name exists already.")
+    made = subjects.create_subject(
+        tenant.service, tenant.caller, body.subject, collection=tenant.collection
+    )
+    return {"subject": made.name}
+
+
+@router.put("/{name:path}")
+def rename_subject(tenant: Manager, name: str, body: Named) -> Json:
+    """Onto a name that is taken, it merges the two subjects."""
+    subject, taken = _existing(tenant, name), tenant.find(body.subject)
+    if taken and taken.id != subject.id:
+        after = subjects.merge_subjects(tenant.service, tenant.caller, subject.id, taken.id)
+    else:
+        after = subjects.update_subject(
+            tenant.service, tenant.caller, subject.id, name=body.subject
+        )
+    return {"updated": after.name != subject.name}
+
+
+@router.delete("")
+def delete_all_subjects(tenant: Manager) -> Json:
+    """The Python SDK sends this very request for `delete("")`, so the operator must allow it."""
+    if not tenant.service.settings.compreface_delete_all:
+        raise ComprefaceError(
+            Fault.NOT_ALLOWED,
+            "Nothing was deleted: clients also send this request when a name is empty. "
+            "Name a subject, or set KEDFACE_COMPREFACE_DELETE_ALL=true to allow deleting all.",
+        )
+    erased = subjects.delete_all_subjects(tenant.service, tenant.caller, tenant.collection)
+    return {"deleted": erased}
+
+
+@router.delete("/{name:path}")
+def delete_subject(tenant: Manager, name: str) -> Json:
+    erased = subjects.delete_subject(tenant.service, tenant.caller, _existing(tenant, name).id)
+    return {"subject": erased.name}
+
+
+def _existing(tenant: Tenant, name: str) -> Subject:
+    if subject := tenant.find(name):
+        return subject
+    raise ComprefaceError(Fault.NO_SUBJECT, "There is no subject of that name.")

@@ -1,0 +1,1 @@
+"""The web console: static files that call the same HTTP API as any other client."""

@@ -1,0 +1,29 @@
+"""A photo as the service sees it, for formats such as HEIC that a browser cannot show."""
+
+from dataclasses import dataclass
+
+from app.service.context import Service
+from app.service.models import active_model
+from core.vision.decode import Photo, encode_jpeg
+from core.vision.geometry import resize
+
+LONGEST_SIDE = 1600
+
+
+@dataclass(frozen=True)
+class Preview:
+    jpeg: bytes
+    width: int
+    """Of the photo itself, to which boxes refer."""
+    height: int
+
+
+def preview(service: Service, image: bytes) -> Preview:
+    engine = service.engines.get(active_model(service))
+    return service.photos.examine(engine, image, lambda photo, _: _reduced(photo))
+
+
+def _reduced(photo: Photo) -> Preview:
+    scale = min(1, LONGEST_SIDE / max(photo.width, photo.height))
+    width, height = (max(1, round(side * scale)) for side in (photo.width, photo.height))
+    return Preview(encode_jpeg(photo.warp(resize(scale), width, height)), photo.width, photo.height)

@@ -1,0 +1,19 @@
+// Numbers, dates and verdicts as people read them.
+
+export const number = (value) => value.toLocaleString("en");
+export const count = (n, one, many = `${one}s`) => `${number(n)} ${n === 1 ? one : many}`;
+export const headcount = (n) => count(n, "person", "people");
+export const oneIn = (rate) => `1 in ${number(Number((1 / rate).toPrecision(3)))}`;
+export const date = (text) => new Date(text).toLocaleDateString(undefined, { dateStyle: "medium" });
+export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+
+/** Both numbers, with as many decimals as it takes to show which is larger. */
+export function against(score, threshold) {
+  let digits = 2;
+  while (digits < 6 && score.toFixed(digits) === threshold.toFixed(digits)) digits += 1;
+  const [shown, needed] = [score, threshold].map((value) => value.toFixed(digits));
+  return { shown, needed, text: `${shown} ${score >= threshold ? "≥" : "<"} ${needed}` };
+}
+
+/** "Mask", "Sunglasses", or null for a clear face. */
+export const cover = ({ occlusion }) => (occlusion.kind === "none" ? null : sentence(occlusion.kind));

@@ -1,0 +1,68 @@
+// A chosen photo: the file, which goes to the service untouched, and a picture of it to show.
+
+import { Problem, api, form, request } from "./api.js";
+import { h } from "./dom.js";
+import { session } from "./session.js";
+
+const LONGEST_SIDE = 1600;
+
+/** Gives { file, picture, width, height }. Boxes refer to that width and height. */
+export async function openPhoto(file) {
+  const limit = session.status.max_upload_mb;
+  if (file.size > limit * 1e6) {
+    const detail = `A photo may be at most ${limit} MB. Use a smaller copy.`;
+    throw new Problem({ code: "too_large", detail });
+  }
+  const { bitmap, width, height } = (await inBrowser(file)) ?? (await byService(file));
+  const scale = Math.min(1, LONGEST_SIDE / Math.max(bitmap.width, bitmap.height));
+  const picture = blank(bitmap.width * scale, bitmap.height * scale);
+  draw(picture, bitmap, 0, 0, bitmap.width, bitmap.height);
+  bitmap.close();
+  return { file, picture, width, height };
+}
+
+// Only for JPEG do all browsers decode the file and turn it as the service does.
+async function inBrowser(file) {
+  const start = new Uint8Array(await file.slice(0, 2).arrayBuffer());
+  if (start[0] !== 0xff || start[1] !== 0xd8) return null;
+  const bitmap = await createImageBitmap(file).catch(() => null);
+  return bitmap && { bitmap, width: bitmap.width, height: bitmap.height };
+}
+
+async function byService(image) {
+  const response = await request("POST", "console/preview", { body: form({ image }) });
+  const [width, height] = response.headers.get("X-Photo-Size").split("x").map(Number);
+  return { bitmap: await createImageBitmap(await response.blob()), width, height };
+}
+
+/** A canvas of the whole photo. */
+export function whole({ picture, file }) {
+  const canvas = blank(picture.width, picture.height);
+  Object.assign(canvas, { role: "img", ariaLabel: file.name });
+  return draw(canvas, picture, 0, 0, picture.width, picture.height);
+}
+
+/** A square canvas around one face. */
+export function closeUp({ picture, width }, box) {
+  const scale = picture.width / width;
+  const side = Math.min(1.2 * Math.max(box.width, box.height) * scale, picture.width, picture.height);
+  const from = (middle, extent) => Math.max(0, Math.min(middle * scale - side / 2, extent - side));
+  const left = from(box.x + box.width / 2, picture.width);
+  const top = from(box.y + box.height / 2, picture.height);
+  return draw(blank(128, 128), picture, left, top, side, side);
+}
+
+/** A canvas of an enrolled face's crop, or null if the collection keeps none. */
+export async function storedCrop(face) {
+  if (!face?.has_image) return null;
+  const bitmap = await createImageBitmap(await api.file(`faces/${face.id}/image`));
+  return draw(blank(bitmap.width, bitmap.height), bitmap, 0, 0, bitmap.width, bitmap.height);
+}
+
+const blank = (width, height) => h("canvas", { width: Math.ceil(width), height: Math.ceil(height) });
+
+function draw(canvas, source, ...region) {
+  const context = Object.assign(canvas.getContext("2d"), { imageSmoothingQuality: "high" });
+  context.drawImage(source, ...region, 0, 0, canvas.width, canvas.height);
+  return canvas;
+}

@@ -1,0 +1,50 @@
+// Who is signed in, what they may do, and which collection they work in.
+
+import { api, storedKey } from "./api.js";
+
+const COLLECTION = "kedface.collection";
+const ROLES = ["monitor", "match", "enroll", "admin"];
+
+export const session = {
+  get key() {
+    return storedKey.get();
+  },
+  status: null,
+  collections: [],
+};
+
+export async function refresh() {
+  session.status = await api.get("status");
+  session.collections = hasRole("match") ? (await api.get("collections")).items : [];
+}
+
+export async function signInWith(key) {
+  storedKey.set(key);
+  try {
+    await api.get("status");
+  } catch (error) {
+    storedKey.forget();
+    throw error;
+  }
+}
+
+export function signOut() {
+  storedKey.forget();
+  Object.assign(session, { status: null, collections: [] });
+}
+
+const hasRole = (role) => ROLES.indexOf(session.status.key.role) >= ROLES.indexOf(role);
+
+/** `need` is a role, "nothing", or "everything": an admin who is limited to no collections. */
+export function can(need) {
+  if (need === "nothing") return true;
+  if (need === "everything") return hasRole("admin") && session.status.key.collections === null;
+  return hasRole(need) && session.collections.length > 0;
+}
+
+export function currentCollection() {
+  const named = (name) => session.collections.find((collection) => collection.name === name);
+  return named(sessionStorage.getItem(COLLECTION)) ?? named("default") ?? session.collections[0];
+}
+
+export const chooseCollection = (name) => sessionStorage.setItem(COLLECTION, name);

@@ -1,0 +1,74 @@
+// Takes one photo with a webcam or a phone's camera. The camera is on only while the dialog is.
+
+import { Problem } from "../lib/api.js";
+import { fill, h } from "../lib/dom.js";
+import { button } from "./controls.js";
+import { dialog, footer } from "./dialogs.js";
+import { failure } from "./notices.js";
+
+const REASONS = {
+  NotAllowedError: "Allow this page to use the camera, in the browser's address bar.",
+  NotFoundError: "None was found. Plug one in, or choose a file.",
+  NotReadableError: "Another program may be using it. Close that, and try again.",
+};
+
+async function openCamera(facingMode) {
+  try {
+    return await navigator.mediaDevices.getUserMedia({ video: { facingMode, width: 1280 } });
+  } catch (error) {
+    const detail = isSecureContext
+      ? (REASONS[error.name] ?? error.message)
+      : "Browsers allow it only over HTTPS or on localhost. Open the console that way.";
+    throw new Problem({ code: "camera", detail });
+  }
+}
+
+const stop = (stream) => stream?.getTracks().forEach((track) => track.stop());
+
+async function snapshot(video) {
+  const canvas = h("canvas", { width: video.videoWidth, height: video.videoHeight });
+  canvas.getContext("2d").drawImage(video, 0, 0);
+  const jpeg = await new Promise((resolve) => canvas.toBlob(resolve, "image/jpeg", 0.92));
+  return new File([jpeg], "Camera photo", { type: jpeg.type });
+}
+
+/** Resolves to a JPEG file, or to null. */
+export async function takePhoto() {
+  const video = h("video", { autoplay: true, muted: true, playsInline: true });
+  const view = h("div.camera");
+  const flip = button("Switch camera", () => start(!front), { hidden: true });
+  let front;
+  let latest;
+
+  async function start(wanted) {
+    const turn = (latest = Symbol());
+    front = wanted;
+    stop(video.srcObject);
+    fill(view, video);
+    try {
+      const stream = await openCamera(front ? "user" : "environment");
+      if (turn !== latest) return stop(stream);
+      video.srcObject = stream;
+      video.classList.toggle("mirrored", front);
+      const devices = await navigator.mediaDevices.enumerateDevices();
+      flip.hidden = devices.filter((device) => device.kind === "videoinput").length < 2;
+    } catch (error) {
+      fill(view, failure(error, () => start(front)));
+    }
+  }
+
+  start(true);
+  const file = await dialog("Take a photo", (done) => {
+    const shutter = button("Take photo", async () => done(await snapshot(video)), {
+      kind: "primary",
+      symbol: "camera",
+      disabled: true,
+    });
+    video.onemptied = () => (shutter.disabled = true);
+    video.onplaying = () => Object.assign(shutter, { disabled: false }).focus();
+    return h("div.stack", view, footer(flip, button("Cancel", () => done()), shutter));
+  });
+  latest = null;
+  stop(video.srcObject);
+  return file;
+}

@@ -1,0 +1,50 @@
+// Buttons, form fields and other small pieces that every page uses.
+
+import { h } from "../lib/dom.js";
+import { icon } from "./icons.js";
+
+/** `kind` is "primary", "danger" or "quiet"; `symbol` names an icon. */
+export function button(label, onclick, { kind = "plain", symbol, ...rest } = {}) {
+  return h(`button.button.${kind}`, { type: "button", onclick, ...rest }, symbol && icon(symbol), label);
+}
+
+export const iconButton = (symbol, label, onclick) =>
+  button(null, onclick, { kind: "square", symbol, ariaLabel: label, title: label });
+
+export const submitButton = (label, kind = "primary") =>
+  button(label, undefined, { kind, type: "submit" });
+
+let fields = 0;
+
+/** A control under its label, with a hint that a screen reader gives too. */
+export function field(label, control, hint) {
+  control.id ||= `field-${(fields += 1)}`;
+  if (hint) control.setAttribute("aria-describedby", `${control.id}-hint`);
+  return h(
+    "div.field",
+    h("label", { htmlFor: control.id }, label),
+    control,
+    hint && h("p.hint", { id: `${control.id}-hint` }, hint),
+  );
+}
+
+export const textInput = (properties) =>
+  h("input", { type: "text", autocomplete: "off", spellcheck: false, ...properties });
+
+export const nameInput = (properties) => textInput({ required: true, dir: "auto", ...properties });
+
+/** `options` are [value, label] pairs. */
+export const select = (options, properties) =>
+  h("select", properties, options.map(([value, label]) => h("option", { value }, label)));
+
+export const choice = (type, label, properties) =>
+  h("label.choice", h("input", { type, ...properties }), h("span", label));
+
+export const chip = (text, tone = "plain") => h(`span.chip.${tone}`, text);
+
+export const pageHead = (title, lead, ...actions) =>
+  h("header.page-head", h("div", h("h1", title), h("p", lead)), h("div.actions", actions));
+
+/** `rows` are [term, description] pairs. */
+export const facts = (rows) =>
+  h("dl.facts", rows.map(([term, value]) => h("div", h("dt", term), h("dd", value))));

@@ -1,0 +1,108 @@
+import { api } from "../lib/api.js";
+import { h, reloadPage } from "../lib/dom.js";
+import { count, headcount, oneIn } from "../lib/format.js";
+import { can, chooseCollection, session } from "../lib/session.js";
+import { button, choice, facts, field, pageHead, select, textInput } from "../parts/controls.js";
+import { ask } from "../parts/dialogs.js";
+import { callout, toast } from "../parts/notices.js";
+
+const RATES = [
+  { name: "false_name_rate", label: "Strangers that Identify names", usual: [0.1, 0.05, 0.01, 1e-3, 1e-4, 1e-5] },
+  { name: "false_match_rate", label: "Impostors that Compare accepts", usual: [0.01, 1e-3, 1e-4, 1e-5, 1e-6] },
+];
+
+export function collections() {
+  const add = can("everything") && button("New collection", create, { kind: "primary", symbol: "add" });
+  return [
+    pageHead("Collections", "Separate galleries, each with its own people and error rates.", add),
+    h("div.cards", session.collections.map(card)),
+  ];
+}
+
+function card(collection) {
+  const { name, subject_count: subjects, face_count: faces } = collection;
+  const deletable = can("everything") && name !== "default";
+  return h(
+    "section.card.stack",
+    { ariaLabel: name },
+    h("div", h("h2", name), h("p.hint", `${headcount(subjects)}, ${count(faces, "photo")}`)),
+    facts([
+      ...RATES.map((rate) => [rate.label, oneIn(collection[rate.name])]),
+      ["Face crops", collection.keep_crops ? "Kept" : "Not kept"],
+    ]),
+    h(
+      "div.actions",
+      button("Settings", () => edit(collection)),
+      deletable && button("Delete", () => erase(collection), { kind: "wary", symbol: "delete" }),
+    ),
+  );
+}
+
+function create() {
+  const name = textInput({ required: true, maxLength: 64, pattern: "[A-Za-z0-9][A-Za-z0-9._\\-]*" });
+  ask({
+    title: "New collection",
+    content: field("Name", name, "Letters, digits, dots, dashes and underscores, such as front-door."),
+    verb: "Create",
+    async action() {
+      chooseCollection((await api.post("collections", { name: name.value })).name);
+      reloadPage();
+    },
+  });
+}
+
+function rateChoice(usual, value, ...first) {
+  const rates = [...new Set([...usual, value ?? usual[0]])].sort((a, b) => b - a);
+  return select([...first, ...rates.map((rate) => [rate, oneIn(rate)])], { value: value ?? "" });
+}
+
+function edit(collection) {
+  const inputs = {};
+  const rows = RATES.map(({ name, label, usual }) => {
+    const laxest = `max_${name}`;
+    inputs[name] = rateChoice(usual, collection[name]);
+    inputs[laxest] = rateChoice(usual, collection[laxest], ["", "Only stricter"]);
+    return h("div.row", field(label, inputs[name]), field("A request may ask for", inputs[laxest]));
+  });
+  const loss = callout("warning", "Saving erases the stored crops", "A new model will then need everyone to be enrolled again.");
+  loss.hidden = true;
+  let keepCrops = collection.keep_crops;
+  const onchange = ({ target }) => {
+    keepCrops = target.checked;
+    loss.hidden = keepCrops || !collection.keep_crops;
+  };
+  ask({
+    title: `Settings of ${collection.name}`,
+    content: [
+      h("p", "A stricter rate lets fewer strangers through, and misses more of the right people."),
+      rows,
+      choice("checkbox", "Keep a crop of each enrolled face", { checked: keepCrops, onchange }),
+      loss,
+    ],
+    verb: "Save",
+    async action() {
+      const rates = Object.entries(inputs).map(([name, { value }]) => [name, Number(value) || null]);
+      await api.patch(`collections/${collection.name}`, { ...Object.fromEntries(rates), keep_crops: keepCrops });
+      toast("The settings are saved.");
+      reloadPage();
+    },
+  });
+}
+
+function erase({ name, subject_count: subjects }) {
+  const typed = textInput({ required: true, pattern: name.replaceAll(".", "\\.") });
+  ask({
+    title: `Delete ${name}?`,
+    content: [
+      h("p", `The collection and the ${headcount(subjects)} in it are erased for good.`),
+      field(`Type ${name} to confirm`, typed),
+    ],
+    verb: "Delete",
+    danger: true,
+    async action() {
+      await api.delete(`collections/${name}`);
+      toast(`${name} is erased.`);
+      reloadPage();
+    },
+  });
+}

@@ -1,0 +1,99 @@
+import { api } from "../lib/api.js";
+import { fill, h, reloadPage, theirs } from "../lib/dom.js";
+import { date, number } from "../lib/format.js";
+import { session } from "../lib/session.js";
+import { button, chip, choice, field, nameInput, pageHead, select, textInput } from "../parts/controls.js";
+import { ask, dialog, footer } from "../parts/dialogs.js";
+import { toast } from "../parts/notices.js";
+
+const ROLES = [
+  ["match", "match: identify and compare"],
+  ["enroll", "enroll: also add and delete people"],
+  ["admin", "admin: everything"],
+  ["monitor", "monitor: metrics only"],
+];
+const HEADS = ["Name", "Role", "Collections", "Rate limit", "Created", ""];
+
+export async function keys() {
+  const { items } = await api.get("keys");
+  const head = h("tr", HEADS.map((text) => (text ? h("th", { scope: "col" }, text) : h("td"))));
+  return [
+    pageHead(
+      "Keys",
+      "Give each camera or program its own, with no more rights than it needs.",
+      button("New key", create, { kind: "primary", symbol: "add" }),
+    ),
+    h("div.card.table", h("table", h("thead", head), h("tbody", items.map(row)))),
+  ];
+}
+
+function row(key) {
+  const own = key.id === session.status.key.id;
+  const cells = [
+    [h("strong", theirs(key.name)), " ", own && chip("This key", "info")],
+    key.role,
+    key.collections ? key.collections.join(", ") || "None" : "All",
+    key.rate_limit ? `${number(key.rate_limit)} a minute` : "Default",
+    date(key.created_at),
+    button("Revoke", () => revoke(key, own), { kind: "wary", ariaLabel: `Revoke ${key.name}` }),
+  ];
+  return h("tr", cells.map((cell, n) => h("td", { "data-head": HEADS[n] }, cell)));
+}
+
+async function create() {
+  const name = nameInput();
+  const role = select(ROLES, {});
+  const limit = h("input", { type: "number", min: 1, max: 1e6, placeholder: "The service's default" });
+  const reach = h(
+    "fieldset",
+    h("legend", "Collections"),
+    session.collections.map(({ name: value }) => choice("checkbox", value, { value })),
+    h("p.hint", "With none ticked it reaches all. For a CompreFace client, tick one."),
+  );
+  const made = await ask({
+    title: "New key",
+    content: [field("Name", name), field("Role", role), reach, field("Requests a minute", limit)],
+    verb: "Create",
+    action() {
+      const ticked = [...reach.querySelectorAll(":checked")].map((box) => box.value);
+      return api.post("keys", {
+        name: name.value.trim(),
+        role: role.value,
+        collections: ticked.length ? ticked : null,
+        rate_limit: limit.valueAsNumber || null,
+      });
+    },
+  });
+  if (!made) return;
+  await reveal(made.key);
+  reloadPage();
+}
+
+function reveal(value) {
+  const secret = textInput({ value, readOnly: true, className: "secret", onfocus: () => secret.select() });
+  const copy = button("Copy", async () => {
+    await navigator.clipboard.writeText(value);
+    fill(copy, "Copied");
+  });
+  return dialog("Copy the key now", (done) =>
+    h(
+      "div.stack",
+      field("Key", secret, "It is shown only this once: kedface stores just its hash."),
+      footer(navigator.clipboard && copy, button("Done", () => done(), { kind: "primary" })),
+    ),
+  );
+}
+
+function revoke({ id, name }, own) {
+  ask({
+    title: ["Revoke ", theirs(name), "?"],
+    content: h("p", own ? "You are signed in with it, and will be signed out." : "Whatever uses it stops working at once."),
+    verb: "Revoke",
+    danger: true,
+    async action() {
+      await api.delete(`keys/${id}`);
+      toast(theirs(name), " is revoked.");
+      reloadPage();
+    },
+  });
+}
