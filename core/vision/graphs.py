@@ -53,7 +53,7 @@ def sface(path: Path, integers: bool) -> bytes:
     *trunk, map_norm, embedding_norm = layers
 
     x = graph.add("Sub", "image", constants["scalar_op1"])
-    pending = np.full(3, constants["scalar_op2"].item())  # a factor per channel, not yet applied
+    pending: Floats = np.full(3, constants["scalar_op2"].item())  # factors not yet applied
     for conv, norm, prelu in zip(trunk[0::3], trunk[1::3], trunk[2::3], strict=True):
         # PRelu takes onnxruntime out of its blocked layout, which triples the time. With the slope
         # a and y = |1 - a| times its input, it equals relu(y) + a / (1 - a) y but for a sign: a

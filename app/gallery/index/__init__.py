@@ -7,6 +7,7 @@ from sqlalchemy import Connection
 
 from app.gallery.database import Database
 from app.gallery.index.memory import MemoryIndex
+from app.gallery.index.pgvector import PgvectorIndex
 from app.gallery.records import Collection
 from app.settings import Settings
 from core.arrays import Floats
@@ -38,4 +39,4 @@ class Index(Protocol):
 
 
 def open_index(settings: Settings, database: Database) -> Index:
-    return MemoryIndex()
+    return PgvectorIndex.open(database) if settings.index == "pgvector" else MemoryIndex()

@@ -1,24 +1,53 @@
 """What an index reads from the database: a collection's keys, and its changes since a revision."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
-from sqlalchemy import Connection, and_, select
+from sqlalchemy import Connection, and_, bindparam, select
 
 from app.gallery.tables import changes, collections, templates
 from app.gallery.templates import KEY_TYPE
-from core.arrays import Floats
+from core.arrays import Floats, Ints
 
 BATCH = 4096
 
+_OF_MODEL = templates.c.model_id == bindparam("model_id")
+_KEYS = (
+    select(templates.c.face_number, templates.c.key)
+    .where(_OF_MODEL, templates.c.collection_id == bindparam("collection_id"))
+    .where(templates.c.face_number > bindparam("after"))
+    .order_by(templates.c.face_number)
+    .limit(BATCH)
+)
+_CHANGES = (
+    select(changes.c.face_number, templates.c.key)
+    .outerjoin_from(
+        changes, templates, and_(templates.c.face_number == changes.c.face_number, _OF_MODEL)
+    )
+    .where(changes.c.collection_id == bindparam("collection_id"))
+    .where(changes.c.revision > bindparam("after"), changes.c.revision <= bindparam("until"))
+)
 
-@dataclass(frozen=True)
-class Change:
-    """`key` is None for a face that is gone."""
 
-    face_number: int
-    key: Floats | None
+class Source(NamedTuple):
+    collection_id: int
+    model_id: str
+
+
+class Batch(NamedTuple):
+    """Faces as they are now, which may be later than the revision asked for.
+
+    So a face may be added or removed twice, and that must do no harm.
+    """
+
+    added: Ints
+    keys: Floats
+    removed: Ints
+
+
+class GapError(Exception):
+    """The log does not lead from one revision to the other, so the index must load afresh."""
 
 
 def revision_of(connection: Connection, collection_id: int) -> int:
@@ -26,40 +55,28 @@ def revision_of(connection: Connection, collection_id: int) -> int:
     return connection.scalar(query) or 0
 
 
-def all_keys(
-    connection: Connection, collection_id: int, model_id: str
-) -> Iterator[tuple[list[int], Floats]]:
-    """Batches of face numbers and their keys.
-
-    They may be newer than a revision read before, so replaying a change must do no harm.
-    """
-    query = (
-        select(templates.c.face_number, templates.c.key)
-        .where(templates.c.model_id == model_id, templates.c.collection_id == collection_id)
-        .order_by(templates.c.face_number)
-        .limit(BATCH)
-    )
-    last = 0
-    while rows := connection.execute(query.where(templates.c.face_number > last)).all():
-        keys = np.frombuffer(b"".join(row.key for row in rows), KEY_TYPE)
-        yield [row.face_number for row in rows], keys.reshape(len(rows), -1)
-        last = rows[-1].face_number
+def all_keys(connection: Connection, source: Source) -> Iterator[Batch]:
+    after = 0
+    while rows := connection.execute(_KEYS, source._asdict() | {"after": after}).all():
+        yield _batch(rows)
+        after = rows[-1].face_number
 
 
 def changes_between(
-    connection: Connection, collection_id: int, model_id: str, after: int, until: int
-) -> list[Change] | None:
-    """The changes in order, or None where the log has a gap and the index must load afresh."""
-    its_key = and_(
-        templates.c.face_number == changes.c.face_number, templates.c.model_id == model_id
-    )
-    rows = connection.execute(
-        select(changes.c.face_number, templates.c.key)
-        .outerjoin_from(changes, templates, its_key)
-        .where(changes.c.collection_id == collection_id)
-        .where(changes.c.revision > after, changes.c.revision <= until)
-        .order_by(changes.c.revision)
-    ).all()
-    if len(rows) != until - after:
-        return None
-    return [Change(n, None if key is None else np.frombuffer(key, KEY_TYPE)) for n, key in rows]
+    connection: Connection, source: Source, after: int, until: int
+) -> Iterator[Batch]:
+    if until < after:
+        raise GapError
+    for start in range(after, until, BATCH):
+        end = min(start + BATCH, until)
+        rows = connection.execute(_CHANGES, source._asdict() | {"after": start, "until": end}).all()
+        if len(rows) != end - start:
+            raise GapError
+        yield _batch(rows)
+
+
+def _batch(rows: Sequence[tuple[int, bytes | None]]) -> Batch:
+    added = {number: key for number, key in rows if key is not None}
+    keys = np.frombuffer(b"".join(added.values()), KEY_TYPE)
+    removed = np.array([number for number, key in rows if key is None], int)
+    return Batch(np.fromiter(added, int), keys.reshape(max(len(added), 1), -1), removed)

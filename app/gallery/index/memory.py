@@ -1,99 +1,60 @@
-"""Exact search over keys held in memory."""
+"""The index that each process holds in memory, and keeps up with the database by revision."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
-import numpy as np
 from sqlalchemy import Connection
 
 from app.gallery.index import feed
+from app.gallery.index.keys import BLOCK, Keys
 from app.gallery.records import Collection
 from core.arrays import Floats
 
 
-class _Keys:
-    """A matrix of keys by face number. Adding and removing take constant time on average."""
-
-    def __init__(self) -> None:
-        self._matrix = np.zeros((0, 0), np.float32)
-        self._numbers: list[int] = []
-        self._rows: dict[int, int] = {}
-
-    def add(self, number: int, key: Floats) -> None:
-        if number in self._rows:
-            return
-        size = len(self._numbers)
-        if size == len(self._matrix):
-            grown = np.zeros((max(64, 2 * size), len(key)), np.float32)
-            if size:
-                grown[:size] = self._matrix
-            self._matrix = grown
-        self._matrix[size] = key
-        self._numbers.append(number)
-        self._rows[number] = size
-
-    def remove(self, number: int) -> None:
-        row = self._rows.pop(number, None)
-        if row is None:
-            return
-        moved = self._numbers.pop()
-        last = len(self._numbers)
-        if row != last:
-            self._matrix[row], self._numbers[row], self._rows[moved] = (
-                self._matrix[last],
-                moved,
-                row,
-            )
-        self._matrix[last] = 0
-
-    def nearest(self, query: Floats, count: int) -> list[int]:
-        size = len(self._numbers)
-        if size == 0:
-            return []
-        distances = -(self._matrix[:size] @ query)
-        rows = np.argpartition(distances, min(count, size) - 1)[:count]
-        numbers = [self._numbers[row] for row in rows.tolist()]
-        return [number for _, number in sorted(zip(distances[rows].tolist(), numbers, strict=True))]
-
-
 class _Replica:
-    """One collection's keys under one model, as of `revision`. Use it under its lock."""
+    """One collection's keys under one model. They are None until it has had a face."""
 
-    def __init__(self, collection_id: int, model_id: str) -> None:
-        self.lock = threading.Lock()
-        self.keys = _Keys()
-        self._of = (collection_id, model_id)
+    def __init__(self, source: feed.Source, block: int) -> None:
+        self._source = source
+        self._block = block
+        self._keys: Keys | None = None
         self._revision: int | None = None
+        self._changing = threading.Lock()
 
-    def catch_up(self, connection: Connection, revision: int) -> None:
+    def as_of(self, connection: Connection, revision: int) -> Keys | None:
+        """Only a caller that needs a change waits for the thread that is making it."""
+        if revision != self._revision:
+            with self._changing:
+                self._catch_up(connection, revision)
+        return self._keys
+
+    def _catch_up(self, connection: Connection, revision: int) -> None:
         if self._revision is not None and revision < self._revision:
             # Either the caller read it a while ago, or the database was restored from a backup.
-            revision = feed.revision_of(connection, self._of[0])
-        if revision == self._revision:
-            return
-        changes = None
-        if self._revision is not None:
-            changes = feed.changes_between(connection, *self._of, self._revision, revision)
-        if changes is None:
-            self.keys = self._load(connection)
-        for change in changes or ():
-            if change.key is None:
-                self.keys.remove(change.face_number)
-            else:
-                self.keys.add(change.face_number, change.key)
+            revision = feed.revision_of(connection, self._source.collection_id)
+        try:
+            if self._revision is None:
+                raise feed.GapError
+            changes = feed.changes_between(connection, self._source, self._revision, revision)
+            self._keys = self._applied(self._keys, changes)
+        except feed.GapError:
+            self._keys = self._applied(None, feed.all_keys(connection, self._source))
         self._revision = revision
 
-    def _load(self, connection: Connection) -> _Keys:
-        loaded = _Keys()
-        for numbers, keys in feed.all_keys(connection, *self._of):
-            for number, key in zip(numbers, keys, strict=True):
-                loaded.add(number, key)
-        return loaded
+    def _applied(self, keys: Keys | None, batches: Iterable[feed.Batch]) -> Keys | None:
+        for batch in batches:
+            if len(batch.added):
+                keys = keys or Keys(batch.keys.shape[1], self._block)
+                keys.add(batch.added, batch.keys)
+            if keys and len(batch.removed):
+                keys.remove(batch.removed)
+        return keys
 
 
 class MemoryIndex:
-    def __init__(self) -> None:
-        self._replicas: dict[tuple[int, str], _Replica] = {}
+    def __init__(self, block: int = BLOCK) -> None:
+        self._block = block
+        self._replicas: dict[feed.Source, _Replica] = {}
 
     def search(
         self,
@@ -103,21 +64,21 @@ class MemoryIndex:
         queries: Floats,
         count: int,
     ) -> list[list[int]]:
-        replica = self._replica(collection.id, model_id)
-        with replica.lock:
-            replica.catch_up(connection, collection.revision)
-            return [replica.keys.nearest(query, count) for query in queries]
+        keys = self._keys(connection, collection, model_id)
+        return [keys.nearest(query, count) if keys else [] for query in queries]
 
     def refresh(
         self, connection: Connection, collections: Sequence[Collection], model_id: str
     ) -> None:
-        for gone in set(self._replicas) - {(collection.id, model_id) for collection in collections}:
+        wanted = {feed.Source(collection.id, model_id) for collection in collections}
+        for gone in set(self._replicas) - wanted:
             self._replicas.pop(gone, None)
         for collection in collections:
-            replica = self._replica(collection.id, model_id)
-            with replica.lock:
-                replica.catch_up(connection, collection.revision)
+            self._keys(connection, collection, model_id)
 
-    def _replica(self, collection_id: int, model_id: str) -> _Replica:
-        of = (collection_id, model_id)
-        return self._replicas.get(of) or self._replicas.setdefault(of, _Replica(*of))
+    def _keys(self, connection: Connection, collection: Collection, model_id: str) -> Keys | None:
+        source = feed.Source(collection.id, model_id)
+        replica = self._replicas.get(source) or self._replicas.setdefault(
+            source, _Replica(source, self._block)
+        )
+        return replica.as_of(connection, collection.revision)
