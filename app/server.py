@@ -1,7 +1,9 @@
 """The serving process, and its workers where there are several."""
 
+import ctypes
 import gc
 import os
+import platform
 import signal
 import socket
 import sys
@@ -59,9 +61,19 @@ def worker() -> FastAPI:
 
 def _application(service: Service) -> FastAPI:
     cv2.setNumThreads(1)  # there is a thread for each core already, each with its own photo
+    _return_large_blocks()
     app = create_app(service)
     gc.freeze()  # the collector need not walk the libraries again in the middle of a request
     return app
+
+
+def _return_large_blocks() -> None:
+    """Left alone, glibc lets every thread keep the memory of the largest photo that it has seen."""
+    if platform.libc_ver()[0] == "glibc":
+        m_trim_threshold, m_mmap_threshold = -1, -3
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(m_mmap_threshold, 15 << 20)  # Pillow holds a large photo in blocks of 16 MiB
+        mallopt(m_trim_threshold, 32 << 20)
 
 
 def _config(app: FastAPI | str, workers: int = 1) -> uvicorn.Config:
