@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 log = logging.getLogger("kedface")
+_to_json = json.JSONEncoder(default=str).encode
 
 
 def fields(**values: object) -> dict[str, object]:
@@ -31,7 +32,7 @@ class JsonFormatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         time = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds")
         line = {"time": time, "level": record.levelname.lower(), "message": record.getMessage()}
-        return json.dumps(line | _members(record), default=str)
+        return _to_json(line | _members(record))
 
 
 class TextFormatter(logging.Formatter):

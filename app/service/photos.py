@@ -5,7 +5,6 @@ import traceback
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict
 from typing import Any, TypeVar
 
 from app.errors import Code, ServiceError, invalid
@@ -132,7 +131,7 @@ def face_details(probe: Probe) -> dict[str, Any]:
     points = zip(LANDMARK_NAMES, face.landmarks.tolist(), strict=True)
     measures = ("size", "sharpness", "exposure", "pose", "yaw", "roll")
     return {
-        "box": {name: round(float(value), 1) for name, value in asdict(face.box).items()},
+        "box": {name: round(float(value), 1) for name, value in vars(face.box).items()},
         "landmarks": {name: {"x": round(x, 1), "y": round(y, 1)} for name, (x, y) in points},
         "confidence": round(float(face.confidence), 4),
         "occlusion": {

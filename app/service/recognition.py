@@ -13,7 +13,7 @@ from app.service.photos import face_details, no_face, pick_face
 from app.service.search import Gallery, Match, open_gallery, rank
 from app.service.subjects import no_face_by_id, no_subject, reach_face
 from app.service.values import clean_name
-from core.decision import Candidate, near_ties, verify_threshold
+from core.decision import verify_threshold
 from core.engine import Engine, Probe
 from core.vision.decode import Photo
 from core.vision.faces import Face
@@ -116,9 +116,9 @@ def identify(
     probes = _probes(service, gallery.engine, image, max_faces, min_confidence)
     faces = []
     for probe, ranked in zip(probes, rank(service, gallery, probes, top_k), strict=True):
-        match = ranked[0] if ranked and ranked[0].score >= threshold else None
-        ties = _near_ties(ranked, threshold) if match else []
-        faces.append(IdentifiedFace(face_details(probe), match, ranked[:top_k], ties))
+        passing = [candidate for candidate in ranked if candidate.score >= threshold]
+        match = passing[0] if passing else None
+        faces.append(IdentifiedFace(face_details(probe), match, ranked[:top_k], passing[1:]))
         outcome = "match" if match else "unknown"
         _record(
             service, caller, "identify", collection, match.subject_id if match else None, outcome
@@ -168,11 +168,6 @@ def _probes(
         return engine.describe(photo, wanted) if wanted else []
 
     return service.photos.examine(engine, image, describe)
-
-
-def _near_ties(ranked: list[Match], threshold: float) -> list[Match]:
-    candidates = [Candidate(match, match.score) for match in ranked]
-    return [candidate.subject for candidate in near_ties(candidates, threshold)]
 
 
 def _reference(service: Service, caller: Caller, gallery: Gallery, claim: Claim) -> _Reference:
