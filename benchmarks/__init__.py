@@ -1,0 +1,1 @@
+"""Speed beside what a user would write instead. See docs/performance.md."""

@@ -1,0 +1,153 @@
+"""How many of an exact search's decisions a shortlist keeps, for clear and for covered probes."""
+
+import json
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from statistics import mean
+
+import faiss
+import numpy as np
+from sqlalchemy import Connection, text
+
+from app.gallery import collections, templates
+from app.gallery.index import feed
+from app.gallery.records import Collection
+from app.service.context import open_service
+from app.settings import Settings
+from benchmarks.bench import COLLECTION, Bench, Gallery, Table
+from core.arrays import Floats
+from core.datasets.samples import CLEAR
+from core.decision import SHORTLIST, identify_threshold
+from core.matching.signatures import Signatures
+
+CONDITIONS = (CLEAR, "mask", "sunglasses")
+
+Search = Callable[[Floats], list[list[int]]]
+
+
+@dataclass(frozen=True)
+class _Probe:
+    signature: Signatures
+
+
+@dataclass(frozen=True)
+class _Outcome:
+    shortlist: list[int]
+    first: str
+    name: str | None
+
+
+def agreement(
+    bench: Bench, galleries: Mapping[str, Gallery], breadths: Sequence[int] = ()
+) -> Iterator[Table]:
+    """With `breadths`, also for an HNSW index on pgvector's table at each `hnsw.ef_search`."""
+    shots = (bench.camera.shoot(bench.probes, kind, f"Probes: {kind}") for kind in CONDITIONS)
+    probes = {kind: own.probes[own.found] for kind, own in zip(CONDITIONS, shots, strict=True)}
+    rows = [
+        {"gallery": name} | row
+        for name, gallery in galleries.items()
+        for row in _rows(bench, gallery, probes, breadths)
+    ]
+    yield "Agreement with an exact search, real templates among synthetic ones", rows
+
+
+def _rows(
+    bench: Bench, gallery: Gallery, probes: Mapping[str, Signatures], breadths: Sequence[int]
+) -> Iterator[dict[str, object]]:
+    model = bench.camera.engine.model
+    with (
+        closing(open_service(Settings.model_validate(gallery))) as service,
+        service.database.read() as connection,
+    ):
+        collection = collections.find(connection, COLLECTION)
+        assert collection is not None
+        service.index.refresh(connection, [collection], model.id)
+
+        def compared(index: str, search: Search) -> Iterator[dict[str, object]]:
+            for kind, own in bench.track(probes.items(), f"Searching: {index}"):
+                began = time.perf_counter()
+                shortlists = search(own.vectors[:, 0])
+                spent = 1000 * (time.perf_counter() - began) / len(own)
+                found = _decided(bench, connection, collection, own, shortlists)
+                yield {"index": index, "probes": kind, **_kept(exact[kind], found), "ms": spent}
+
+        exactly = _exact_search(
+            connection, feed.Source(collection.id, model.id), model.key_dimension
+        )
+        exact = {
+            kind: _decided(bench, connection, collection, own, exactly(own.vectors[:, 0]))
+            for kind, own in probes.items()
+        }
+        yield from compared(
+            service.settings.index,
+            lambda keys: service.index.search(connection, collection, model.id, keys, SHORTLIST),
+        )
+        for breadth, search in _graph_searches(connection, model.key_dimension, breadths):
+            yield from compared(f"HNSW, ef_search {breadth}", search)
+
+
+def _exact_search(connection: Connection, source: feed.Source, dimension: int) -> Search:
+    flat = faiss.IndexIDMap(faiss.IndexFlatIP(dimension))
+    for batch in feed.all_keys(connection, source):
+        flat.add_with_ids(batch.keys, batch.added)
+    return lambda keys: [row[row > 0].tolist() for row in flat.search(keys, SHORTLIST)[1]]
+
+
+def _graph_searches(
+    connection: Connection, dimension: int, breadths: Sequence[int]
+) -> Iterator[tuple[int, Search]]:
+    """The index is made in a transaction that is undone."""
+    if not breadths:
+        return
+    key = f"(key::halfvec({dimension}))"
+    nearest = text(
+        f"SELECT face_number FROM key_vectors ORDER BY {key} <#> CAST(:key AS halfvec) "
+        f"LIMIT {SHORTLIST}"
+    )
+
+    def search(keys: Floats) -> list[list[int]]:
+        return [list(connection.scalars(nearest, {"key": json.dumps(k)})) for k in keys.tolist()]
+
+    connection.exec_driver_sql(
+        "BEGIN; SET LOCAL maintenance_work_mem = '1GB'; SET LOCAL enable_seqscan = off; "
+        f"CREATE INDEX ON key_vectors USING hnsw ({key} halfvec_ip_ops)"
+    )
+    for breadth in breadths:
+        connection.exec_driver_sql(f"SET LOCAL hnsw.ef_search = {breadth}")
+        yield breadth, search
+    connection.exec_driver_sql("ROLLBACK")
+
+
+def _decided(
+    bench: Bench,
+    connection: Connection,
+    collection: Collection,
+    probes: Signatures,
+    shortlists: list[list[int]],
+) -> list[_Outcome]:
+    engine, size = bench.camera.engine, collection.face_count
+    threshold = identify_threshold(collection.false_name_rate, collection.false_match_rate, size)
+    outcomes = []
+    for row, numbers in enumerate(shortlists):
+        faces = templates.of_faces(connection, engine.model.id, numbers)
+        owned = [face.template for face in faces], [face.subject for face in faces]
+        best = engine.matcher.identify(_Probe(probes[np.array([row])]), *owned, size)[0]
+        outcomes.append(
+            _Outcome(numbers, best.subject, best.subject if best.score >= threshold else None)
+        )
+    return outcomes
+
+
+def _kept(exact: list[_Outcome], found: list[_Outcome]) -> dict[str, object]:
+    pairs = list(zip(exact, found, strict=True))
+    shared = (len({*a.shortlist} & {*b.shortlist}) / len(a.shortlist) for a, b in pairs)
+    return {
+        "count": len(pairs),
+        "same decision %": 100.0 * mean(a.name == b.name for a, b in pairs),
+        "named exactly": sum(a.name is not None for a in exact),
+        "names lost": sum(a.name not in (None, b.name) for a, b in pairs),
+        "same first candidate %": 100.0 * mean(a.first == b.first for a, b in pairs),
+        "same shortlist %": 100 * mean(shared),
+    }

@@ -1,0 +1,132 @@
+"""What all benchmarks share: the photos, and the galleries made from them in a work folder."""
+
+import secrets
+import sys
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, closing
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+from sqlalchemy import Connection
+
+from app.gallery import collections
+from app.gallery.records import Collection
+from app.service.context import COLLECTION_DEFAULTS, open_service
+from app.service.startup import settled_model
+from app.settings import Settings
+from benchmarks import galleries
+from benchmarks.servers import Program, Server, form, running
+from core.datasets.lfw import single_sample_split
+from core.datasets.samples import CLEAR, Role, Sample
+from core.engine import Engine
+from core.errors import DataError
+from core.evaluation.cache import Cache
+from core.evaluation.open_set.shots import Baseline, Camera, Shots
+from core.model.file import load_model, packaged_model
+from core.progress import Track, untracked
+from core.training.photos import Reader
+from core.vision.runtime import Runtime
+
+COLLECTION = "benchmark"
+
+Table = tuple[str, list[dict[str, object]]]
+"""A title, and rows by column."""
+Gallery = dict[str, str]
+"""The settings, by their lower-case names, of a service that holds it."""
+
+
+@dataclass(frozen=True)
+class Bench:
+    photos: Path
+    """A folder per person, split into gallery and probes as for `kedface evaluate`."""
+    work: Path
+    weights_dir: Path | None
+    probe_count: int
+    threads: int = 1
+    track: Track = untracked
+
+    @cached_property
+    def samples(self) -> list[Sample]:
+        return single_sample_split(self.photos)
+
+    @cached_property
+    def enrolled(self) -> list[Sample]:
+        return [sample for sample in self.samples if sample.role == Role.GALLERY]
+
+    @cached_property
+    def probes(self) -> list[Sample]:
+        """Of enrolled people and of strangers, in a fixed random order."""
+        every = [sample for sample in self.samples if sample.role == Role.PROBE]
+        order = np.random.default_rng(0).permutation(len(every))
+        return [every[index] for index in order[: self.probe_count]]
+
+    @cached_property
+    def forms(self) -> list[bytes]:
+        return [form(probe.path.read_bytes(), collection=COLLECTION) for probe in self.probes]
+
+    @cached_property
+    def camera(self) -> Camera:
+        runtime = Runtime(self.weights_dir, self.work / "graphs")
+        engine = Engine.open(load_model(packaged_model("neural")), runtime)
+        reader = Reader(self.threads, self.track)
+        return Camera(engine, Baseline.open(runtime), Cache(self.work / "shots"), reader)
+
+    @cached_property
+    def real(self) -> Shots:
+        shots = self.camera.shoot(self.enrolled, CLEAR, "Making templates")
+        return shots[shots.found]
+
+    def gallery(self, size: int, real: int, database_url: str | None = None) -> Gallery:
+        """`size` faces, at most `real` of them real. Made once, and topped up when used again."""
+        model = self.camera.engine.model
+        name = f"{model.id}-{min(real, len(self.real))}-of-{size}"
+        chosen = {
+            "data_dir": self.work / ("postgres" if database_url else name),
+            "database_url": database_url,
+            "weights_dir": self.weights_dir,
+            "model": "neural",
+        }
+        settings = {name: str(value) for name, value in chosen.items() if value}
+        with closing(open_service(Settings.model_validate(settings))) as service:
+            with service.database.write() as connection:
+                collection = _collection(connection)
+            with settled_model(service):
+                faces = self.real.references[:real]
+                if collection.face_count == 0:
+                    names = self.real.people[:real].tolist()
+                    with service.database.write() as connection:
+                        galleries.add(connection, collection, model.id, names, faces)
+                first = collection.revision or len(faces)
+                missing = range(first, first + size - (collection.face_count or len(faces)))
+                batches = galleries.synthetic(self.real.references, model.classifier, missing)
+                total = -(-len(missing) // galleries.BATCH)
+                for batch in self.track(batches, f"Filling a gallery of {size:,}", total):
+                    with service.database.write() as connection:
+                        galleries.add(connection, collection, model.id, *batch)
+        return settings
+
+    def run(self, program: Program) -> AbstractContextManager[Server]:
+        return running(program, self.work / "servers.log")
+
+
+def kedface(gallery: Gallery) -> Program:
+    """At its default settings."""
+    settings = gallery | {"admin_key": secrets.token_hex()}
+    environment = {f"KEDFACE_{name.upper()}": value for name, value in settings.items()}
+    command = [sys.executable, "-m", "app.cli.main", "serve"]
+    return Program(command, environment, settings["admin_key"])
+
+
+def in_rounds(forms: Sequence[bytes], rounds: int) -> list[Sequence[bytes]]:
+    """Services take turns at each part, so that a slow minute of the machine falls on all."""
+    size = -(-len(forms) // rounds)
+    return [forms[start : start + size] for start in range(0, len(forms), size)]
+
+
+def _collection(connection: Connection) -> Collection:
+    if any(found.face_count for found in collections.every(connection) if found.name != COLLECTION):
+        raise DataError("This database holds a gallery. Give the benchmark one of its own.")
+    found = collections.find(connection, COLLECTION)
+    return found or collections.add(connection, COLLECTION, **COLLECTION_DEFAULTS)

@@ -1,0 +1,70 @@
+"""Galleries of any size, written straight to the database: real templates, then synthetic ones."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from sqlalchemy import Connection, insert
+
+from app.gallery import collections, subjects, tables, templates
+from app.gallery.records import Collection, new_id, now
+from core.matching.classifier import Classifier
+from core.matching.signatures import Signatures
+
+BATCH = 10_000
+SYNTHETIC = "synthetic"
+"""How the name of each synthetic subject starts."""
+
+
+def synthetic(
+    real: Signatures, classifier: Classifier, numbers: range
+) -> Iterator[tuple[list[str], Signatures]]:
+    """Batches of people drawn from a normal distribution with the real faces' mean and covariance.
+
+    A face's views are drawn together, so that its twins resemble it as real ones do.
+    """
+    flat = real.vectors.reshape(len(real), -1)
+    mean = flat.mean(axis=0)
+    _, strengths, directions = np.linalg.svd(flat - mean, full_matrices=False)
+    spread = directions * strengths[:, None] / len(real) ** 0.5
+    for start in range(0, len(numbers), BATCH):
+        batch = numbers[start : start + BATCH]
+        rng = np.random.default_rng(batch.start)
+        drawn = mean + rng.standard_normal((len(batch), len(spread)), np.float32) @ spread
+        yield (
+            [f"{SYNTHETIC} {number}" for number in batch],
+            classifier.signatures(
+                drawn.reshape(len(batch), *real.vectors.shape[1:]),
+                rng.choice(real.conditions, len(batch)),
+            ),
+        )
+
+
+def add(
+    connection: Connection,
+    collection: Collection,
+    model_id: str,
+    names: Sequence[str],
+    faces: Signatures,
+) -> None:
+    """One subject for each face, with no crop. No change is logged, so an index loads afresh."""
+    shared = {"collection_id": collection.id, "created_at": now()}
+    alike = shared | {"updated_at": now(), "face_count": 1, "metadata": {}}
+    owners = connection.scalars(
+        insert(tables.subjects).returning(tables.subjects.c.number),
+        [alike | {"id": new_id()} | subjects.name_columns(name) for name in names],
+    ).all()
+    alike = shared | {"photo_digest": "", "details": {}}
+    numbers = connection.scalars(
+        insert(tables.faces).returning(tables.faces.c.number),
+        [alike | {"id": new_id(), "subject_number": owner} for owner in sorted(owners)],
+    ).all()
+    rows = zip(sorted(numbers), faces.vectors[:, 0], faces.templates(), strict=True)
+    alike = {"collection_id": collection.id, "model_id": model_id}
+    connection.execute(
+        insert(tables.templates),
+        [
+            alike | {"face_number": number, "key": templates.key_bytes(key), "template": template}
+            for number, key, template in rows
+        ],
+    )
+    collections.count(connection, collection.id, subjects=len(names), faces=len(names))

@@ -1,0 +1,1 @@
+"""The services that kedface is compared with. They use nothing of kedface."""

@@ -1,0 +1,40 @@
+"""The reference: OpenCV's own classes on the two weight files that kedface uses."""
+
+import os
+import threading
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+SIDE = 640
+
+cv2.setNumThreads(int(os.environ["PEER_LIBRARY_THREADS"]))
+
+
+class _Networks(threading.local):
+    """Neither class may be shared between threads."""
+
+    def __init__(self) -> None:
+        confidence = float(os.environ["PEER_CONFIDENCE"])
+        self.detector = cv2.FaceDetectorYN.create(
+            os.environ["PEER_YUNET"], "", (SIDE, SIDE), confidence
+        )
+        self.recogniser = cv2.FaceRecognizerSF.create(os.environ["PEER_SFACE"], "")
+
+
+_networks = _Networks()
+
+
+def embed(data: bytes) -> list[tuple[list[float], NDArray[np.generic]]]:
+    image = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR)
+    assert image is not None
+    if (scale := SIDE / max(image.shape)) < 1:
+        image = cv2.resize(image, None, fx=scale, fy=scale)
+    detector, recogniser = _networks.detector, _networks.recogniser
+    detector.setInputSize((image.shape[1], image.shape[0]))
+    _, faces = detector.detect(image)
+    return [
+        (face[:4].tolist(), recogniser.feature(recogniser.alignCrop(image, face))[0])
+        for face in (() if faces is None else faces)
+    ]

@@ -1,0 +1,94 @@
+"""Identify, enrol and delete over HTTP, as the gallery grows or its shortlist moves."""
+
+import itertools
+import threading
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+
+from benchmarks.bench import COLLECTION, Bench, Gallery, Table, in_rounds, kedface
+from benchmarks.galleries import SYNTHETIC
+from benchmarks.servers import Answer, Server, form, milliseconds
+from core.vision.decode import open_photo
+
+ROUNDS = 6
+
+
+def of_sizes(bench: Bench, sizes: Sequence[int]) -> dict[str, Gallery]:
+    """At most half of each is real."""
+    return {f"{size:,}": bench.gallery(size, size // 2) for size in sizes}
+
+
+def scale(bench: Bench, galleries: Mapping[str, Gallery], changes: int) -> Iterator[Table]:
+    """Ratios are to the first gallery."""
+    servers, starts = {}, {}
+    answers: dict[tuple[str, str], list[Answer]] = defaultdict(list)
+    photos = (probe.path.read_bytes() for probe in bench.probes)
+    newcomers = list(itertools.islice((data for data in photos if _enrols(bench, data)), changes))
+    with ExitStack() as stack:
+        for name, gallery in galleries.items():
+            servers[name] = server = stack.enter_context(bench.run(kedface(gallery)))
+            starts[name] = server.age()
+            server.identify(bench.forms[:4])
+        for part in bench.track(in_rounds(bench.forms, ROUNDS), "Taking turns"):
+            for name, server in servers.items():
+                answers[name, "identify"] += server.identify(part)
+                answers[name, "meanwhile"] += _meanwhile(server, part, newcomers)
+        for photo in bench.track(newcomers, "Enrolling and deleting"):
+            for name, server in servers.items():
+                answers[name, "enrol"].append(_come_and_go(server, photo))
+                answers[name, "delete"].append(_delete_an_old_subject(server))
+        smallest = milliseconds(answers[next(iter(servers)), "identify"])
+        rows: list[dict[str, object]] = [
+            {
+                "gallery": name,
+                "identify p50 ms": milliseconds(answers[name, "identify"]),
+                "ratio": milliseconds(answers[name, "identify"]) / smallest,
+                "p99 ms": milliseconds(answers[name, "identify"], 99),
+                "during changes p50 ms": milliseconds(answers[name, "meanwhile"]),
+                "during changes p99 ms": milliseconds(answers[name, "meanwhile"], 99),
+                "enrol p50 ms": milliseconds(answers[name, "enrol"]),
+                "delete p50 ms": milliseconds(answers[name, "delete"]),
+                "memory MB": server.megabytes(),
+                "start s": starts[name],
+            }
+            for name, server in servers.items()
+        ]
+    yield f"One client, {len(bench.forms)} photos, real templates among synthetic ones", rows
+
+
+def _enrols(bench: Bench, photo: bytes) -> bool:
+    engine = bench.camera.engine
+    faces = engine.detect(opened := open_photo(photo))
+    return len(faces) == 1 and not engine.describe(opened, faces)[0].quality.problem
+
+
+def _come_and_go(server: Server, photo: bytes) -> Answer:
+    """The answer to an enrolment, which is then undone."""
+    enrolled = server.ask("POST", "/v1/enroll", form(photo, collection=COLLECTION, subject="new"))
+    server.ask("DELETE", f"/v1/subjects/{enrolled.json()['subject_id']}")
+    return enrolled
+
+
+def _delete_an_old_subject(server: Server) -> Answer:
+    """One whose key lies in the first block of the index, among the codes if there are any."""
+    listed = server.ask("GET", f"/v1/subjects?collection={COLLECTION}&search={SYNTHETIC}&limit=1")
+    return server.ask("DELETE", f"/v1/subjects/{listed.json()['items'][0]['id']}")
+
+
+def _meanwhile(server: Server, forms: Sequence[bytes], photos: Sequence[bytes]) -> list[Answer]:
+    """Identifies while a second client enrols and deletes as fast as it can."""
+    done = threading.Event()
+
+    def change() -> None:
+        for photo in itertools.takewhile(lambda _: not done.is_set(), itertools.cycle(photos)):
+            _come_and_go(server, photo)
+
+    with ThreadPoolExecutor(1) as pool:
+        changing = pool.submit(change)
+        try:
+            return server.identify(forms)
+        finally:
+            done.set()
+            changing.result()

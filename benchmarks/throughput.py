@@ -1,0 +1,134 @@
+"""Identify over HTTP beside the peers: requests a second, latency, memory, and a warm start."""
+
+import io
+import time
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from statistics import mean, median
+
+import numpy as np
+from PIL import Image, ImageChops
+
+from benchmarks.bench import COLLECTION, Bench, Table, in_rounds, kedface
+from benchmarks.rivals import CLIENTS, LAYOUTS, PROCESSES, THREADS, Peer
+from benchmarks.servers import Answer, Program, Server, form, milliseconds
+from core.datasets.samples import Sample
+from core.vision.search import MIN_CONFIDENCE
+
+ROUNDS = 6
+CAMERA = (4000, 3000)
+REFERENCE = "OpenCV"
+
+
+@dataclass
+class _Tally:
+    answers: list[Answer] = field(default_factory=list)
+    seconds: float = 0
+    cpu_seconds: float = 0
+
+    def take(self, server: Server, forms: Sequence[bytes]) -> None:
+        cpu, began = server.cpu_seconds(), time.perf_counter()
+        self.answers += server.identify(forms, CLIENTS)
+        self.seconds += time.perf_counter() - began
+        self.cpu_seconds += server.cpu_seconds() - cpu
+
+
+def large_forms(bench: Bench, count: int) -> list[bytes]:
+    """Probes enlarged to 12 megapixels, with as much grain as gives a phone's size of file."""
+    grain = np.random.default_rng(0).normal(128, 4, CAMERA[::-1]).astype(np.uint8)
+    noise, forms = Image.fromarray(grain).convert("RGB"), []
+    for probe in bench.track(bench.probes[:count], "Enlarging photos"):
+        path = bench.work / "large" / probe.person / f"{probe.path.stem}.jpg"
+        if not path.exists():
+            photo, jpeg = Image.open(probe.path).convert("RGB"), io.BytesIO()
+            canvas = Image.new("RGB", CAMERA, "grey")
+            canvas.paste(photo.resize((photo.width * 2000 // photo.height, 2000)), (1000, 500))
+            ImageChops.add(canvas, noise, offset=-128).save(jpeg, "JPEG", quality=92)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(jpeg.getvalue())
+        forms.append(form(path.read_bytes(), collection=COLLECTION))
+    return forms
+
+
+def throughput(bench: Bench, large: int, dlib_python: str | None) -> Iterator[Table]:
+    ours = kedface(bench.gallery(len(bench.real), len(bench.real)))
+    reference = Peer(bench, "opencv")
+    for kind, forms in (
+        ("as they are", bench.forms),
+        ("at 12 megapixels", large_forms(bench, large)),
+    ):
+        rates = {layout: reference.rate(layout, forms[:48]) for layout in LAYOUTS}
+        rows = [{"layout": str(layout), "requests/s": rate} for layout, rate in rates.items()]
+        yield f"The reference's trials, photos {kind}", rows
+        best = max(rates, key=rates.__getitem__)
+        programs = {
+            "kedface": ours,
+            REFERENCE: reference.program(best),
+            f"OpenCV at kedface's confidence, {MIN_CONFIDENCE}": Peer(
+                bench, "opencv", confidence=MIN_CONFIDENCE
+            ).program(best),
+        }
+        if dlib_python:
+            programs["face_recognition"] = Peer(bench, "dlib", dlib_python).program(PROCESSES)
+        size = mean(map(len, forms)) / 1e3
+        title = f"{len(forms)} photos {kind} ({size:,.0f} kB), {len(bench.real):,} enrolled"
+        yield f"{title}, {CLIENTS} clients", _compared(bench, programs, forms)
+
+
+def _compared(
+    bench: Bench, programs: Mapping[str, Program], forms: list[bytes]
+) -> list[dict[str, object]]:
+    tallies: dict[str, _Tally] = defaultdict(_Tally)
+    with ExitStack() as stack:
+        servers = {name: stack.enter_context(bench.run(one)) for name, one in programs.items()}
+        for server in servers.values():
+            server.identify(forms[: 2 * CLIENTS], CLIENTS)
+        for part in bench.track(in_rounds(forms, ROUNDS), "Taking turns"):
+            for name, server in servers.items():
+                tallies[name].take(server, part)
+        return [
+            {
+                "service": name,
+                "requests/s": len(forms) / tally.seconds,
+                "ratio": tallies[REFERENCE].seconds / tally.seconds,
+                "p50 ms": milliseconds(tally.answers),
+                "p99 ms": milliseconds(tally.answers, 99),
+                "CPU ms": 1000 * tally.cpu_seconds / len(forms),
+                "memory MB": servers[name].megabytes(),
+                "faces a photo": mean(len(answer.json()["faces"]) for answer in tally.answers),
+                "right person first": _right(bench.probes, tally.answers),
+            }
+            for name, tally in tallies.items()
+        ]
+
+
+def _right(probes: Sequence[Sample], answers: Sequence[Answer]) -> int:
+    """Shows that each service did the work. Their galleries differ, so it is not accuracy."""
+    return sum(
+        any(face["candidates"][0]["subject"] == probe.person for face in answer.json()["faces"])
+        for probe, answer in zip(probes, answers, strict=False)
+    )
+
+
+def warm_start(bench: Bench, starts: int) -> Iterator[Table]:
+    """The reference as one process, which is how it starts soonest."""
+    programs = {
+        "kedface": kedface(bench.gallery(len(bench.real), len(bench.real))),
+        REFERENCE: Peer(bench, "opencv").program(THREADS),
+    }
+    ready, answered = defaultdict(list), defaultdict(list)
+    for _ in bench.track(range(1 + starts), "Starting"):
+        for name, program in programs.items():
+            with bench.run(program) as server:
+                ready[name].append(server.age())
+                server.identify(bench.forms[:1])
+                answered[name].append(server.age())
+    rows: list[dict[str, object]] = []
+    for moment, times in (("ready", ready), ("first answer", answered)):
+        ours, theirs = (median(times[name][1:]) for name in programs)  # the first one warms up
+        rows.append(
+            {"until": moment, "kedface s": ours, "OpenCV s": theirs, "ratio": ours / theirs}
+        )
+    yield f"A warm start, median of {starts}", rows
