@@ -1,10 +1,11 @@
 """Queries on templates. Each names a model, so that those of different models never meet."""
 
+import json
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from sqlalchemy import Connection, bindparam, insert, select
+from sqlalchemy import ARRAY, BigInteger, Connection, any_, bindparam, func, insert, select
 
 from app.gallery.subjects import UNEXPIRED
 from app.gallery.tables import faces, subjects, templates
@@ -28,7 +29,12 @@ _OWNED = (
     .select_from(faces.join(subjects).join(templates))
     .where(_OF_MODEL, UNEXPIRED)
 )
-_OF_FACES = _OWNED.where(faces.c.number.in_(bindparam("numbers", expanding=True)))
+# The numbers go as one value: writing out a statement for each list is slow.
+_LISTED = select(func.json_each(bindparam("numbers")).table_valued("value"))
+_OF_FACES_ON_SQLITE = _OWNED.where(faces.c.number.in_(_LISTED))
+_OF_FACES_ON_POSTGRES = _OWNED.where(
+    faces.c.number == any_(bindparam("numbers", type_=ARRAY(BigInteger)))
+)
 _OF_SUBJECT = _OWNED.where(faces.c.subject_number == bindparam("subject")).order_by(faces.c.number)
 
 
@@ -50,7 +56,14 @@ def add(
 
 def of_faces(connection: Connection, model_id: str, numbers: Sequence[int]) -> list[Owned]:
     """In the order asked for, less the faces that are gone or whose subject has expired."""
-    rows = connection.execute(_OF_FACES, {"model_id": model_id, "numbers": numbers}).all()
+    if connection.dialect.name == "sqlite":
+        rows = connection.execute(
+            _OF_FACES_ON_SQLITE, {"model_id": model_id, "numbers": json.dumps(numbers)}
+        ).all()
+    else:
+        rows = connection.execute(
+            _OF_FACES_ON_POSTGRES, {"model_id": model_id, "numbers": numbers}
+        ).all()
     found = {row[0]: Owned._make(row) for row in rows}
     return [found[number] for number in numbers if number in found]
 

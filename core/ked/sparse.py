@@ -6,6 +6,9 @@ import numpy as np
 
 from core.arrays import Floats, Ints
 
+FEW = 48
+"""In a dictionary of at most this many atoms, the search starts from all that could be used."""
+
 
 def lasso(gram: Floats, correlations: Floats, penalties: Floats | float) -> Floats:
     """The x that minimises |y - x D|^2 / 2 + sum_j penalties_j |x_j|, given D D' and D y.
@@ -14,30 +17,37 @@ def lasso(gram: Floats, correlations: Floats, penalties: Floats | float) -> Floa
     growing set of atoms, which for a handful of non-zeros takes a handful of tiny linear systems.
     """
     size = len(correlations)
-    penalties = np.broadcast_to(penalties, size)
     code, signs = np.zeros(size), np.zeros(size)
     pull = correlations.astype(np.float64)  # the squared error's downhill slope
+    # Atoms may depend on each other, as when one photo is enrolled twice. Above the Gram matrix's
+    # own rounding, a ridge keeps every system positive definite.
+    ridge = float(np.finfo(gram.dtype).eps) ** (2 / 3)
+    if size <= FEW:
+        signs = np.copysign(abs(pull) > penalties, pull)
     for _ in range(20 * size):
-        excess = np.where(signs == 0, np.abs(pull) - penalties, 0)
-        entering = excess.argmax()
-        if excess[entering] <= 1e-7:
-            break
-        signs[entering] = np.sign(pull[entering])
+        shifted = correlations - penalties * signs
         while len(active := signs.nonzero()[0]):
-            # The ridge keeps the system solvable when one photo is enrolled twice.
-            system = gram[active][:, active] + 1e-10 * np.eye(len(active))
-            target = np.linalg.solve(system, correlations[active] - (penalties * signs)[active])
-            crossing = target * signs[active] < 0
-            if not crossing.any():
+            system = gram.take(active, 0).take(active, 1).astype(np.float64)
+            system.flat[:: len(active) + 1] += ridge
+            target = np.linalg.solve(system, shifted[active])
+            crossing = (target * signs[active] < 0).nonzero()[0]
+            if not len(crossing):
                 code[active] = target
                 break
-            # Go as far as the first coefficient that reaches zero, and drop that atom.
-            start = code[active]
-            reach = start[crossing] / (start[crossing] - target[crossing])
-            code[active] = start + reach.min() * (target - start)
-            leaving = active[crossing][reach.argmin()]
-            code[leaving] = signs[leaving] = 0
+            # Go as far as the first coefficients that reach zero, and drop those atoms.
+            if (start := code[active])[crossing].all():
+                reach = start[crossing] / (start[crossing] - target[crossing])
+                code[active] = start + reach.min() * (target - start)
+                crossing = crossing[reach.argmin()]
+            else:
+                crossing = crossing[start[crossing] == 0]
+            code[active[crossing]] = signs[active[crossing]] = 0
         pull = correlations - code[active] @ gram[active]
+        excess = abs(pull) - penalties
+        excess[active] = 0
+        if excess[entering := excess.argmax()] <= 1e-7:
+            break
+        signs[entering] = np.sign(pull[entering])
     return code
 
 

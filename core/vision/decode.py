@@ -18,6 +18,8 @@ from core.vision.geometry import corners, resize, scale_of, shift, transform
 DEFAULT_MAX_PIXELS = 120_000_000
 WORKING_SIDE = 640
 """A JPEG is first decoded at the smallest size whose longer side is at least this."""
+_SMALL_SIDE = 1280
+"""A decoded image up to this size is also kept as an array. Of larger ones, parts are copied."""
 
 # The formats read, and the most bytes per pixel that decoding each one holds at a time.
 _BYTES_PER_PIXEL = {
@@ -61,6 +63,7 @@ class Photo:
         self._reopen = reopen
         self._stored_size = header.size
         self._decoded: Image.Image | None = None
+        self._array: Pixels | None = None
         self._to_shown = np.eye(3)
         self._to_shown[:2, :2] = _ORIENTATIONS[_orientation(header)]
         outline = transform(self._to_shown, corners(*header.size))
@@ -89,28 +92,30 @@ class Photo:
         reduction = 2 ** round(math.log2(max(self._stored_size) / max(image.size)))
         matrix = matrix @ self._to_shown @ resize(reduction)
 
+        # Bilinear sampling skips pixels once it shrinks by more than two: average first.
+        factor = max(1, math.ceil(0.5 / scale_of(matrix)), int(0.9 / scale_of(matrix)))
+        if factor == 1 and self._array is not None:
+            return _warped(self._array, matrix, width, height)
+
         needed = transform(np.linalg.inv(matrix), corners(width, height))
         left, top = np.maximum(np.floor(needed.min(axis=0)) - 1, 0).astype(int).tolist()
         right, bottom = np.minimum(np.ceil(needed.max(axis=0)) + 2, image.size).astype(int).tolist()
         if right <= left or bottom <= top:
             return np.zeros((height, width, 3), np.uint8)
-
-        # Bilinear sampling skips pixels once it shrinks by more than two: average first.
-        factor = max(1, math.ceil(0.5 / scale_of(matrix)), int(0.9 / scale_of(matrix)))
         part = np.asarray(image.reduce(factor, (left, top, right, bottom)))
-        matrix = matrix @ shift(left, top) @ resize(factor)
-        warped = cv2.warpAffine(part, matrix[:2], (width, height))
-        return np.asarray(warped if part.ndim == 3 else cv2.cvtColor(warped, cv2.COLOR_GRAY2RGB))
+        return _warped(part, matrix @ shift(left, top) @ resize(factor), width, height)
 
     def _at_least(self, scale: float) -> Image.Image:
         width, height = (max(1, int(side * min(scale, 1))) for side in self._stored_size)
         if self._decoded is None or self._decoded.width < width:
-            self._decoded = None  # free the coarser copy first
+            self._decoded = self._array = None  # free the coarser copy first
             with _damage_reported():
                 image = self._reopen()
                 image.draft(None, (width, height))
                 image.load()
                 self._decoded = _eight_bit_opaque(image)
+            if max(self._decoded.size) <= _SMALL_SIDE:
+                self._array = np.asarray(self._decoded)
         return self._decoded
 
 
@@ -139,6 +144,16 @@ def encode_jpeg(pixels: Pixels) -> bytes:
     buffer = io.BytesIO()
     Image.fromarray(pixels).save(buffer, "JPEG", quality=93)
     return buffer.getvalue()
+
+
+def _warped(pixels: Pixels, matrix: Floats, width: int, height: int) -> Pixels:
+    scale = float(matrix[0, 0])
+    whole = (round(pixels.shape[0] * scale), round(pixels.shape[1] * scale)) == (height, width)
+    if whole and scale <= 1 and abs(matrix - resize(scale)).max() < 1e-6:
+        warped = cv2.resize(pixels, None, fx=scale, fy=scale)  # the same, in half the time
+    else:
+        warped = cv2.warpAffine(pixels, matrix[:2], (width, height))
+    return np.asarray(warped if pixels.ndim == 3 else cv2.cvtColor(warped, cv2.COLOR_GRAY2RGB))
 
 
 def _has_known_signature(data: bytes) -> bool:

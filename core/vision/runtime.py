@@ -12,7 +12,7 @@ from core.arrays import Floats
 from core.errors import KedfaceError
 from core.vision.weights import WeightsFile, locate
 
-GRAPH_VERSION = 2
+GRAPH_VERSION = 3
 """Part of the name of cached graphs. Raise it with every change to `core.vision.graphs`."""
 
 

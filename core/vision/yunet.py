@@ -1,5 +1,6 @@
 """The YuNet face detector (Wu, Peng and Yu, 2023), on one image at one size."""
 
+import math
 from functools import lru_cache
 from pathlib import Path
 
@@ -25,24 +26,35 @@ class YuNet:
         return cls(runtime.open(YUNET, _rewrite))
 
     def __call__(self, image: Pixels, min_confidence: float) -> list[Face]:
-        """The faces in an RGB image, most confident first."""
+        """The faces in an RGB image, most confident first. `min_confidence` is above 0."""
         height, width = (-(-side // 32) * 32 for side in image.shape[:2])
         planes = np.zeros((1, 3, height, width), np.float32)
         planes[0, :, : image.shape[0], : image.shape[1]] = image.transpose(2, 0, 1)[::-1]
-        rows = self._session.run(None, {"image": planes})[0][0]
+        (rows,) = self._session.run(None, {"image": planes})
 
-        confidence = np.sqrt(rows[:, 0] * rows[:, 1])
-        found = np.flatnonzero(confidence >= min_confidence)
-        rows, confidence = rows[found].astype(np.float64), confidence[found]
-        anchors = _anchors(height, width)[found]
-        origins, strides = anchors[:, :2], anchors[:, 2:]
-        sizes = np.exp(rows[:, 4:6]) * strides
-        boxes = np.hstack([origins + rows[:, 2:4] * strides - sizes / 2, sizes]).tolist()
-        landmarks = origins[:, None] + rows[:, 6:].reshape(-1, 5, 2) * strides[:, None]
+        # The confidence is at most the root of the object's score. The few anchors that pass
+        # that are read faster by plain Python than by NumPy.
+        found = (rows[:, 1] >= _logit(min_confidence**2)).nonzero()[0]
+        anchors, rows = _anchors(height, width)[found], rows[found]
+        boxes, confidences = [], []
+        for (x, y, stride), (kind, thing, dx, dy, *sides) in zip(
+            anchors.tolist(), rows[:, :6].tolist(), strict=True
+        ):
+            across, down = math.exp(sides[0]) * stride, math.exp(sides[1]) * stride
+            boxes.append((x + dx * stride - across / 2, y + dy * stride - down / 2, across, down))
+            confidences.append(((1 + math.exp(-kind)) * (1 + math.exp(-thing))) ** -0.5)
         return [
-            Face(Box(*boxes[i]), landmarks[i], float(confidence[i]))
-            for i in cv2.dnn.NMSBoxes(boxes, confidence.tolist(), 0, 0.3)
+            Face(
+                Box(*boxes[i]),
+                anchors[i, :2] + rows[i, 6:].reshape(5, 2) * anchors[i, 2],
+                confidences[i],
+            )
+            for i in cv2.dnn.NMSBoxes(boxes, confidences, min_confidence, 0.3)
         ]
+
+
+def _logit(probability: float) -> float:
+    return math.log(probability / (1 - probability))
 
 
 @lru_cache(maxsize=16)
@@ -54,7 +66,7 @@ def _anchors(height: int, width: int) -> Floats:
             np.column_stack([x, y, np.full_like(x, stride)])
             for (y, x), stride in zip(grids, STRIDES, strict=True)
         ],
-        dtype=np.float32,
+        dtype=np.float64,
     )
 
 
