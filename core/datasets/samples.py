@@ -61,7 +61,7 @@ def read_folder(folder: Path) -> list[Sample]:
     """Every photo below `folder`, in natural order; its first sub-folder names its person."""
     samples = [
         Sample(path, _nfc(person.name))
-        for person in _entries(folder)
+        for person in entries(folder)
         if person.is_dir()
         for path in photo_files(person)
     ]
@@ -80,7 +80,7 @@ def photo_files(folder: Path) -> list[Path]:
     """
     return [
         path
-        for entry in _entries(folder)
+        for entry in entries(folder)
         for path in (photo_files(entry) if entry.is_dir() else [entry])
     ]
 
@@ -130,7 +130,7 @@ def _sample(manifest: Path, root: Path, row: Row) -> Sample:
         raise DataError(f"{where}: the role {role!r} is not one of train, gallery or probe.")
     condition = row.cells["condition"].casefold()
     condition = CLEAR if condition in _CLEAR_WORDS else condition
-    return Sample(_as_on_disk(root, listed), person, _ROLES.get(role), condition)
+    return Sample(listed_path(root, row.cells["path"]), person, _ROLES.get(role), condition)
 
 
 def _check_consistent(manifest: Path, rows: list[Row], samples: list[Sample]) -> None:
@@ -154,18 +154,20 @@ def _check_consistent(manifest: Path, rows: list[Row], samples: list[Sample]) ->
             )
 
 
-def _as_on_disk(root: Path, listed: Path) -> Path:
-    """Files copied from a Mac keep their accents as separate characters."""
-    decomposed = root / unicodedata.normalize("NFD", str(listed))
+def listed_path(root: Path, cell: str) -> Path:
+    """Windows lists paths with backslashes, and files from a Mac keep their accents apart."""
+    listed = cell.replace("\\", "/")
+    decomposed = root / unicodedata.normalize("NFD", listed)
     return decomposed if os.path.exists(decomposed) else root / listed  # noqa: PTH110
 
 
-def _entries(folder: Path) -> list[Path]:
+def entries(folder: Path) -> list[Path]:
+    """The files and folders in `folder`, in natural order and without clutter."""
     try:
-        entries = [entry for entry in folder.iterdir() if not _CLUTTER.fullmatch(entry.name)]
+        found = [entry for entry in folder.iterdir() if not _CLUTTER.fullmatch(entry.name)]
     except OSError as error:
         raise DataError(f"Cannot list {folder}: {error.strerror}.") from error
-    return sorted(entries, key=_natural_order)
+    return sorted(found, key=_natural_order)
 
 
 def _natural_order(path: Path) -> tuple[list[int | str], str]:
