@@ -13,7 +13,7 @@ from fastapi import Request
 
 from app.api.uploads import BodyLimit, read_fields
 from app.errors import Code, ServiceError
-from app.service.access import Caller, authenticate
+from app.service.access import Caller, authenticate, charge
 from app.service.context import Service
 from app.service.monitoring import check_ready
 from app.service.photos import too_large
@@ -25,6 +25,7 @@ T = TypeVar("T")
 FIELD_BYTES = 100_000
 """Room in a body for what is not a photo."""
 READY_SECONDS = 3
+KEY_SECONDS = 10
 
 
 class _UploadBudget:
@@ -59,6 +60,9 @@ class Desk:
         self.service = service
         self._photo_threads = ThreadPoolExecutor(settings.threads, "photo")
         self._key_threads = ThreadPoolExecutor(4, "key")
+        # What writes has threads of its own, so that waiting for an import holds up no match.
+        self._enrolling_threads = ThreadPoolExecutor(settings.threads + 1, "enrol")
+        self._charging_threads = ThreadPoolExecutor(4, "charge")
         self._health_thread = ThreadPoolExecutor(1, "health")
         self._uploads = _UploadBudget(settings.upload_memory_mb * MEGABYTE)
         self._places = settings.threads + settings.queue_size
@@ -67,10 +71,10 @@ class Desk:
         """The caller by the request's key. Nothing of the body is read."""
         scheme, _, token = request.headers.get("authorization", "").partition(" ")
         secret = token.strip() if scheme.lower() == "bearer" else request.headers.get("x-api-key")
-        caller = await asyncio.get_running_loop().run_in_executor(
-            self._key_threads, authenticate, self.service, secret, request.state.request_id
-        )
-        request.state.caller = caller
+        key = await _in_time(KEY_SECONDS, self._key_threads, authenticate, self.service, secret)
+        caller = request.state.caller = Caller.of(key, request.state.request_id)
+        if rate := key.rate_limit or self.service.settings.rate_limit:
+            await _in_time(KEY_SECONDS, self._charging_threads, charge, self.service, key, rate)
         return caller
 
     @asynccontextmanager
@@ -113,22 +117,36 @@ class Desk:
 
     async def run(self, work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         """Runs a use case on one of the photo threads. Call it inside `admit`."""
-        call = partial(self._timed, time.perf_counter(), partial(work, *args, **kwargs))
-        return await asyncio.get_running_loop().run_in_executor(self._photo_threads, call)
+        return await self._queued(self._photo_threads, partial(work, *args, **kwargs))
 
-    def _timed(self, queued_at: float, work: Callable[[], T]) -> T:
-        self.service.metrics.stages["queue"].observe(time.perf_counter() - queued_at)
-        return work()
+    async def run_enrolment(self, work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+        """As `run`, for a use case that writes."""
+        return await self._queued(self._enrolling_threads, partial(work, *args, **kwargs))
+
+    async def _queued(self, threads: ThreadPoolExecutor, work: Callable[[], T]) -> T:
+        def timed() -> T:
+            self.service.metrics.stages["queue"].observe(time.perf_counter() - queued_at)
+            return work()
+
+        queued_at = time.perf_counter()
+        return await asyncio.get_running_loop().run_in_executor(threads, timed)
 
     async def check_ready(self) -> None:
-        loop = asyncio.get_running_loop()
-        try:
-            async with asyncio.timeout(READY_SECONDS):
-                await loop.run_in_executor(self._health_thread, check_ready, self.service)
-        except TimeoutError:
-            detail = "The database is slow to answer, or a model is loading. Try again shortly."
-            raise ServiceError(Code.DATABASE_UNAVAILABLE, detail, retry_after=2) from None
+        await _in_time(READY_SECONDS, self._health_thread, check_ready, self.service)
 
     def close(self) -> None:
-        for threads in (self._photo_threads, self._key_threads, self._health_thread):
-            threads.shutdown(cancel_futures=True)
+        for threads in vars(self).values():
+            if isinstance(threads, ThreadPoolExecutor):
+                threads.shutdown(cancel_futures=True)
+
+
+async def _in_time(
+    seconds: float, threads: ThreadPoolExecutor, work: Callable[..., T], *args: object
+) -> T:
+    """A database that hangs gets a 503 as one that is down does, and no backlog builds up."""
+    try:
+        async with asyncio.timeout(seconds):
+            return await asyncio.get_running_loop().run_in_executor(threads, work, *args)
+    except TimeoutError:
+        detail = "The database is slow to answer, or a model is loading. Try again shortly."
+        raise ServiceError(Code.DATABASE_UNAVAILABLE, detail, retry_after=2) from None

@@ -25,6 +25,7 @@ SCRUB_SECONDS = 3
 _OUTAGES = (exc.OperationalError, exc.InterfaceError, exc.InternalError, exc.TimeoutError)
 _POSTGRES_DEFAULTS = {
     "application_name": "kedface",
+    "client_encoding": "utf8",
     "connect_timeout": "3",
     "keepalives_idle": "10",
     "tcp_user_timeout": "10000",
@@ -68,7 +69,7 @@ class Database:
             hide_parameters=True,
             json_serializer=partial(json.dumps, ensure_ascii=False),
             pool_size=threads + 4,
-            max_overflow=8,
+            max_overflow=threads + 8,
             pool_timeout=LOCK_SECONDS,
             pool_use_lifo=True,
         )

@@ -27,6 +27,11 @@ class Caller:
     """The only collections within reach; None for all."""
     request_id: str | None = None
 
+    @classmethod
+    def of(cls, key: Key, request_id: str | None = None) -> "Caller":
+        reach = None if key.collections is None else tuple(key.collections)
+        return cls(key.id, Role(key.role), reach, request_id)
+
     def has(self, role: Role) -> bool:
         return role in _INCLUDES[self.role]
 
@@ -69,7 +74,7 @@ OPERATOR = Caller(key_id=None, role=Role.ADMIN)
 """Someone with the database itself at hand: the command line, or the service's own upkeep."""
 
 
-def authenticate(service: Service, secret: str | None, request_id: str | None = None) -> Caller:
+def authenticate(service: Service, secret: str | None) -> Key:
     """Asks the database every time, so that a revocation holds at once on every replica."""
     if not secret:
         raise ServiceError(
@@ -82,13 +87,10 @@ def authenticate(service: Service, secret: str | None, request_id: str | None = 
             Code.UNAUTHORIZED,
             "This key is unknown or revoked. `kedface keys create` makes a new one.",
         )
-    if per_minute := key.rate_limit or service.settings.rate_limit:
-        _charge(service, key, per_minute)
-    reach = None if key.collections is None else tuple(key.collections)
-    return Caller(key.id, Role(key.role), reach, request_id)
+    return key
 
 
-def _charge(service: Service, key: Key, per_minute: int) -> None:
+def charge(service: Service, key: Key, per_minute: int) -> None:
     """A leaky bucket one minute deep, kept in the key's row so that replicas share it."""
     at, cost = seconds_now(), 60 / per_minute
     credit = 60 - cost

@@ -49,6 +49,7 @@ class Photos:
     def __init__(self, settings: Settings, metrics: Metrics) -> None:
         self._settings = settings
         self._metrics = metrics
+        self._cores = threading.Semaphore(settings.threads)
         self._memory = _MemoryBudget(settings.photo_memory_mb * MEGABYTE)
 
     def examine(
@@ -63,7 +64,7 @@ class Photos:
             raise too_large(self._settings, field)
         try:
             photo = open_photo(data, self._settings.max_pixels)
-            with self._memory.hold(photo.memory_needed):
+            with self._cores, self._memory.hold(photo.memory_needed):
                 try:
                     with self._metrics.timed("decode"):
                         photo.load()

@@ -31,7 +31,7 @@ def kill_during_enrolment(server, orl, rounds=20):
 
     for round in range(rounds):
         with ThreadPoolExecutor(WRITERS) as pool:
-            enough = len(answered) + 2
+            enough = len(answered) + WRITERS
             writers = [
                 pool.submit(enrol_until_cut_off, f"{round}-{person}", person)
                 for person in range(1, WRITERS + 1)

@@ -65,13 +65,13 @@ class Postgres:
 
     def new_database(self, name=None):
         name = name or next(self._names)
-        self._execute(f"CREATE DATABASE {name}")
+        self.execute(f"CREATE DATABASE {name}")
         return self.url(name)
 
     def drop(self, url):
-        self._execute(f"DROP DATABASE {url.rpartition('/')[2]} WITH (FORCE)")
+        self.execute(f"DROP DATABASE {url.rpartition('/')[2]} WITH (FORCE)")
 
-    def _execute(self, statement):
+    def execute(self, statement):
         url = self.url("postgres")
         with psycopg.connect(url, password=self._password, autocommit=True) as connection:
             connection.execute(statement)

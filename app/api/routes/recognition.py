@@ -88,7 +88,7 @@ async def enroll(request: Request, response: Response) -> Any:
     async with desk.admit(request) as fields:
         asked = parse(shapes.EnrollRequest, fields, request.query_params)
         token = request.headers.get("idempotency-key")
-        enrolled = await desk.run(
+        enrolled = await desk.run_enrolment(
             enrolment.enroll, desk.service, caller, **vars(asked), idempotency_key=token
         )
     if enrolled.replayed:

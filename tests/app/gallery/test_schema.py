@@ -12,7 +12,9 @@ from sqlalchemy import text
 import migrations
 from app.gallery import collections, tables
 from app.gallery.schema import alembic_config
+from app.service.access import OPERATOR
 from app.service.context import open_service
+from app.service.subjects import create_subject
 from app.settings import Settings
 from core.errors import KedfaceError
 from tests.support.gallery import connected, contents
@@ -67,6 +69,14 @@ def test_a_failed_transaction_leaves_nothing(settings):
             add_then_fail(service.database)
         with service.database.write() as connection:
             assert [collection.name for collection in collections.every(connection)] == ["default"]
+
+
+def test_a_postgres_set_up_with_no_encoding_keeps_any_name(tmp_path, postgres):
+    postgres.execute("CREATE DATABASE bare ENCODING 'SQL_ASCII' TEMPLATE template0")
+    settings = Settings(data_dir=tmp_path, database_url=postgres.url("bare"))
+    with closing(open_service(settings)) as service:
+        assert create_subject(service, OPERATOR, "李 Zoë", metadata={"é": 1}).name == "李 Zoë"
+    postgres.drop(postgres.url("bare"))
 
 
 def test_the_data_folder_is_its_owners_alone(tmp_path):
