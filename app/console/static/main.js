@@ -66,7 +66,7 @@ async function show() {
   document.title = `${title} · kedface`;
   const heading = Object.assign(app.querySelector("h1"), { tabIndex: -1 });
   const kept = focused === "collection" && document.getElementById(focused);
-  (kept || app.querySelector("[autofocus]") || heading).focus();
+  (kept || app.querySelector(".doorway input") || heading).focus();
 }
 
 addEventListener("hashchange", show);

@@ -7,13 +7,16 @@ const ADVICE = {
   unreachable: ["kedface is not answering", "Check that it is running and that you are online."],
   unauthorized: [
     "This key is unknown or revoked",
-    "Sign in with another. On the server, “kedface keys create --role admin” makes one.",
+    "Sign in with another. On the server, `kedface keys create --role admin` makes one.",
   ],
   forbidden: ["This key may not do that"],
   no_face: ["No face found", "Use a photo that shows the face from the front, well lit."],
   multiple_faces: ["Several faces", "Choose which one is meant, or crop the photo to one."],
   low_quality: ["This photo is too poor to enrol"],
-  unsupported_image: ["This is not a photo"],
+  unsupported_image: [
+    "This is not a photo",
+    "Use JPEG, PNG, HEIC, AVIF, WebP, TIFF, BMP, GIF or PGM.",
+  ],
   corrupt_image: ["This photo is damaged"],
   too_large: ["This photo is too large"],
   proxy_limit: ["This photo is too large", "A proxy refused it. Raise its limit on uploads."],

@@ -16,4 +16,5 @@ export function against(score, threshold) {
 }
 
 /** "Mask", "Sunglasses", or null for a clear face. */
-export const cover = ({ occlusion }) => (occlusion.kind === "none" ? null : sentence(occlusion.kind));
+export const cover = ({ occlusion }) =>
+  occlusion.kind === "none" ? null : sentence(occlusion.kind);

@@ -45,7 +45,11 @@ export function whole({ picture, file }) {
 /** A square canvas around one face. */
 export function closeUp({ picture, width }, box) {
   const scale = picture.width / width;
-  const side = Math.min(1.2 * Math.max(box.width, box.height) * scale, picture.width, picture.height);
+  const side = Math.min(
+    1.2 * Math.max(box.width, box.height) * scale,
+    picture.width,
+    picture.height,
+  );
   const from = (middle, extent) => Math.max(0, Math.min(middle * scale - side / 2, extent - side));
   const left = from(box.x + box.width / 2, picture.width);
   const top = from(box.y + box.height / 2, picture.height);
@@ -59,7 +63,8 @@ export async function storedCrop(face) {
   return draw(blank(bitmap.width, bitmap.height), bitmap, 0, 0, bitmap.width, bitmap.height);
 }
 
-const blank = (width, height) => h("canvas", { width: Math.ceil(width), height: Math.ceil(height) });
+const blank = (width, height) =>
+  h("canvas", { width: Math.ceil(width), height: Math.ceil(height) });
 
 function draw(canvas, source, ...region) {
   const context = Object.assign(canvas.getContext("2d"), { imageSmoothingQuality: "high" });

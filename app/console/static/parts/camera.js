@@ -53,7 +53,10 @@ export async function takePhoto() {
       const devices = await navigator.mediaDevices.enumerateDevices();
       flip.hidden = devices.filter((device) => device.kind === "videoinput").length < 2;
     } catch (error) {
-      fill(view, failure(error, () => start(front)));
+      fill(
+        view,
+        failure(error, () => start(front)),
+      );
     }
   }
 
@@ -66,7 +69,15 @@ export async function takePhoto() {
     });
     video.onemptied = () => (shutter.disabled = true);
     video.onplaying = () => Object.assign(shutter, { disabled: false }).focus();
-    return h("div.stack", view, footer(flip, button("Cancel", () => done()), shutter));
+    return h(
+      "div.stack",
+      view,
+      footer(
+        flip,
+        button("Cancel", () => done()),
+        shutter,
+      ),
+    );
   });
   latest = null;
   stop(video.srcObject);

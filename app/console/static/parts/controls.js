@@ -5,7 +5,12 @@ import { icon } from "./icons.js";
 
 /** `kind` is "primary", "danger" or "quiet"; `symbol` names an icon. */
 export function button(label, onclick, { kind = "plain", symbol, ...rest } = {}) {
-  return h(`button.button.${kind}`, { type: "button", onclick, ...rest }, symbol && icon(symbol), label);
+  return h(
+    `button.button.${kind}`,
+    { type: "button", onclick, ...rest },
+    symbol && icon(symbol),
+    label,
+  );
 }
 
 export const iconButton = (symbol, label, onclick) =>
@@ -35,7 +40,11 @@ export const nameInput = (properties) => textInput({ required: true, dir: "auto"
 
 /** `options` are [value, label] pairs. */
 export const select = (options, properties) =>
-  h("select", properties, options.map(([value, label]) => h("option", { value }, label)));
+  h(
+    "select",
+    properties,
+    options.map(([value, label]) => h("option", { value }, label)),
+  );
 
 export const choice = (type, label, properties) =>
   h("label.choice", h("input", { type, ...properties }), h("span", label));
@@ -47,4 +56,7 @@ export const pageHead = (title, lead, ...actions) =>
 
 /** `rows` are [term, description] pairs. */
 export const facts = (rows) =>
-  h("dl.facts", rows.map(([term, value]) => h("div", h("dt", term), h("dd", value))));
+  h(
+    "dl.facts",
+    rows.map(([term, value]) => h("div", h("dt", term), h("dd", value))),
+  );

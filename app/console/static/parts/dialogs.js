@@ -29,7 +29,10 @@ export function ask({ title, content, verb, danger = false, action }) {
     actionForm(
       async () => done((await action()) ?? true),
       content,
-      footer(button("Cancel", () => done()), submitButton(verb, danger ? "danger" : "primary")),
+      footer(
+        button("Cancel", () => done()),
+        submitButton(verb, danger ? "danger" : "primary"),
+      ),
     ),
   );
 }

@@ -5,13 +5,20 @@ import { fill, h, theirs } from "../lib/dom.js";
 import { button } from "./controls.js";
 import { icon } from "./icons.js";
 
+/** A paragraph whose `commands` are set as code. */
+const prose = (text) =>
+  h(
+    "p",
+    text.split("`").map((part, odd) => (odd % 2 ? h("code", part) : part)),
+  );
+
 /** `tone` is "good", "bad", "warning" or "info". */
 export function callout(tone, title, text, ...actions) {
   return h(
     `div.callout.${tone}`,
     { role: tone === "bad" ? "alert" : undefined },
     icon(tone),
-    h("div", h("strong", title), text && h("p", text), h("div.actions", actions)),
+    h("div", h("strong", title), text && prose(text), h("div.actions", actions)),
   );
 }
 
@@ -19,11 +26,16 @@ export function callout(tone, title, text, ...actions) {
 export function failure(error, retry, about) {
   if (!error.code) reportError(error); // a fault of the console's own
   const { title, text } = advice(error);
-  return callout("bad", [about && [theirs(about), ": "], title], text, retry && button("Try again", retry));
+  return callout(
+    "bad",
+    [about && [theirs(about), ": "], title],
+    text,
+    retry && button("Try again", retry),
+  );
 }
 
 export const empty = (symbol, title, text, ...actions) =>
-  h("div.empty", icon(symbol), h("h2", title), h("p", text), h("div.actions", actions));
+  h("div.empty", icon(symbol), h("h2", title), prose(text), h("div.actions", actions));
 
 export function toast(...content) {
   const note = h("div.toast", icon("good"), h("span", content));

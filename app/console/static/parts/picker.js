@@ -32,7 +32,9 @@ export function picker(label, receive, { multiple = false } = {}) {
     view,
     h(
       "div.actions",
-      button(multiple ? "Choose photos" : "Choose a photo", () => input.click(), { symbol: "photo" }),
+      button(multiple ? "Choose photos" : "Choose a photo", () => input.click(), {
+        symbol: "photo",
+      }),
       button("Use camera", useCamera, { symbol: "camera" }),
     ),
     input,

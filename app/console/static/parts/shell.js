@@ -39,7 +39,9 @@ function link(page, current) {
     {
       href: `#/${page.path}`,
       ariaCurrent: page === current ? "page" : undefined,
-      onclick: ({ currentTarget }) => currentTarget.hash === location.hash && reloadPage(),
+      onclick({ currentTarget }) {
+        if (currentTarget.hash === location.hash) reloadPage();
+      },
     },
     icon(page.path),
     h("span", page.title),
@@ -54,5 +56,8 @@ function collectionChoice() {
     history.replaceState(null, "", location.hash.split("/", 2).join("/")); // leaves a person's page
     reloadPage();
   };
-  return field("Collection", select(options, { id: "collection", value: currentCollection().name, onchange }));
+  return field(
+    "Collection",
+    select(options, { id: "collection", value: currentCollection().name, onchange }),
+  );
 }

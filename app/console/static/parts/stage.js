@@ -8,30 +8,52 @@ import { dialog, footer } from "./dialogs.js";
 const percent = (share) => `${100 * share}%`;
 
 /** Each mark is { box, tone, title, detail, onclick }, and only `box` is needed. */
-export function stage(photo, marks = []) {
-  return h(
-    marks.length > 3 ? "div.stage.crowded" : "div.stage",
+export function stage(photo, marks = [], ...extras) {
+  const element = h(
+    "div.stage",
     { style: { "--shape": photo.width / photo.height } },
     whole(photo),
-    marks.map((mark) => marked(photo, mark)),
+    marks.map((mark, index) => marked(photo, mark, index + 1)),
+    extras,
   );
+  if (marks.length > 1) new ResizeObserver(() => fitTags(element)).observe(element);
+  return element;
 }
 
-function marked({ width, height }, { box, tone = "plain", title, detail, onclick }) {
+/** Tags say as much as they can without hiding each other. Pointing at one shows all of it. */
+function fitTags(element) {
+  const all = [...element.querySelectorAll(".tag")];
+  let tags = all;
+  for (const shows of ["all", "title", "number"]) {
+    for (const tag of tags) tag.dataset.shows = shows;
+    const places = all.map((tag) => tag.getBoundingClientRect());
+    tags = all.filter((_, n) => places.some((other, m) => m !== n && overlap(places[n], other)));
+  }
+}
+
+const overlap = (a, b) =>
+  a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
+
+function marked({ width, height }, { box, tone = "plain", title, detail, onclick }, number) {
   const style = {
     left: percent(box.x / width),
     top: percent(box.y / height),
     width: percent(box.width / width),
     height: percent(box.height / height),
-    "--share": box.width / width,
   };
-  const [above, below] = [box.y / height, 1 - (box.y + box.height) / height];
-  const place = below > 0.13 ? "below" : above > 0.13 ? "above" : "inside";
-  const side = (box.x + box.width / 2) / width > 0.65 ? "right" : "left";
+  const place = (box.y + box.height) / height < 0.9 ? "below" : "inside";
+  const middle = (box.x + box.width / 2) / width;
+  const side = middle < 0.15 ? "left" : middle > 0.85 ? "right" : "centre";
   return h(
     `${onclick ? "button" : "div"}.mark.${tone}`,
     { style, onclick },
-    title && h(`span.tag.${place}.${side}`, h("strong", title), detail && h("span", detail)),
+    title &&
+      h(
+        `span.tag.${place}.${side}`,
+        { "data-number": number },
+        h("strong", title),
+        detail && h("span", detail),
+      ),
   );
 }
 

@@ -7,12 +7,13 @@ import { ask } from "../parts/dialogs.js";
 import { callout, toast } from "../parts/notices.js";
 
 const RATES = [
-  { name: "false_name_rate", label: "Strangers that Identify names", usual: [0.1, 0.05, 0.01, 1e-3, 1e-4, 1e-5] },
-  { name: "false_match_rate", label: "Impostors that Compare accepts", usual: [0.01, 1e-3, 1e-4, 1e-5, 1e-6] },
+  { name: "false_name_rate", label: "Strangers named", usual: [0.1, 0.05, 0.01, 1e-3, 1e-4, 1e-5] },
+  { name: "false_match_rate", label: "Impostors accepted", usual: [0.01, 1e-3, 1e-4, 1e-5, 1e-6] },
 ];
 
 export function collections() {
-  const add = can("everything") && button("New collection", create, { kind: "primary", symbol: "add" });
+  const add =
+    can("everything") && button("New collection", create, { kind: "primary", symbol: "add" });
   return [
     pageHead("Collections", "Separate galleries, each with its own people and error rates.", add),
     h("div.cards", session.collections.map(card)),
@@ -39,10 +40,18 @@ function card(collection) {
 }
 
 function create() {
-  const name = textInput({ required: true, maxLength: 64, pattern: "[A-Za-z0-9][A-Za-z0-9._\\-]*" });
+  const name = textInput({
+    required: true,
+    maxLength: 64,
+    pattern: "[A-Za-z0-9][A-Za-z0-9._\\-]*",
+  });
   ask({
     title: "New collection",
-    content: field("Name", name, "Letters, digits, dots, dashes and underscores, such as front-door."),
+    content: field(
+      "Name",
+      name,
+      "Letters, digits, dots, dashes and underscores, such as front-door.",
+    ),
     verb: "Create",
     async action() {
       chooseCollection((await api.post("collections", { name: name.value })).name);
@@ -61,10 +70,14 @@ function edit(collection) {
   const rows = RATES.map(({ name, label, usual }) => {
     const laxest = `max_${name}`;
     inputs[name] = rateChoice(usual, collection[name]);
-    inputs[laxest] = rateChoice(usual, collection[laxest], ["", "Only stricter"]);
-    return h("div.row", field(label, inputs[name]), field("A request may ask for", inputs[laxest]));
+    inputs[laxest] = rateChoice(usual, collection[laxest], ["", "The same"]);
+    return h("div.row", field(label, inputs[name]), field("Laxest on request", inputs[laxest]));
   });
-  const loss = callout("warning", "Saving erases the stored crops", "A new model will then need everyone to be enrolled again.");
+  const loss = callout(
+    "warning",
+    "Saving erases the stored crops",
+    "A new model will then need everyone to be enrolled again.",
+  );
   loss.hidden = true;
   let keepCrops = collection.keep_crops;
   const onchange = ({ target }) => {
@@ -81,8 +94,14 @@ function edit(collection) {
     ],
     verb: "Save",
     async action() {
-      const rates = Object.entries(inputs).map(([name, { value }]) => [name, Number(value) || null]);
-      await api.patch(`collections/${collection.name}`, { ...Object.fromEntries(rates), keep_crops: keepCrops });
+      const rates = Object.entries(inputs).map(([name, { value }]) => [
+        name,
+        Number(value) || null,
+      ]);
+      await api.patch(`collections/${collection.name}`, {
+        ...Object.fromEntries(rates),
+        keep_crops: keepCrops,
+      });
       toast("The settings are saved.");
       reloadPage();
     },

@@ -21,7 +21,7 @@ export function compare() {
     actionForm(update, field("Name", name, "Exactly as it was enrolled."), submitButton("Verify")),
   );
 
-  function update() {
+  async function update() {
     const subject = claim.hidden ? null : name.value.trim();
     const slots = claim.hidden ? { image: first, reference: second } : { image: first };
     const work = async (current) => {
@@ -35,7 +35,8 @@ export function compare() {
       return result(answer, subject, collection);
     };
     const about = (error) => error.slot ?? slots[error.field]?.label;
-    return fillLatest(verdict, work, (error) => failure(error, null, about(error)));
+    await fillLatest(verdict, work, (error) => failure(error, null, about(error)));
+    verdict.firstChild?.scrollIntoView({ block: "nearest" });
   }
 
   const mode = (label, byName) =>
@@ -73,7 +74,9 @@ function slot(label, onChange) {
     zone,
     async open() {
       const awaited = opening;
-      const photo = await awaited?.catch((error) => Promise.reject(Object.assign(error, { slot: label })));
+      const photo = await awaited?.catch((error) =>
+        Promise.reject(Object.assign(error, { slot: label })),
+      );
       if (photo && awaited === opening) zone.show(stage((self.photo = photo)));
     },
     mark(face, tone, score) {
@@ -105,7 +108,7 @@ async function verify(slots, fields, current) {
 function result({ match, score, threshold }, subject, collection) {
   const named = subject && [match ? "This is " : "No match with ", theirs(subject)];
   const text = match
-    ? `At most ${oneIn(collection.false_match_rate)} impostors pass. A match does not prove presence.`
+    ? `The threshold is set to pass ${oneIn(collection.false_match_rate)} impostors. A match does not prove presence.`
     : "The score is below the threshold. A poor photo of the right person can fall short too.";
   return h(
     `div.card.verdict.${match ? "good" : "warning"}`,

@@ -33,8 +33,13 @@ export async function enrol(id) {
 
   function show(next) {
     photos = next;
-    const tile = (photo) => h("div.tile", stage(photo), iconButton("close", `Remove ${photo.file.name}`, () => remove(photo)));
-    zone.show(photos.length > 0 && h(photos.length > 1 ? "div.tiles" : "div.lone", photos.map(tile)));
+    const tile = (photo) =>
+      stage(
+        photo,
+        [],
+        iconButton("close", `Remove ${photo.file.name}`, () => remove(photo)),
+      );
+    zone.show(photos.length > 0 && h(photos.length > 1 ? "div.tiles" : "div", photos.map(tile)));
   }
 
   function remove(photo) {
@@ -43,7 +48,10 @@ export async function enrol(id) {
 
   async function submit() {
     if (!photos.length) {
-      return fill(outcomes, callout("warning", "Add a photo first", "Choose one, or use the camera."));
+      return fill(
+        outcomes,
+        callout("warning", "Add a photo first", "Choose one, or use the camera."),
+      );
     }
     const [subject, enrolled, failures] = [name.value.trim(), [], []];
     for (const photo of photos) {
@@ -56,10 +64,16 @@ export async function enrol(id) {
     }
     if (!failures.length) name.value = ""; // or the next person's photo would go to this one
     fill(outcomes, enrolled.length > 0 && success(enrolled), failures);
-    lookUpName();
+    await lookUpName();
+    outcomes.lastChild.scrollIntoView({ block: "nearest" });
   }
 
-  const lookUpName = () => fillLatest(namesake, () => sameName(name.value.trim(), collection), () => null);
+  const lookUpName = () =>
+    fillLatest(
+      namesake,
+      () => sameName(name.value.trim(), collection),
+      () => null,
+    );
   onPause(name, lookUpName);
   lookUpName();
   const form = actionForm(
@@ -70,7 +84,7 @@ export async function enrol(id) {
   );
   const consent = "Enrol only people who have agreed to it. Of each photo, only the face is kept.";
   return [
-    pageHead("Enrol", "One clear photo is enough. More photos, in other light, help."),
+    pageHead("Enrol", "One clear photo of a person is enough."),
     h("div.split", zone, h("div.stack", h("div.card.stack", form, h("p.hint", consent)), outcomes)),
   ];
 }
@@ -104,7 +118,11 @@ function success(enrolled) {
       h("a.button.quiet", { href: `#/people/${id}` }, "View"),
     ),
     others.map((other) =>
-      callout("warning", ["This face also matches ", theirs(other)], "It may be one person under two names."),
+      callout(
+        "warning",
+        ["This face also matches ", theirs(other)],
+        "It may be one person under two names.",
+      ),
     ),
   ];
 }

@@ -25,12 +25,21 @@ export function identify() {
         const { faces } = await api.send("identify", { image: file, collection: collection.name });
         if (current()) zone.show(stage(photo, faces.map(mark)));
         if (!faces.length) {
-          return callout("warning", "No face found", "Try a photo with the face larger, or better lit.");
+          return callout(
+            "warning",
+            "No face found",
+            "Try a photo with the face larger, or better lit.",
+          );
         }
         const enrol = async (index) => {
           if (await enrolFace(photo, index, collection.name)) look(file);
         };
-        return [summary(faces), faces.map((face, index) => result(photo, face, () => enrol(index)))];
+        return [
+          summary(faces),
+          faces.map((face, index) =>
+            result(photo, face, faces.length > 1 ? index + 1 : undefined, () => enrol(index)),
+          ),
+        ];
       },
       (error) => failure(error),
     );
@@ -38,7 +47,7 @@ export function identify() {
 
   fill(results, waiting(collection));
   return [
-    pageHead("Identify", "Name everyone in a photo. The photo is not stored."),
+    pageHead("Identify", "Name everyone in a photo. It is not stored."),
     h("div.split", zone, results),
   ];
 }
@@ -70,23 +79,36 @@ function summary(faces) {
   return h("h2.overline", `${count(faces.length, "face")}, ${named} named`);
 }
 
-function result(photo, face, enrol) {
+function result(photo, face, number, enrol) {
   const { match, candidates, near_ties: ties, quality } = face;
   const linked = match && can("enroll");
-  const name = linked ? h("a", { href: `#/people/${match.subject_id}` }, nameOf(face)) : nameOf(face);
+  const name = linked
+    ? h("a", { href: `#/people/${match.subject_id}` }, nameOf(face))
+    : nameOf(face);
   return h(
     "article.card.result",
-    h("div.crop", closeUp(photo, face.box)),
+    h("div.crop", { "data-number": number }, closeUp(photo, face.box)),
     h(
       "div.about",
       h("h3", name),
-      h("div.chips", match ? chip("Match", "good") : chip("No match", "warning"), chip(cover(face) ?? "Uncovered")),
+      h(
+        "div.chips",
+        match ? chip("Match", "good") : chip("No match", "warning"),
+        chip(cover(face) ?? "Uncovered"),
+      ),
     ),
     candidates[0] && meter(candidates[0].score, face.threshold),
     ties.length > 0 &&
-      h("p.hint", "Matches about as well: ", ties.map((tie, n) => [n > 0 && ", ", theirs(tie.subject)])),
+      h(
+        "p.hint",
+        "Matches about as well: ",
+        ties.map((tie, n) => [n > 0 && ", ", theirs(tie.subject)]),
+      ),
     quality.problem && h("p.hint", quality.problem),
-    !match && !quality.problem && can("enroll") && button("Enrol this face", enrol, { symbol: "enrol" }),
+    !match &&
+      !quality.problem &&
+      can("enroll") &&
+      button("Enrol this face", enrol, { symbol: "enrol" }),
   );
 }
 

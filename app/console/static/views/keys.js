@@ -2,7 +2,16 @@ import { api } from "../lib/api.js";
 import { fill, h, reloadPage, theirs } from "../lib/dom.js";
 import { date, number } from "../lib/format.js";
 import { session } from "../lib/session.js";
-import { button, chip, choice, field, nameInput, pageHead, select, textInput } from "../parts/controls.js";
+import {
+  button,
+  chip,
+  choice,
+  field,
+  nameInput,
+  pageHead,
+  select,
+  textInput,
+} from "../parts/controls.js";
 import { ask, dialog, footer } from "../parts/dialogs.js";
 import { toast } from "../parts/notices.js";
 
@@ -16,7 +25,10 @@ const HEADS = ["Name", "Role", "Collections", "Rate limit", "Created", ""];
 
 export async function keys() {
   const { items } = await api.get("keys");
-  const head = h("tr", HEADS.map((text) => (text ? h("th", { scope: "col" }, text) : h("td"))));
+  const head = h(
+    "tr",
+    HEADS.map((text) => (text ? h("th", { scope: "col" }, text) : h("td"))),
+  );
   return [
     pageHead(
       "Keys",
@@ -37,13 +49,21 @@ function row(key) {
     date(key.created_at),
     button("Revoke", () => revoke(key, own), { kind: "wary", ariaLabel: `Revoke ${key.name}` }),
   ];
-  return h("tr", cells.map((cell, n) => h("td", { "data-head": HEADS[n] }, cell)));
+  return h(
+    "tr",
+    cells.map((cell, n) => h("td", { "data-head": HEADS[n] }, cell)),
+  );
 }
 
 async function create() {
   const name = nameInput();
   const role = select(ROLES, {});
-  const limit = h("input", { type: "number", min: 1, max: 1e6, placeholder: "The service's default" });
+  const limit = h("input", {
+    type: "number",
+    min: 1,
+    max: 1e6,
+    placeholder: "The service's default",
+  });
   const reach = h(
     "fieldset",
     h("legend", "Collections"),
@@ -70,7 +90,12 @@ async function create() {
 }
 
 function reveal(value) {
-  const secret = textInput({ value, readOnly: true, className: "secret", onfocus: () => secret.select() });
+  const secret = textInput({
+    value,
+    readOnly: true,
+    className: "secret",
+    onfocus: () => secret.select(),
+  });
   const copy = button("Copy", async () => {
     await navigator.clipboard.writeText(value);
     fill(copy, "Copied");
@@ -79,7 +104,10 @@ function reveal(value) {
     h(
       "div.stack",
       field("Key", secret, "It is shown only this once: kedface stores just its hash."),
-      footer(navigator.clipboard && copy, button("Done", () => done(), { kind: "primary" })),
+      footer(
+        navigator.clipboard && copy,
+        button("Done", () => done(), { kind: "primary" }),
+      ),
     ),
   );
 }
@@ -87,7 +115,12 @@ function reveal(value) {
 function revoke({ id, name }, own) {
   ask({
     title: ["Revoke ", theirs(name), "?"],
-    content: h("p", own ? "You are signed in with it, and will be signed out." : "Whatever uses it stops working at once."),
+    content: h(
+      "p",
+      own
+        ? "You are signed in with it, and will be signed out."
+        : "Whatever uses it stops working at once.",
+    ),
     verb: "Revoke",
     danger: true,
     async action() {

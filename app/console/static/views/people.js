@@ -13,10 +13,19 @@ export async function people() {
   const { name: collection, subject_count: subjects, face_count: faces } = currentCollection();
   const enrol = h("a.button.primary", { href: "#/enrol" }, icon("add"), "Enrol someone");
   if (!subjects) {
-    const text = "One photo enrols a person. For a whole folder or a spreadsheet, use “kedface enroll”.";
-    return [pageHead("People", `Everyone enrolled in ${collection}.`), empty("people", "Nobody is enrolled yet", text, enrol)];
+    const text =
+      "One photo enrols a person. For a whole folder or a spreadsheet, use `kedface enroll`.";
+    return [
+      pageHead("People", `Everyone enrolled in ${collection}.`),
+      empty("people", "Nobody is enrolled yet", text, enrol),
+    ];
   }
-  const search = textInput({ type: "search", ariaLabel: "Search by name", placeholder: "Search by name", maxLength: 255 });
+  const search = textInput({
+    type: "search",
+    ariaLabel: "Search by name",
+    placeholder: "Search",
+    maxLength: 255,
+  });
   const list = h("section.stack", { ariaLabel: "People", tabIndex: -1 });
 
   /** `cursors` has one for each page up to the one to show. */
@@ -27,8 +36,12 @@ export async function people() {
     };
     const load = async () => {
       const query = { collection, search: search.value.trim(), order: "newest", limit: PAGE };
-      const { items, next_cursor: next } = await api.get("subjects", { ...query, cursor: cursors.at(-1) });
-      if (!items.length) return empty("search", "Nobody has that name", "Try fewer letters, or another collection.");
+      const { items, next_cursor: next } = await api.get("subjects", {
+        ...query,
+        cursor: cursors.at(-1),
+      });
+      if (!items.length)
+        return empty("search", "Nobody has that name", "Try fewer letters, or another collection.");
       const pager = h(
         "nav.pager",
         { ariaLabel: "Pages" },
@@ -44,7 +57,12 @@ export async function people() {
   onPause(search, show);
   await show();
   return [
-    pageHead("People", `${headcount(subjects)} and ${count(faces, "photo")}, newest first.`, h("div.search", icon("search"), search), enrol),
+    pageHead(
+      "People",
+      `${headcount(subjects)} and ${count(faces, "photo")}, newest first.`,
+      h("div.search", icon("search"), search),
+      enrol,
+    ),
     list,
   ];
 }

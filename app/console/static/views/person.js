@@ -34,7 +34,12 @@ export async function person(id) {
       `${count(subject.face_count, "photo")} in ${subject.collection}`,
       h("a.button", { href: `#/enrol/${id}` }, icon("add"), "Add photos"),
       button("Rename", () => rename(subject)),
-      can("admin") && button("Export", guarded(() => download(id)), { symbol: "download" }),
+      can("admin") &&
+        button(
+          "Export",
+          guarded(() => download(id)),
+          { symbol: "download" },
+        ),
       button("Delete", () => erase(subject), { kind: "wary", symbol: "delete" }),
     ),
     trouble,
@@ -68,10 +73,13 @@ function faceCard(face) {
     });
   const about = [date(face.created_at), cover(face.face)].filter(Boolean).join(" · ");
   return h(
-    "li.card.tile",
+    "li.card",
     crop(face),
-    h("div.caption", h("span.hint", about)),
-    iconButton("delete", `Delete the photo of ${date(face.created_at)}`, remove),
+    h(
+      "div.caption",
+      h("span.hint", about),
+      iconButton("delete", `Delete the photo of ${date(face.created_at)}`, remove),
+    ),
   );
 }
 

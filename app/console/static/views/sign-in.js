@@ -10,7 +10,6 @@ export function signIn(onSignedIn, reason) {
   const key = h("input", {
     type: "password",
     required: true,
-    autofocus: true,
     autocomplete: "current-password",
   });
   const earlier = reason && failure(reason);
@@ -21,7 +20,8 @@ export function signIn(onSignedIn, reason) {
     await signInWith(secret);
     await onSignedIn();
   };
-  const hint = "kedface printed an admin key when it first started. This tab forgets it on closing.";
+  const hint =
+    "kedface printed an admin key when it first started. This tab forgets it on closing.";
   return h(
     "main.doorway",
     h(

@@ -17,7 +17,9 @@ export function status() {
       h("a.button", { href: "docs" }, "API reference"),
       button("Refresh", reloadPage),
     ),
-    notice ? callout("warning", "This needs attention", notice) : callout("good", "Ready", "The model is loaded and the database answers."),
+    notice
+      ? callout("warning", "This needs attention", notice)
+      : callout("good", "All is well", "kedface is running, and its database answers."),
     change && modelChange(change),
     h(
       "div.cards",

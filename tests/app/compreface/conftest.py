@@ -1,0 +1,1 @@
+from tests.support.listening import live  # noqa: F401
