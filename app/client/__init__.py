@@ -1,0 +1,1 @@
+"""What `kedface enroll`, `identify` and `verify` do: they call a running service over HTTP."""

@@ -1,0 +1,42 @@
+"""Which face is meant, where a photo shows several of like size."""
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+from app.client.connection import Connection, Json, PhotoError
+from app.errors import Code
+
+Pick = Literal["largest", "central"]
+
+_INDEX_FIELDS = {"image": "face_index", "reference": "reference_face_index"}
+
+
+def call_on_one_face(
+    connection: Connection, name: str, fields: dict[str, Any], pick: Pick | None
+) -> Json:
+    """A face that dominates its photo is always the one. `pick` settles only what is in doubt."""
+    try:
+        return connection.call(name, fields)
+    except PhotoError as error:
+        if error.code != Code.MULTIPLE_FACES:
+            raise
+        faces, field = error.faces, error.field
+    if pick is None:
+        which = "The reference" if field == "reference" else "It"
+        raise PhotoError(
+            Code.MULTIPLE_FACES,
+            f"{which} shows {len(faces)} faces and none dominates. "
+            "Crop it, or add --pick largest or --pick central.",
+        )
+    index = 0 if pick == "largest" else _central(faces, fields[field])
+    return call_on_one_face(connection, name, fields | {_INDEX_FIELDS[field]: index}, pick)
+
+
+def _central(choices: Sequence[Json], data: bytes) -> int:
+    import numpy as np
+
+    from core.vision.decode import open_photo
+    from core.vision.faces import Box, Face, central_face
+
+    faces = [Face(Box(**choice["box"]), np.empty(0), choice["confidence"]) for choice in choices]
+    return faces.index(central_face(faces, open_photo(data)) or faces[0])
