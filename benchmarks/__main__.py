@@ -16,7 +16,7 @@ from benchmarks.bench import Bench, Table
 SIZES = [1_000, 10_000, 100_000, 1_000_000]
 
 Sizes = Annotated[list[int], Option("--size", help="Faces in a gallery. Give it once for each.")]
-Large = Annotated[int, Option(min=1, help="How many probes are also sent at 12 megapixels.")]
+Large = Annotated[int, Option(min=0, help="How many probes are also sent at 12 megapixels.")]
 Changes = Annotated[int, Option(min=1, help="How many enrolments and deletions are timed.")]
 Postgres = Annotated[str, Argument(help="The URL of a database for the benchmark alone.")]
 
@@ -46,7 +46,8 @@ def _throughput(
     ] = None,
 ) -> None:
     """Requests a second, latency and memory, beside the peers."""
-    _show(throughput.throughput(context.obj, large, dlib_python))
+    for kind, forms in throughput.photo_sets(context.obj, large).items():
+        _show(throughput.throughput(context.obj, kind, forms, dlib_python))
 
 
 @cli.command("stages")

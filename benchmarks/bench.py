@@ -90,14 +90,18 @@ class Bench:
         }
         settings = {name: str(value) for name, value in chosen.items() if value}
         with closing(open_service(Settings.model_validate(settings))) as service:
+            if not (cache := service.settings.data_dir / "cache").exists():
+                cache.symlink_to(self.work / "graphs")  # the networks are rewritten once for all
             with service.database.write() as connection:
                 collection = _collection(connection)
             with settled_model(service):
                 faces = self.real.references[:real]
                 if collection.face_count == 0:
                     names = self.real.people[:real].tolist()
+                    # An LFW photo takes as much room as the crop that an enrolment stores.
+                    crops = [Path(path).read_bytes() for path in self.real.paths[:real]]
                     with service.database.write() as connection:
-                        galleries.add(connection, collection, model.id, names, faces)
+                        galleries.add(connection, collection, model.id, names, faces, crops)
                 first = collection.revision or len(faces)
                 missing = range(first, first + size - (collection.face_count or len(faces)))
                 batches = galleries.synthetic(self.real.references, model.classifier, missing)

@@ -1,6 +1,7 @@
 """Galleries of any size, written straight to the database: real templates, then synthetic ones."""
 
 from collections.abc import Iterator, Sequence
+from itertools import zip_longest
 
 import numpy as np
 from sqlalchemy import Connection, insert
@@ -45,8 +46,9 @@ def add(
     model_id: str,
     names: Sequence[str],
     faces: Signatures,
+    crops: Sequence[bytes] = (),
 ) -> None:
-    """One subject for each face, with no crop. No change is logged, so an index loads afresh."""
+    """One subject for each face. No change is logged, so an index loads afresh."""
     shared = {"collection_id": collection.id, "created_at": now()}
     alike = shared | {"updated_at": now(), "face_count": 1, "metadata": {}}
     owners = connection.scalars(
@@ -56,7 +58,10 @@ def add(
     alike = shared | {"photo_digest": "", "details": {}}
     numbers = connection.scalars(
         insert(tables.faces).returning(tables.faces.c.number),
-        [alike | {"id": new_id(), "subject_number": owner} for owner in sorted(owners)],
+        [
+            alike | {"id": new_id(), "subject_number": owner, "crop": crop}
+            for owner, crop in zip_longest(sorted(owners), crops)
+        ],
     ).all()
     rows = zip(sorted(numbers), faces.vectors[:, 0], faces.templates(), strict=True)
     alike = {"collection_id": collection.id, "model_id": model_id}

@@ -33,8 +33,8 @@ class Layout:
 
 
 PROCESSES = Layout(usable_cores(), 0, 1)
-THREADS = Layout(1, usable_cores(), 1)
-LAYOUTS = (PROCESSES, THREADS, Layout(1, 0, usable_cores()))
+SINGLE = Layout(1, 0, 1)
+LAYOUTS = (PROCESSES, Layout(1, usable_cores(), 1), Layout(1, 0, usable_cores()))
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ class Peer:
         vectors = np.random.default_rng(0).standard_normal((len(names), 128), np.float32)
         np.savez(blank := bench.work / "blank.npz", names, vectors)
         probed = {probe.person for probe in bench.probes}
-        with bench.run(self._program(Layout(1, 0, 1), blank)) as server:
+        with bench.run(self._program(SINGLE, blank)) as server:
             for row, sample in enumerate(bench.track(bench.enrolled, f"Enrolling: {self.library}")):
                 if sample.person in probed:
                     found = server.ask("POST", "/embed", form(sample.path.read_bytes())).json()

@@ -127,7 +127,7 @@ def running(program: Program, log: Path) -> Iterator[Server]:
         while not _is_ready(server):
             if process.poll() is not None:
                 raise RuntimeError(f"{' '.join(program.command)} did not start. See {log}.")
-            time.sleep(0.005)
+            time.sleep(0.01)
         yield server
     finally:
         process.terminate()

@@ -5,19 +5,20 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from statistics import mean, median
 
 import numpy as np
-from PIL import Image, ImageChops
+from PIL import Image, ImageChops, ImageOps
 
 from benchmarks.bench import COLLECTION, Bench, Table, in_rounds, kedface
-from benchmarks.rivals import CLIENTS, LAYOUTS, PROCESSES, THREADS, Peer
+from benchmarks.rivals import CLIENTS, LAYOUTS, PROCESSES, SINGLE, Peer
 from benchmarks.servers import Answer, Program, Server, form, milliseconds
 from core.datasets.samples import Sample
 from core.vision.search import MIN_CONFIDENCE
 
 ROUNDS = 6
+TRIAL = 80
 CAMERA = (4000, 3000)
 REFERENCE = "OpenCV"
 
@@ -35,6 +36,11 @@ class _Tally:
         self.cpu_seconds += server.cpu_seconds() - cpu
 
 
+def photo_sets(bench: Bench, large: int) -> dict[str, list[bytes]]:
+    sets = {"as they are": bench.forms}
+    return sets | {"at 12 megapixels": large_forms(bench, large)} if large else sets
+
+
 def large_forms(bench: Bench, count: int) -> list[bytes]:
     """Probes enlarged to 12 megapixels, with as much grain as gives a phone's size of file."""
     grain = np.random.default_rng(0).normal(128, 4, CAMERA[::-1]).astype(np.uint8)
@@ -44,7 +50,9 @@ def large_forms(bench: Bench, count: int) -> list[bytes]:
         if not path.exists():
             photo, jpeg = Image.open(probe.path).convert("RGB"), io.BytesIO()
             canvas = Image.new("RGB", CAMERA, "grey")
-            canvas.paste(photo.resize((photo.width * 2000 // photo.height, 2000)), (1000, 500))
+            width, height = CAMERA
+            inner = ImageOps.contain(photo, (width // 2, height * 2 // 3))
+            canvas.paste(inner, (width // 4, height // 6))
             ImageChops.add(canvas, noise, offset=-128).save(jpeg, "JPEG", quality=92)
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(jpeg.getvalue())
@@ -52,29 +60,23 @@ def large_forms(bench: Bench, count: int) -> list[bytes]:
     return forms
 
 
-def throughput(bench: Bench, large: int, dlib_python: str | None) -> Iterator[Table]:
-    ours = kedface(bench.gallery(len(bench.real), len(bench.real)))
+def throughput(
+    bench: Bench, kind: str, forms: list[bytes], dlib_python: str | None = None
+) -> Iterator[Table]:
     reference = Peer(bench, "opencv")
-    for kind, forms in (
-        ("as they are", bench.forms),
-        ("at 12 megapixels", large_forms(bench, large)),
-    ):
-        rates = {layout: reference.rate(layout, forms[:48]) for layout in LAYOUTS}
-        rows = [{"layout": str(layout), "requests/s": rate} for layout, rate in rates.items()]
-        yield f"The reference's trials, photos {kind}", rows
-        best = max(rates, key=rates.__getitem__)
-        programs = {
-            "kedface": ours,
-            REFERENCE: reference.program(best),
-            f"OpenCV at kedface's confidence, {MIN_CONFIDENCE}": Peer(
-                bench, "opencv", confidence=MIN_CONFIDENCE
-            ).program(best),
-        }
-        if dlib_python:
-            programs["face_recognition"] = Peer(bench, "dlib", dlib_python).program(PROCESSES)
-        size = mean(map(len, forms)) / 1e3
-        title = f"{len(forms)} photos {kind} ({size:,.0f} kB), {len(bench.real):,} enrolled"
-        yield f"{title}, {CLIENTS} clients", _compared(bench, programs, forms)
+    rates = {layout: reference.rate(layout, forms[:TRIAL]) for layout in LAYOUTS}
+    trials = [{"layout": str(layout), "requests/s": rate} for layout, rate in rates.items()]
+    yield f"The reference's trials, photos {kind}", trials
+    best = max(rates, key=rates.__getitem__)
+    programs = {
+        "kedface": kedface(bench.gallery(len(bench.real), len(bench.real))),
+        REFERENCE: reference.program(best),
+        "OpenCV, as many faces": replace(reference, confidence=MIN_CONFIDENCE).program(best),
+    }
+    if dlib_python:
+        programs["face_recognition"] = Peer(bench, "dlib", dlib_python).program(PROCESSES)
+    title = f"{len(forms)} photos {kind} ({mean(map(len, forms)) / 1e3:,.0f} kB)"
+    yield f"{title}, {len(bench.real):,} enrolled", _compared(bench, programs, forms)
 
 
 def _compared(
@@ -113,10 +115,10 @@ def _right(probes: Sequence[Sample], answers: Sequence[Answer]) -> int:
 
 
 def warm_start(bench: Bench, starts: int) -> Iterator[Table]:
-    """The reference as one process, which is how it starts soonest."""
+    """The reference as one process with one thread, which is how it starts soonest."""
     programs = {
         "kedface": kedface(bench.gallery(len(bench.real), len(bench.real))),
-        REFERENCE: Peer(bench, "opencv").program(THREADS),
+        REFERENCE: Peer(bench, "opencv").program(SINGLE),
     }
     ready, answered = defaultdict(list), defaultdict(list)
     for _ in bench.track(range(1 + starts), "Starting"):

@@ -10,6 +10,10 @@ from PIL import Image
 SIDE = 640
 
 
+def load() -> None:
+    """The import has loaded the models."""
+
+
 def embed(data: bytes) -> list[tuple[list[float], NDArray[np.generic]]]:
     image = Image.open(io.BytesIO(data))
     image.thumbnail((SIDE, SIDE))

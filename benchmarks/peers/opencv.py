@@ -10,20 +10,16 @@ from numpy.typing import NDArray
 SIDE = 640
 
 cv2.setNumThreads(int(os.environ["PEER_LIBRARY_THREADS"]))
+_own = threading.local()
 
 
-class _Networks(threading.local):
-    """Neither class may be shared between threads."""
-
-    def __init__(self) -> None:
-        confidence = float(os.environ["PEER_CONFIDENCE"])
-        self.detector = cv2.FaceDetectorYN.create(
-            os.environ["PEER_YUNET"], "", (SIDE, SIDE), confidence
-        )
-        self.recogniser = cv2.FaceRecognizerSF.create(os.environ["PEER_SFACE"], "")
-
-
-_networks = _Networks()
+def load() -> None:
+    """Once in each thread, since neither class may be shared between them."""
+    confidence = float(os.environ["PEER_CONFIDENCE"])
+    _own.detector = cv2.FaceDetectorYN.create(
+        os.environ["PEER_YUNET"], "", (SIDE, SIDE), confidence
+    )
+    _own.recogniser = cv2.FaceRecognizerSF.create(os.environ["PEER_SFACE"], "")
 
 
 def embed(data: bytes) -> list[tuple[list[float], NDArray[np.generic]]]:
@@ -31,7 +27,7 @@ def embed(data: bytes) -> list[tuple[list[float], NDArray[np.generic]]]:
     assert image is not None
     if (scale := SIDE / max(image.shape)) < 1:
         image = cv2.resize(image, None, fx=scale, fy=scale)
-    detector, recogniser = _networks.detector, _networks.recogniser
+    detector, recogniser = _own.detector, _own.recogniser
     detector.setInputSize((image.shape[1], image.shape[0]))
     _, faces = detector.detect(image)
     return [

@@ -16,7 +16,9 @@ from fastapi import FastAPI, UploadFile
 library = importlib.import_module(f"{__package__}.{os.environ['PEER']}")
 names, gallery = np.load(os.environ["PEER_GALLERY"]).values()
 threads = int(os.environ["PEER_THREADS"])
-pool = ThreadPoolExecutor(threads) if threads else None
+pool = ThreadPoolExecutor(threads, initializer=library.load) if threads else None
+if not pool:
+    library.load()
 app = FastAPI()
 
 
@@ -44,4 +46,4 @@ async def embed(image: UploadFile) -> list[list[float]]:
 
 @app.get("/readyz")
 async def ready() -> None:
-    """The library and the gallery are loaded before the port opens."""
+    """Without a pool, the networks are loaded before the port opens."""

@@ -75,7 +75,8 @@ def sface(path: Path, integers: bool) -> bytes:
         # a and y = |1 - a| times its input, it equals relu(y) + a / (1 - a) y but for a sign: a
         # 1x1 depthwise convolution, and factors that fold into the layers on either side.
         slope = constants[prelu.input[1]].ravel().astype(np.float64)
-        gain, bias = (abs(1 - slope) * part for part in _batch_norm(norm, constants))
+        gain, bias = _batch_norm(norm, constants)
+        gain, bias = gain * abs(1 - slope), bias * abs(1 - slope)
         attributes = _attributes(conv)
         incoming = pending[:, None] if attributes["group"] > 1 else pending[None, :]
         weights = constants[conv.input[1]] * (gain[:, None] * incoming)[:, :, None, None]
