@@ -16,6 +16,16 @@ _LOCKED = _BY_NAME.with_for_update(key_share=True)
 _WITH_MODEL = _BY_NAME.add_columns(*columns_of(StoredModel, models)).join(
     models, models.c.state == "active"
 )
+_COUNT = (
+    update(collections)
+    .where(collections.c.id == bindparam("collection"))
+    .values(
+        subject_count=collections.c.subject_count + bindparam("subjects"),
+        face_count=collections.c.face_count + bindparam("faces"),
+        revision=collections.c.revision + bindparam("revisions"),
+    )
+    .returning(collections.c.revision)
+)
 
 
 def every(connection: Connection) -> list[Collection]:
@@ -56,17 +66,11 @@ def change(connection: Connection, collection_id: int, **values: Any) -> Collect
     return Collection(*connection.execute(statement.returning(*_COLUMNS)).one())
 
 
-def count(
-    connection: Connection, collection_id: int, *, subjects: int = 0, faces: int = 0
-) -> Collection:
-    """Keep the counts true. Each face that comes or goes takes one revision."""
-    return change(
-        connection,
-        collection_id,
-        subject_count=collections.c.subject_count + subjects,
-        face_count=collections.c.face_count + faces,
-        revision=collections.c.revision + abs(faces),
-    )
+def count(connection: Connection, collection_id: int, *, subjects: int = 0, faces: int = 0) -> int:
+    """Keep the counts true, and give the new revision. Each face that comes or goes takes one."""
+    steps = {"subjects": subjects, "faces": faces, "revisions": abs(faces)}
+    revision: int = connection.execute(_COUNT, {"collection": collection_id, **steps}).scalar_one()
+    return revision
 
 
 def skip_a_revision(connection: Connection) -> None:

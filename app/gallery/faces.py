@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, delete, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, bindparam, delete, func, insert, select, update
 
 from app.gallery import collections, subjects, tables
 from app.gallery.database import note_erasure
@@ -25,6 +25,8 @@ _LIVE = (
     .select_from(WITH_OWNERS)
     .where(subjects.UNEXPIRED)
 )
+_NUMBER_BY_ID = select(faces.c.number).where(faces.c.id == bindparam("id"))
+_ADD = insert(faces).returning(faces.c.number, faces.c.id)
 
 
 def _first(connection: Connection, *conditions: ColumnElement[bool]) -> StoredFace | None:
@@ -37,7 +39,7 @@ def find(connection: Connection, face_id: str) -> StoredFace | None:
 
 
 def exists(connection: Connection, face_id: str) -> bool:
-    return connection.scalar(select(faces.c.number).where(faces.c.id == face_id)) is not None
+    return connection.scalar(_NUMBER_BY_ID, {"id": face_id}) is not None
 
 
 def find_by_photo(connection: Connection, subject: Subject, digest: str) -> StoredFace | None:
@@ -82,8 +84,7 @@ def add(
     values = {"id": new_id(), "created_at": now()} | restored
     values |= {"collection_id": subject.collection_id, "subject_number": subject.number}
     values |= {"photo_digest": photo_digest, "details": details, "crop": crop}
-    inserted = connection.execute(insert(faces).returning(faces.c.number, faces.c.id), values)
-    number, face_id = inserted.one()
+    number, face_id = connection.execute(_ADD, values).one()
     subjects.count_faces(connection, subject.number, 1)
     _log(connection, subject.collection_id, [number], removed=False)
     return number, face_id
@@ -123,7 +124,7 @@ def _log(connection: Connection, collection_id: int, numbers: Sequence[int], rem
     if not numbers:
         return
     added = -len(numbers) if removed else len(numbers)
-    last = collections.count(connection, collection_id, faces=added).revision
+    last = collections.count(connection, collection_id, faces=added)
     shared = {"collection_id": collection_id, "removed": removed, "at": now()}
     rows = [
         shared | {"revision": revision, "face_number": number}

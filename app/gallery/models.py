@@ -4,7 +4,7 @@ from dataclasses import asdict
 from datetime import datetime
 from typing import Any, Literal
 
-from sqlalchemy import Connection, Select, delete, exists, func, insert, select, update
+from sqlalchemy import Connection, Select, bindparam, delete, exists, func, insert, select, update
 
 from app.gallery.faces import OWNER, WITH_OWNERS
 from app.gallery.queries import columns_of
@@ -14,10 +14,11 @@ from app.gallery.tables import faces, models, stranded_faces, templates
 State = Literal["active", "next"]
 
 _ALL = select(*columns_of(StoredModel, models))
+_IN_STATE = _ALL.where(models.c.state == bindparam("state"))
 
 
 def find(connection: Connection, state: State) -> StoredModel | None:
-    row = connection.execute(_ALL.where(models.c.state == state)).first()
+    row = connection.execute(_IN_STATE, {"state": state}).first()
     return StoredModel(*row) if row else None
 
 

@@ -4,7 +4,7 @@ import zlib
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, bindparam, delete, insert, or_, select, update
+from sqlalchemy import Connection, bindparam, delete, insert, or_, select, update
 
 from app.gallery import collections
 from app.gallery.database import note_erasure
@@ -26,6 +26,15 @@ _BY_NAME = _LIVE.where(
     subjects.c.name_bucket == bindparam("name_bucket"),
     subjects.c.folded_name == bindparam("folded_name"),
 )
+_BY_ID = _ALL.where(subjects.c.id == bindparam("id"))
+_LIVE_BY_ID = _BY_ID.where(UNEXPIRED)
+_BY_NUMBER = _ALL.where(subjects.c.number == bindparam("number"))
+_ADD = insert(subjects).returning(subjects.c.number)
+_COUNT_FACES = (
+    update(subjects)
+    .where(subjects.c.number == bindparam("subject"))
+    .values(face_count=subjects.c.face_count + bindparam("added"))
+)
 
 
 def name_columns(name: str) -> dict[str, Any]:
@@ -35,8 +44,8 @@ def name_columns(name: str) -> dict[str, Any]:
 
 
 def find(connection: Connection, subject_id: str, *, expired_too: bool = False) -> Subject | None:
-    query = (_ALL if expired_too else _LIVE).where(subjects.c.id == subject_id)
-    row = connection.execute(query).first() if is_id(subject_id) else None
+    query = _BY_ID if expired_too else _LIVE_BY_ID
+    row = connection.execute(query, {"id": subject_id}).first() if is_id(subject_id) else None
     return Subject(*row) if row else None
 
 
@@ -89,10 +98,9 @@ def add(
     """The caller holds the collection's lock, and has seen that the name is free."""
     values = {"id": new_id(), "created_at": now(), "updated_at": now()} | restored
     values |= {"collection_id": collection_id, "metadata": metadata, "expires_at": expires_at}
-    inserted = connection.execute(insert(subjects), values | name_columns(name))
+    number = connection.execute(_ADD, values | name_columns(name)).scalar_one()
     collections.count(connection, collection_id, subjects=1)
-    assert inserted.inserted_primary_key is not None
-    return _only(connection, subjects.c.number == inserted.inserted_primary_key[0])
+    return _numbered(connection, number)
 
 
 def change(connection: Connection, subject: Subject, **values: Any) -> Subject:
@@ -102,12 +110,11 @@ def change(connection: Connection, subject: Subject, **values: Any) -> Subject:
     this = subjects.c.number == subject.number
     connection.execute(update(subjects).where(this).values(updated_at=now(), **values))
     note_erasure(connection)
-    return _only(connection, this)
+    return _numbered(connection, subject.number)
 
 
 def count_faces(connection: Connection, subject_number: int, added: int) -> None:
-    statement = update(subjects).where(subjects.c.number == subject_number)
-    connection.execute(statement.values(face_count=subjects.c.face_count + added))
+    connection.execute(_COUNT_FACES, {"subject": subject_number, "added": added})
 
 
 def remove(connection: Connection, subject: Subject) -> None:
@@ -117,5 +124,5 @@ def remove(connection: Connection, subject: Subject) -> None:
     note_erasure(connection)
 
 
-def _only(connection: Connection, condition: ColumnElement[bool]) -> Subject:
-    return Subject(*connection.execute(_ALL.where(condition)).one())
+def _numbered(connection: Connection, number: int) -> Subject:
+    return Subject(*connection.execute(_BY_NUMBER, {"number": number}).one())
