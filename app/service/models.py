@@ -21,6 +21,7 @@ from core.progress import Track, untracked
 BATCH = 16
 RETIREMENT = timedelta(minutes=10)
 """How long an old model's templates stay for requests that began before the switch."""
+NEVER_DROPS = "This gallery is on the neural pipeline, and never drops to classic."
 
 
 class SupersededError(KedfaceError):
@@ -88,12 +89,23 @@ def templates_by_subject(
     return service.engines.stored_file(model), dict(found)
 
 
+def would_drop(connection: Connection, file: ModelFile) -> bool:
+    active = models.find(connection, "active")
+    dropping = active and (active.pipeline, file.stored.pipeline) == ("neural", "classic")
+    return bool(dropping and count_faces(connection))
+
+
 def begin_change(connection: Connection, file: ModelFile) -> bool:
     """Whether faces are left to carry over.
 
     An empty gallery is switched here and now, and so is one whose templates the file shares.
     """
     collections.lock_all(connection)
+    if would_drop(connection, file):
+        raise KedfaceError(
+            f"{NEVER_DROPS} Choose a neural model, or give the classic one another database, "
+            "into which `kedface export` and `kedface import` can copy the gallery."
+        )
     active = models.find(connection, "active")
     if active and active.digest == file.stored.digest:
         return False

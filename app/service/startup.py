@@ -5,15 +5,13 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
-from sqlalchemy import Connection
-
 from app.errors import ServiceError
 from app.gallery import collections, models
 from app.logs import fields, log
 from app.service.context import Service
 from app.service.engines import ModelFile, read_model
-from app.service.models import SupersededError, begin_change, carry_over, count_faces
-from core.errors import KedfaceError, ModelFileError, WeightsError
+from app.service.models import NEVER_DROPS, SupersededError, begin_change, carry_over, would_drop
+from core.errors import WeightsError
 from core.progress import T
 from core.vision.weights import HOW_TO_GET
 
@@ -33,7 +31,8 @@ def settled_model(service: Service) -> Iterator[None]:
     file, fell_back = _choose(service)
     with service.database.write() as connection:
         collections.lock_all(connection)
-        _refuse_to_drop(connection, file, fell_back)
+        if fell_back and would_drop(connection, file):
+            raise WeightsError(f"{NEVER_DROPS} {fell_back}")
         moving = begin_change(connection, file)
     if fell_back:
         log.warning(ON_CLASSIC)
@@ -63,29 +62,11 @@ def _choose(service: Service) -> tuple[ModelFile, WeightsError | None]:
     except WeightsError as missing:
         if asked != "auto":
             raise
-        try:
-            file = read_model("classic")
-        except ModelFileError:
-            raise missing from None
+        file = read_model("classic")
         service.engines.open(file)
         log.warning(str(missing).removesuffix(HOW_TO_GET).strip())
         return file, missing
     return file, None
-
-
-def _refuse_to_drop(connection: Connection, file: ModelFile, missing: WeightsError | None) -> None:
-    active = models.find(connection, "active")
-    dropping = active and (active.pipeline, file.stored.pipeline) == ("neural", "classic")
-    if not dropping or count_faces(connection) == 0:
-        return
-    if missing:
-        raise WeightsError(
-            f"This gallery is on the neural pipeline, and never drops to classic. {missing}"
-        )
-    raise KedfaceError(
-        "This gallery is on the neural pipeline, and KEDFACE_MODEL asks for classic, which "
-        "recognises far fewer faces. Unset KEDFACE_MODEL, or use another KEDFACE_DATA_DIR."
-    )
 
 
 def _move(service: Service, file: ModelFile, stop: threading.Event) -> None:
