@@ -20,14 +20,17 @@ export function stage(photo, marks = [], ...extras) {
   return element;
 }
 
-/** Tags say as much as they can without hiding each other. Pointing at one shows all of it. */
+/** Tags say as much as they can without hiding a face or each other. Pointing shows it all. */
 function fitTags(element) {
   const all = [...element.querySelectorAll(".tag")];
-  let tags = all;
+  const boxes = all.map((tag) => tag.parentElement.getBoundingClientRect());
+  let cramped = all;
   for (const shows of ["all", "title", "number"]) {
-    for (const tag of tags) tag.dataset.shows = shows;
-    const places = all.map((tag) => tag.getBoundingClientRect());
-    tags = all.filter((_, n) => places.some((other, m) => m !== n && overlap(places[n], other)));
+    for (const tag of cramped) tag.dataset.shows = shows;
+    const tags = all.map((tag) => tag.getBoundingClientRect());
+    const hides = (n, m) => n !== m && (overlap(tags[n], tags[m]) || overlap(tags[n], boxes[m]));
+    const dwarfs = (n) => shows === "all" && tags[n].height > 0.7 * boxes[n].height;
+    cramped = all.filter((_, n) => dwarfs(n) || all.some((_, m) => hides(n, m)));
   }
 }
 
