@@ -27,17 +27,28 @@ _SECURITY = {
     "bearer": {"type": "http", "scheme": "bearer"},
     "api_key": {"type": "apiKey", "in": "header", "name": "X-API-Key"},
 }
+_REQUEST_ID = {
+    "name": "X-Request-Id",
+    "in": "header",
+    "required": False,
+    "schema": {"type": "string"},
+    "description": "Your own id for this request, for the log and the audit trail.",
+}
 
 
 def _form_name(shape: type[PhotoRequest]) -> str:
     return shape.__name__.replace("Request", "Form")
 
 
-def photo_body(shape: type[PhotoRequest]) -> dict[str, Any]:
-    """For a route's `openapi_extra`: the same fields as a form or as JSON."""
+def photo_body(shape: type[PhotoRequest], *headers: dict[str, Any]) -> dict[str, Any]:
+    """For a route's `openapi_extra`: the same fields as a form or as JSON.
+
+    openapi-python-client writes broken code for two kinds of body and no optional parameter.
+    """
     names = {"multipart/form-data": _form_name(shape), "application/json": shape.__name__}
     content = {kind: {"schema": {"$ref": _REF.format(model=name)}} for kind, name in names.items()}
-    return {"requestBody": {"required": True, "content": content}}
+    body = {"required": True, "content": content}
+    return {"requestBody": body, "parameters": [*headers, _REQUEST_ID]}
 
 
 def file_of(media_type: str) -> dict[int | str, dict[str, Any]]:

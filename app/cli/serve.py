@@ -1,5 +1,6 @@
 """`kedface serve`."""
 
+import gc
 import os
 from typing import Annotated
 
@@ -20,6 +21,9 @@ def serve(
         os.environ[f"{library}_NUM_THREADS"] = "1"
     os.environ["VECLIB_MAXIMUM_THREADS"] = "1"
 
+    gc.disable()  # imports make no garbage, and looking for some would slow the start
     from app import server
 
+    gc.freeze()
+    gc.enable()
     server.serve(host, port, workers)

@@ -80,7 +80,7 @@ async def verify(request: Request) -> Any:
     status_code=201,
     response_model=shapes.Enrollment,
     responses=keyed(*ONE_FACE, Code.LOW_QUALITY, Code.IDEMPOTENCY_KEY_REUSED),
-    openapi_extra=photo_body(shapes.EnrollRequest) | {"parameters": [IDEMPOTENCY_KEY]},
+    openapi_extra=photo_body(shapes.EnrollRequest, IDEMPOTENCY_KEY),
 )
 async def enroll(request: Request, response: Response) -> Any:
     """Create a subject from a photo, or add a photo to one."""

@@ -1,0 +1,89 @@
+"""The rules of KEDFACE_MODEL, and the first admin key."""
+
+import pytest
+
+from app.errors import ServiceError
+from app.service import enrolment, recognition
+from app.service.access import OPERATOR, authenticate
+from app.service.models import active_model, switch_model
+from app.service.monitoring import status
+from core.errors import KedfaceError, ModelFileError, WeightsError
+from core.vision.weights import SFACE, YUNET
+from tests.support.server import service_in
+
+pytestmark = pytest.mark.usefixtures("shared_engines")
+
+
+@pytest.fixture
+def start(tmp_path, monkeypatch):
+    """Starts a service on the same data each time, by default with the weights."""
+    monkeypatch.setattr("app.service.startup.PATIENCE_SECONDS", 60)
+
+    def started(weights=True, **settings):
+        return service_in(tmp_path, **settings | ({} if weights else {"weights_dir": tmp_path}))
+
+    return started
+
+
+def name_of(service, photo):
+    [face] = recognition.identify(service, OPERATOR, photo).faces
+    return face.match and face.match.subject
+
+
+def test_auto_begins_on_classic_and_moves_up_when_the_weights_come(start, database_url, orl):
+    with start(weights=False, database_url=database_url) as service:
+        state = status(service, OPERATOR)
+        assert (state.pipeline, "KEDFACE_WEIGHTS_DIR" in state.notice) == ("classic", True)
+        for person in (1, 2):
+            enrolment.enroll(service, OPERATOR, orl(person, 1), f"s{person}")
+    with start(weights=False, database_url=database_url) as service:
+        assert name_of(service, orl(1, 1)) == "s1"
+    with start(database_url=database_url) as service:
+        state = status(service, OPERATOR)
+        assert (state.pipeline, state.notice) == ("neural", None)
+        assert [name_of(service, orl(person, 3)) for person in (1, 2, 3)] == ["s1", "s2", None]
+
+
+def test_a_gallery_on_neural_never_drops_to_classic(start, orl):
+    with start() as service:
+        enrolment.enroll(service, OPERATOR, orl(1, 1), "Ada")
+    with pytest.raises(WeightsError, match=f"(?s)never drops.*{SFACE.name}"), start(weights=False):
+        pass
+    with pytest.raises(KedfaceError, match="on the neural pipeline"), start(model="classic"):
+        pass
+    with start() as service:
+        with pytest.raises(KedfaceError, match="never drops"):
+            switch_model(service, "classic")
+        assert name_of(service, orl(1, 3)) == "Ada"
+
+
+def test_what_is_asked_for_by_name_is_what_runs(start, tmp_path, other_model):
+    names_both_files = f"(?s)KEDFACE_WEIGHTS_DIR.*{YUNET.name}.*{SFACE.name}"
+    for model in ("neural", other_model):
+        with pytest.raises(WeightsError, match=names_both_files), start(False, model=model):
+            pass
+    with pytest.raises(ModelFileError, match="nerual"), start(model="nerual"):
+        pass
+    with start(model="classic") as service:
+        state = status(service, OPERATOR)
+        assert (state.pipeline, state.notice) == ("classic", None)
+
+
+def test_auto_keeps_a_model_of_ones_own(start, other_model, orl):
+    with start() as service:
+        packaged = active_model(service)
+        enrolment.enroll(service, OPERATOR, orl(1, 1), "Ada")
+    with start(model=other_model) as service:
+        own = active_model(service)
+    with start() as service:
+        assert active_model(service) == own != packaged
+        assert name_of(service, orl(1, 3)) == "Ada"
+
+
+def test_a_new_admin_key_in_the_settings_replaces_the_old(start):
+    with start(admin_key="the-first-long-admin-key"):
+        pass
+    with start(admin_key="the-second-long-admin-key") as service:
+        assert authenticate(service, "the-second-long-admin-key").role == "admin"
+        with pytest.raises(ServiceError, match="unknown or revoked"):
+            authenticate(service, "the-first-long-admin-key")
