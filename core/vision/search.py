@@ -12,11 +12,16 @@ from core.vision.geometry import corners, resize, rotation, shift, transform
 from core.vision.yunet import YuNet
 
 WORTH_A_LOOK = 0.6
+FAINT = 0.2
+"""Worth a look where faces are hard to see: tiny in a large photo, or covered in a tight crop."""
 MIN_CONFIDENCE = 0.7
 """What a face must reach, as first found or in its close-up."""
+SURE = 0.82
+"""A confidence that needs no close-up to confirm it."""
 UPRIGHT = 0.9
 """A confidence that YuNet gives to most upright faces and hardly ever to one on its head."""
 COARSE_SIDE = 160
+ENLARGED_SIDE = 224
 FINE_SIDE = 1920
 SMALL_FACE = 28
 """Faces narrower than this at the working size suggest that smaller ones were missed."""
@@ -36,7 +41,9 @@ class YuNetSearch:
         longer = max(photo.width, photo.height)
         narrowest = min((face.box.width for face in faces), default=0) * WORKING_SIDE / longer
         if longer > 1.25 * WORKING_SIDE and narrowest < SMALL_FACE:
-            faces = _distinct(faces + self._look(photo, min(longer, FINE_SIDE), turn))
+            faces = _distinct(faces + self._look(photo, min(longer, FINE_SIDE), turn, FAINT))
+        elif longer < ENLARGED_SIDE and not faces:
+            faces = self._look(photo, ENLARGED_SIDE, turn, FAINT)
 
         frame = Box(0, 0, photo.width, photo.height)
         confirmed = (self._look_closely(photo, face) for face in faces)
@@ -55,7 +62,7 @@ class YuNetSearch:
                 break
             turned = self._scan(photo, other)
             sure = _best(turned) >= max(UPRIGHT, as_given + 0.02)
-            clear_win = other != 180 and _best(turned) >= max(0.82, as_given + 0.12, _best(faces))
+            clear_win = other != 180 and _best(turned) >= max(SURE, as_given + 0.12, _best(faces))
             if sure or clear_win:
                 turn, faces = other, turned
         return turn, faces
@@ -70,13 +77,13 @@ class YuNetSearch:
             faces = _distinct(faces + [face for face in coarse if face.box.width > large])
         return faces
 
-    def _look(self, photo: Photo, side: int, turn: int) -> list[Face]:
+    def _look(self, photo: Photo, side: int, turn: int, least: float = WORTH_A_LOOK) -> list[Face]:
         """The faces in a view whose longer side is `side`, turned by `turn` degrees."""
         view = rotation(turn) @ resize(side / max(photo.width, photo.height))
         outline = transform(view, corners(photo.width, photo.height))
         view = shift(*(-0.5 - outline.min(axis=0))) @ view
         width, height = (max(1, round(extent)) for extent in np.ptp(outline, axis=0))
-        faces = self.network(photo.warp(view, width, height), WORTH_A_LOOK)
+        faces = self.network(photo.warp(view, width, height), least)
         return [_moved(face, np.linalg.inv(view)) for face in faces]
 
     def _look_closely(self, photo: Photo, face: Face) -> Face | None:
@@ -99,7 +106,7 @@ class YuNetSearch:
                     confidence = max(confidence, seen.confidence)
                     break
         if not sightings or confidence < MIN_CONFIDENCE:
-            return None
+            return face if face.confidence >= SURE else None
         to_photo = np.linalg.inv(_CLOSE_UP.from_photo(face.landmarks))
         return Face(face.box, transform(to_photo, np.mean(sightings, axis=0)), confidence)
 

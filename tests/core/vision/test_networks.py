@@ -3,12 +3,15 @@
 import os
 import subprocess
 import sys
+from functools import partial
 
 import cv2
 import numpy as np
 import pytest
 
+from core.arrays import unit
 from core.errors import KedfaceError
+from core.vision import graphs
 from core.vision.align import align
 from core.vision.decode import Photo, open_photo
 from core.vision.runtime import Runtime
@@ -30,9 +33,18 @@ def test_yunet_and_sface_agree_with_opencv(weights_dir, portrait):
     recogniser = cv2.FaceRecognizerSF.create(str(weights_dir / SFACE.name), "")
     crop = align(photo, face.landmarks)
     assert np.abs(crop[..., ::-1].astype(int) - recogniser.alignCrop(bgr, expected)).mean() < 0.5
-    bands = SFace.open(runtime).bands([crop] * 5)
     embedding = recogniser.feature(crop[..., ::-1].copy())
-    np.testing.assert_allclose(bands.sum(axis=1), embedding.repeat(5, axis=0), atol=1e-4)
+    in_floats = SFace(runtime.open(SFACE, partial(graphs.sface, integers=False))).bands([crop])
+    np.testing.assert_allclose(in_floats.sum(axis=1), embedding, atol=1e-4)
+    _, in_integers = SFace.open(runtime).bands([255 - crop, crop])
+    assert unit(in_integers.ravel()) @ unit(in_floats.ravel()) > 0.997
+
+
+def test_no_two_neighbouring_products_overflow_sixteen_bits():
+    weights = np.random.default_rng(0).normal(0.5, 1, (512, 64))
+    levels, steps = graphs.whole_weights(weights)
+    assert 255 * np.abs(levels[0::2].astype(int) + levels[1::2]).max() < 2**15
+    assert np.abs(levels - weights / steps).max() <= 0.5
 
 
 def test_a_damaged_graph_cache_is_made_again(weights_dir, portrait, tmp_path):
