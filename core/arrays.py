@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
+Words = NDArray[np.str_]
 Pixels = NDArray[np.uint8]
 """An image as (height, width, 3) RGB, or (height, width) grey."""
 

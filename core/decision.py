@@ -5,7 +5,7 @@ that share is 10^-e, and the score is e / (e + 4). So 0.5 is 1 in 10,000 and 0.6
 """
 
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
@@ -19,7 +19,6 @@ SHORTLIST = 64
 """How many faces the index hands to the classifier."""
 
 _MIDPOINT = 4.0
-_TIE = 0.8
 
 K = TypeVar("K", bound=Hashable)
 Number = TypeVar("Number", float, Floats)
@@ -57,11 +56,3 @@ def identify_threshold(
 ) -> float:
     """The least score that gives a name: never below verification's, rising with the gallery."""
     return max(verify_threshold(false_name_rate, gallery_faces), verify_threshold(false_match_rate))
-
-
-def near_ties(candidates: Sequence[Candidate[K]], threshold: float) -> list[Candidate[K]]:
-    """The runners-up that also pass, with at least four fifths of the best one's evidence."""
-    if not candidates:
-        return []
-    bar = max(threshold, score_of_evidence(_TIE * evidence_of_score(candidates[0].score)))
-    return [candidate for candidate in candidates[1:] if candidate.score >= bar]

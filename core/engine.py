@@ -67,9 +67,10 @@ class Engine:
     def describe(self, photo: Photo, faces: Sequence[Face]) -> list[Probe]:
         if not faces:
             return []
-        features = self.extract([View(photo, face.landmarks) for face in faces])
-        glances = zip(self.model.projection(features), self.model.conditions(features), strict=True)
-        return [self._probe(photo, face, *seen) for face, seen in zip(faces, glances, strict=True)]
+        views = [View(photo, face.landmarks) for face in faces]
+        features = self.extract(views)
+        vectors, conditions = self.model.projection(features), self.model.conditions(features)
+        return list(map(self._probe, faces, views, vectors, conditions))
 
     def enrol(self, photo: Photo, face: Face) -> Enrolment:
         """Whether the photo is good enough is the caller's decision: see `quality.problem`."""
@@ -94,15 +95,15 @@ class Engine:
             return None
         return replace(enrolment, crop=crop)
 
-    def _probe(self, photo: Photo, face: Face, vector: Floats, conditions: Floats) -> Probe:
+    def _probe(self, face: Face, view: View, vector: Floats, conditions: Floats) -> Probe:
         """A covered face gets a second look, better aligned and in a mirror too."""
         occlusion = self.model.conditions.occlusion(conditions)
         if occlusion.kind != NONE:
             if realign := self.model.realigners.get(occlusion.kind):
-                face = replace(face, landmarks=realign(photo, face.landmarks))
-            views = [View(photo, face.landmarks, mirrored) for mirrored in (False, True)]
-            vector = self._project(views).sum(axis=0)
-        quality = measure(face, View(photo, face.landmarks).crop(), bool(is_hopeless(conditions)))
+                view = replace(view, landmarks=realign(view.photo, view.landmarks))
+                face, (vector,) = replace(face, landmarks=view.landmarks), self._project([view])
+            vector = unit(vector) + self._project([replace(view, mirrored=True)])[0]
+        quality = measure(face, view.crop(), bool(is_hopeless(conditions)))
         signature = self.model.classifier.signatures(vector[None, None], conditions[None])
         return Probe(face, occlusion, quality, signature)
 

@@ -1,3 +1,75 @@
+"""`kedface calibrate`: thresholds from the user's own people and cameras."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
 import typer
 
+from app.cli.train import Out, Root, Threads, check_writable, reading, runtime, support
+from core.errors import DataError
+
+if TYPE_CHECKING:
+    from core.model.model import Model
+    from core.training.fit import Faces
+
 commands = typer.Typer()
+
+
+@commands.command()
+def calibrate(
+    out: Out,
+    source: Annotated[
+        Path | None, typer.Argument(help="A folder per person, or a CSV manifest.")
+    ] = None,
+    collection: Annotated[
+        str | None, typer.Option(help="Use this collection's enrolled faces, and its model.")
+    ] = None,
+    model: Annotated[
+        str, typer.Option(help="With photos: neural, classic or a model file.")
+    ] = "neural",
+    root: Root = None,
+    threads: Threads = None,
+) -> None:
+    """Refit a model's thresholds to your own photos or gallery. Nobody is enrolled again."""
+    from core.model.file import save_model
+    from core.training.recalibrate import recalibrate
+
+    check_writable(out)
+    if source and collection is None:
+        base, faces = _from_photos(source, root, model, threads)
+    elif collection is not None and not source:
+        base, faces = _from_gallery(collection)
+    else:
+        raise DataError("Give either labelled photos or --collection.")
+    result = recalibrate(base, faces)
+    save_model(result.model, out)
+    print(f"Wrote {out}. Its templates are those of {base.id}.")
+    print(support(result.model.calibration.pairs))
+    for rate, actual in result.rates.items():
+        print(f"A setting of 1 in {1 / rate:,.0f} was accepting 1 in {1 / actual:,.0f} of them.")
+    print(f"To use it: kedface model switch {out}")
+
+
+def _from_photos(
+    source: Path, root: Path | None, name: str, threads: int | None
+) -> tuple["Model", "Faces"]:
+    from app.service.engines import read_model
+    from core.datasets.samples import read_samples
+    from core.engine import Engine
+    from core.training.recalibrate import faces_of_photos
+
+    samples = read_samples(source, root)
+    engine = Engine.open(read_model(name).model, runtime())
+    with reading(threads) as reader:
+        return engine.model, faces_of_photos(engine, samples, reader)
+
+
+def _from_gallery(collection: str) -> tuple["Model", "Faces"]:
+    from app.cli.local import local_service
+    from app.service.access import OPERATOR
+    from app.service.models import templates_by_subject
+    from core.training.recalibrate import faces_of_templates
+
+    with local_service() as service:
+        file, templates = templates_by_subject(service, OPERATOR, collection)
+    return file.model, faces_of_templates(file.model, list(templates.values()))

@@ -76,7 +76,6 @@ def train(
     samples = for_training(read_samples(source, root))
     samples = [sample for sample in samples if not lfw_train or is_train_person(sample.person)]
     chosen = {
-        "terms": tuple(map(Term.parse, feature)) if feature else None,
         "dimension": dimension,
         "shrinkage": shrinkage,
         "basis_size": basis_size,
@@ -89,6 +88,8 @@ def train(
         exact_basis=exact_basis,
         **{name: value for name, value in chosen.items() if value is not None},  # type: ignore[arg-type]
     )
+    if feature:
+        recipe = replace(recipe, terms=tuple(map(Term.parse, feature)), kernel_weights=None)
     check_writable(out)
     with reading(threads) as reader:
         trainer = Trainer(runtime(), reader, Cache(cache) if cache else None)

@@ -1,6 +1,7 @@
 """What every feature is computed from."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -19,5 +20,9 @@ class View:
 
     def crop(self, frame: Frame = FACE) -> Pixels:
         """The aligned RGB crop. Frames are symmetric, so a mirrored crop is aligned too."""
-        pixels = align(self.photo, self.landmarks, frame)
+        pixels = self._face if frame is FACE else align(self.photo, self.landmarks, frame)
         return np.ascontiguousarray(pixels[:, ::-1]) if self.mirrored else pixels
+
+    @cached_property
+    def _face(self) -> Pixels:
+        return align(self.photo, self.landmarks)

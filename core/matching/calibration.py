@@ -9,6 +9,8 @@ from core.matching.conditions import FIRST_COVER
 
 COHORT = 24
 """How many of a probe's runners-up show whether a gallery's people look alike."""
+PRIOR_WEIGHT = 2
+"""As how many runners-up the prior counts."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,10 +23,16 @@ class Calibration:
     knots: Floats
     evidences: Floats
     """Both (k,) and rising: the curve for two clear faces."""
-    floor: float
-    """The least excess assumed of any gallery, for features that also match the camera."""
     pairs: int
     """How many pairs of different people the curve rests on."""
+    prior: float = 0.0
+    """The excess assumed until a gallery's own faces show it.
+
+    Photos from one source share a look. The projection takes off that of the training photos,
+    so strangers anywhere else score higher than strangers did in training.
+    """
+    floor: float = 0.0
+    """The least excess of any gallery, for features that match the camera as much as the face."""
 
     def standardised(self, scores: Floats, probes: Floats, references: Floats) -> Floats:
         """(probes, references) scores as two clear faces would get them, given the conditions."""
@@ -46,12 +54,15 @@ class Calibration:
         people look alike, all runners-up score higher than that, and so does a stranger's best.
         """
         best = np.sort(runners_up)[::-1][:COHORT]
-        if not len(best):
-            return self.floor
         ranks = np.arange(1, len(best) + 1)
         expected = self.level(np.log10((max(among, len(best)) + 1) / ranks))
-        trust = len(best) / (len(best) + 2)
-        return max(trust * float((best - expected).sum()) / len(best), self.floor)
+        total = float((best - expected).sum()) + PRIOR_WEIGHT * self.prior
+        return max(total / (len(best) + PRIOR_WEIGHT), self.floor)
+
+    @property
+    def margin(self) -> float:
+        """The excess where there are no runners-up, as when two photos are compared."""
+        return max(self.prior, self.floor)
 
 
 def states(conditions: Floats) -> Floats:

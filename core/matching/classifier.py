@@ -11,8 +11,6 @@ from core.ked.sparse import sparse_code
 from core.matching.conditions import FIRST_COVER
 from core.matching.signatures import Signatures
 
-NEIGHBOURS = 10
-"""Crowding is the mean similarity to this many of the nearest background atoms."""
 CODED_FACES = 8
 CODED_BACKGROUND = 4
 """Further atoms hardly ever get a coefficient, and would only slow the solver."""
@@ -20,14 +18,16 @@ CODED_BACKGROUND = 4
 
 @dataclass(frozen=True)
 class Weights:
-    penalty: float = 0.3
+    penalty: float = 0.5
     """Lambda of eq. 16."""
-    atom_penalty: float = 0.1
+    atom_penalty: float = 0.2
     """The same for occlusion atoms."""
-    residual: float = 0.2
+    residual: float = 0.5
     """How much the class residual counts beside the similarity."""
-    crowding: float = 0.5
+    crowding: float = 0.3
     """How much of each side's crowding is taken off."""
+    neighbours: int = 50
+    """Crowding is the mean similarity to this many of the nearest background atoms."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +46,7 @@ class Classifier:
         """From (n, views, dimension) vectors of any length."""
         vectors = unit(vectors)
         alike = vectors.reshape(-1, vectors.shape[2]) @ self.background.T
-        count = min(NEIGHBOURS, len(self.background))
+        count = min(self.weights.neighbours, len(self.background))
         crowding = np.partition(alike, -count, axis=1)[:, -count:].mean(axis=1)
         return Signatures(vectors, crowding.reshape(vectors.shape[:2]), conditions)
 
@@ -90,9 +90,13 @@ class Classifier:
         length = max(float(np.linalg.norm(code.uncovered)), 1e-6)
         explained = 1 - residuals / length
         explained[len(coded)] = 0
+        alike = faces @ code.uncovered / length
+        # Under another name than its class, a face gets no more than it could explain alone.
+        alone = 1 - np.sqrt(1 - np.clip(alike**2 - (self.weights.penalty / 2) ** 2, 0, 1))
+        own = subjects == subjects[coded.take(classes, mode="clip")]
+        credit = np.where(own, explained[classes], np.minimum(explained[classes], alone))
         crowding = probe.crowding[0, 0] + gallery.crowding[:, view]
-        scores = faces @ code.uncovered / length + self.weights.residual * explained[classes]
-        return scores - self.weights.crowding * crowding, classes
+        return alike + self.weights.residual * credit - self.weights.crowding * crowding, classes
 
     def _classes(self, gallery: Signatures, subjects: Ints, coded: Ints) -> Ints:
         """For each face, the first coded face of the same person, or `len(coded)` for none.

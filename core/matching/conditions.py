@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from core.arrays import Floats
+from core.arrays import Bools, Floats
 from core.ked.kda import Features, Projection
 
 POOR = "poor"
@@ -45,5 +45,5 @@ class Conditions:
         return Occlusion(self.covers[strengths.argmax()] if strength >= 0.5 else NONE, strength)
 
 
-def is_hopeless(probabilities: Floats) -> np.typing.NDArray[np.bool_]:
+def is_hopeless(probabilities: Floats) -> Bools:
     return probabilities[..., 1] >= 0.5

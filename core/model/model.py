@@ -34,7 +34,8 @@ class Model:
 
         So it changes neither with the calibration nor with an appended kind of cover.
         """
-        digest = hashlib.sha256(repr((self.features, self.classifier.twins)).encode())
+        layout = self.features, self.classifier.twins, self.classifier.weights.neighbours
+        digest = hashlib.sha256(repr(layout).encode())
         arrays = [term.coefficients for term in self.projection.maps] + [self.classifier.background]
         for array in arrays:
             digest.update(np.ascontiguousarray(array, "<f4").data)

@@ -38,12 +38,13 @@ class Faces:
 
 def fit_projection(data: Observations, recipe: Recipe) -> Projection:
     """Covered and poor views count among each person's samples, so the projection ignores both."""
-    useful = (data.uses != Use.GLANCE) & (data.conditions != HOPELESS)
+    seen = (data.uses == Use.VIEW) & (data.conditions != HOPELESS)
     if recipe.projection == "kda":
-        data = data[useful]
+        data = data[seen | (data.uses == Use.MIRROR) & (data.conditions == CLEAR)]
         spaces = [feature_space(Linear(), f, f.shape[1]) for f in data.features]
-        return fit_kda(spaces, data.features, data.people, recipe.dimension, recipe.shrinkage)
-    rows = np.flatnonzero(useful & (data.uses == Use.VIEW))
+        settings = recipe.dimension, recipe.shrinkage, recipe.kernel_weights
+        return fit_kda(spaces, data.features, data.people, *settings)
+    rows = np.flatnonzero(seen)
     sizes = np.bincount(data.people[rows])[data.people[rows]]
     data = data[rows[np.lexsort((data.people[rows], -sizes))][:MOST_SUBSPACE_ROWS]]
     dimension = min(recipe.dimension, len(np.unique(data.people)) - 1)
@@ -68,7 +69,7 @@ def fit_logits(data: Observations, truths: Sequence[Bools]) -> Projection:
     directions, offsets = np.zeros((len(mean), len(truths))), np.full(len(truths), 20.0)
     for column, truth in enumerate(truths):
         if truth[rows].any():
-            fitted = LogisticRegression(C=10, max_iter=300, tol=1e-3).fit(samples, truth[rows])
+            fitted = LogisticRegression(C=30, max_iter=300).fit(samples, truth[rows])
             directions[:, column] = fitted.coef_[0] / scale
             offsets[column] = mean @ directions[:, column] - fitted.intercept_[0]
     return over_coordinates(directions, offsets, data)

@@ -5,17 +5,14 @@ from dataclasses import dataclass, replace
 from itertools import chain
 
 import numpy as np
-from numpy.typing import NDArray
 
-from core.arrays import Bools, Floats, Ints
+from core.arrays import Bools, Floats, Ints, Words
 from core.datasets.samples import CLEAR
 from core.ked.kda import Projection
 from core.ked.kernels import Kernel, Linear
 from core.ked.space import CHUNK, KernelMap, cluster_centres, feature_space, orthonormal_map
 from core.training.recipe import MIN_PEOPLE, Recipe
 from core.training.variants import Use
-
-Words = NDArray[np.str_]
 
 
 @dataclass(frozen=True, eq=False)

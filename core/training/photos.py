@@ -1,6 +1,6 @@
 """Going through labelled photos, several at a time, and noting those that cannot be used."""
 
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -56,3 +56,14 @@ def labelled_face(detector: Detector, data: bytes) -> tuple[Photo, Face] | None:
     photo = open_photo(data)
     face = central_face(detector.detect(photo), photo)
     return (photo, face) if face else None
+
+
+def first_of_each(samples: Sequence[Sample], count: int) -> list[Sample]:
+    """At most `count` photos of each person in each condition, so nobody outweighs the rest."""
+    taken: Counter[tuple[str, str]] = Counter()
+    kept = []
+    for sample in samples:
+        taken[sample.person, sample.condition] += 1
+        if taken[sample.person, sample.condition] <= count:
+            kept.append(sample)
+    return kept

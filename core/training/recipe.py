@@ -39,6 +39,8 @@ class Term:
 class Recipe:
     pipeline: Pipeline
     terms: tuple[Term, ...]
+    kernel_weights: tuple[float, ...] | None = None
+    """One for each term. Without them they are learned in turn with the projection."""
     projection: str = "kda"
     """Or one of `core.subspace.METHODS`."""
     dimension: int = 128
@@ -52,8 +54,10 @@ class Recipe:
     background: int = 512
     twins: bool = True
     weights: Weights = field(default_factory=Weights)
+    prior: float = 0.12
+    """What the look that LFW's photos share, a mean cosine of 0.095, would add to a score."""
     floor: float = 0.0
-    """See `Calibration.floor`."""
+    """See `Calibration` for both."""
     folds: int = 4
     """Calibration scores each of this many groups of people with a model fitted to the others."""
     photos_per_person: int = 6
@@ -64,7 +68,8 @@ class Recipe:
 
 
 DEFAULTS: dict[Pipeline, Recipe] = {
-    "neural": Recipe("neural", (Term("embedding"), Term("bands"))),
+    # Learned weights favour the 896 band values more than people left out of training bear out.
+    "neural": Recipe("neural", (Term("embedding"), Term("bands")), (0.75, 0.25), shrinkage=3.2),
     "classic": Recipe(
         "classic",
         (Term("folded-lbp-roots"), Term("folded-gabor")),

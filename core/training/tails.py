@@ -36,7 +36,7 @@ class Tail:
     pairs: int
 
 
-def fit_calibration(trials: Sequence[Trial], floor: float) -> Calibration:
+def fit_calibration(trials: Sequence[Trial]) -> Calibration:
     clear = _tail(trials, 0, 0)
     if clear is None:
         raise DataError("Too few clear faces to set thresholds. Give photos of more people.")
@@ -46,9 +46,7 @@ def fit_calibration(trials: Sequence[Trial], floor: float) -> Calibration:
     slope = max(np.polyfit(measured[-_TAIL:], clear.levels[-_TAIL:], 1)[0], 1e-3)
     knots = np.array([clear.levels[0] - 10, *clear.levels, clear.levels[-1] + 10])
     evidences = np.array([0, *measured, measured[-1] + 10 / slope])
-    curve = Calibration(
-        np.zeros((1, 1)), np.ones((1, 1)), _rising(knots), evidences, floor, clear.pairs
-    )
+    curve = Calibration(np.zeros((1, 1)), np.ones((1, 1)), _rising(knots), evidences, clear.pairs)
     return with_new_states(curve, trials)
 
 
@@ -75,7 +73,7 @@ def with_new_states(calibration: Calibration, trials: Sequence[Trial]) -> Calibr
 def refit(calibration: Calibration, trial: Trial) -> Calibration:
     """The curve moved to where these faces' impostors score, whatever their conditions.
 
-    Where the faces are too few to tell, it may become stricter and never laxer.
+    Past the rates that they measure it goes on in parallel, and never below the old one.
     """
     classifier, faces = trial
     usable = np.flatnonzero(~is_hopeless(faces.probes.conditions))
@@ -95,7 +93,7 @@ def refit(calibration: Calibration, trial: Trial) -> Calibration:
     onward = calibration.level(further) + max(moved[-1], 0)
     knots = np.concatenate([[levels[0] - 10], calibration.level(measured) + moved, onward])
     evidences = np.concatenate([[0], measured, further])
-    return replace(calibration, knots=_rising(knots), evidences=evidences, pairs=pairs)
+    return replace(calibration, knots=_rising(knots), evidences=evidences, pairs=pairs, prior=0.0)
 
 
 def lowest_rate(pairs: int) -> float:

@@ -2,8 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import chain
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,18 +12,16 @@ from core.evaluation.cache import Arrays, Cache
 from core.features import open_features
 from core.features.twins import TWIN_KINDS
 from core.features.view import View
-from core.ked.kda import Projection
 from core.matching.conditions import HOPELESS, POOR, Conditions
 from core.model.model import Model
 from core.pipelines import Pipeline, open_detector
 from core.training.fit import as_faces, fit_classifier, fit_conditions, fit_projection
 from core.training.observations import Observations, in_feature_spaces, over_features
-from core.training.photos import Reader, labelled_face
+from core.training.photos import Reader, first_of_each, labelled_face
 from core.training.recipe import Recipe
 from core.training.tails import Trial, fit_calibration
 from core.training.variants import REPORTED_AS, STAGE, Studio
 from core.vision.align import align
-from core.vision.faces import Detector
 from core.vision.realign import VISIBLE_ROWS, Example, Realigner
 from core.vision.runtime import Runtime
 
@@ -41,9 +38,8 @@ class Trainer:
     cache: Cache | None = None
 
     def train(self, samples: Sequence[Sample], recipe: Recipe) -> Model:
-        people = by_person(samples)
-        _require_people(len(people))
-        samples = list(chain(*(_first(own, recipe.photos_per_person) for own in people.values())))
+        _require_people(len(by_person(samples)))
+        samples = first_of_each(samples, recipe.photos_per_person)
         open_features(recipe.features, self.runtime)  # a wrong name should fail at once
         realigners = self._realigners(samples) if recipe.pipeline == "neural" else {}
         photos = self.observe(samples, recipe.pipeline, recipe.features, realigners, recipe.twins)
@@ -64,7 +60,7 @@ class Trainer:
             over_features(projection, spaces),
             Conditions(covers, over_features(conditions.logits, spaces)),
             fit_classifier(projection, data, covers, recipe),
-            fit_calibration(trials, recipe.floor),
+            replace(fit_calibration(trials), prior=recipe.prior, floor=recipe.floor),
             {
                 "people": len(np.unique(data.people)),
                 "photos": len(np.unique(data.photos)),
@@ -116,7 +112,7 @@ class Trainer:
             raise DataError("No face was found in any of the photos.")
 
     def _realigners(self, samples: Sequence[Sample]) -> dict[str, Realigner]:
-        detector: Detector = open_detector("neural", self.runtime)
+        detector = open_detector("neural", self.runtime)
         studio, rng = Studio(detector, {}, twins=False), np.random.default_rng(0)
         clear = [sample for sample in samples if sample.condition == CLEAR]
         chosen = clear[:: -(-len(clear) // MOST_REALIGNMENT_PHOTOS) or 1]
@@ -136,15 +132,9 @@ def _held_out(data: Observations, fold: int, conditions: Conditions, recipe: Rec
     """People that a projection was fitted to lie further apart than strangers will."""
     held = data.people % recipe.folds == fold
     rest = data[~held]
-    projection: Projection = fit_projection(rest, recipe)
+    projection = fit_projection(rest, recipe)
     classifier = fit_classifier(projection, rest, conditions.covers, recipe)
     return classifier, as_faces(data[held], projection, conditions, classifier)
-
-
-def _first(photos: list[Sample], count: int) -> list[Sample]:
-    """Of each condition, so that a few people with many photos do not outweigh the rest."""
-    conditions = dict.fromkeys(photo.condition for photo in photos)
-    return [photo for c in conditions for photo in [p for p in photos if p.condition == c][:count]]
 
 
 def _require_people(count: int) -> None:
