@@ -5,6 +5,7 @@ import sys
 import typer
 
 from app.cli import calibrate, client, evaluate, gallery, keys, landmarks, serve, train
+from app.cli.single_sample import single_sample
 from core.errors import KedfaceError
 
 cli = typer.Typer(
@@ -13,6 +14,7 @@ cli = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+evaluate.evaluate.command()(single_sample)
 for group in (serve, client, keys, gallery, train, calibrate, evaluate, landmarks):
     cli.add_typer(group.commands)
 

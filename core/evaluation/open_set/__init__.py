@@ -1,0 +1,1 @@
+"""The single-sample protocol: the service's own engine, with strangers among the probes."""

@@ -1,0 +1,104 @@
+"""The benchmark's masks, sunglasses and bad cameras.
+
+They share no shape, colour or code with those of training, so that a model gains nothing here by
+having learned a drawing. Shapes are laid out along each face's own eyes and mouth.
+"""
+
+import io
+from collections.abc import Callable
+
+import numpy as np
+from numpy.random import Generator
+from PIL import Image, ImageDraw, ImageEnhance, ImageFilter
+
+from core.arrays import Floats
+
+_SHEET = 240
+"""Covers are painted on a square with the eyes at (90, 90) and (150, 90), the mouth at 160."""
+
+_MASK_COLOURS = ("#9cc7e4", "#f3f3f0", "#1d1f24", "#8fd0c4", "#e9b7c6", "#44546e", "#7b7f6a")
+_LENS_COLOURS = ("#0b0b0d", "#1c1410", "#101c18", "#141a2a")
+_FRAME_COLOURS = ("#050505", "#3a2412", "#b9a66b", "#c4c4c8")
+
+
+def altered(image: Image.Image, landmarks: Floats, condition: str, rng: Generator) -> bytes:
+    """The photo in one of `ALTERATIONS`, saved as a JPEG."""
+    buffer = io.BytesIO()
+    _ALTER[condition](image, landmarks, rng).save(buffer, "JPEG", quality=90)
+    return buffer.getvalue()
+
+
+def _mask(image: Image.Image, landmarks: Floats, rng: Generator) -> Image.Image:
+    """A pleated surgical mask or a plain cup, from the bridge of the nose to under the chin."""
+    sheet = Image.new("RGBA", (_SHEET, _SHEET))
+    pen, colour = ImageDraw.Draw(sheet), str(rng.choice(_MASK_COLOURS))
+    top, half = rng.uniform(102, 114), rng.uniform(62, 70)
+    across = np.linspace(-1, 1, 25)
+
+    def edge(middle: float, rise: float, taper: float) -> list[tuple[float, float]]:
+        return [(120 + taper * half * x, middle + rise * abs(x) ** 1.6) for x in across]
+
+    for side in (-1, 1):
+        pen.line([(120 + side * half, top + 16), (120 + side * (half + 12), 94)], "#e8e8e8", 2)
+    pen.polygon(edge(top, 14, 1) + edge(214, -42, 0.88)[::-1], colour)
+    if rng.random() < 0.6:
+        shade = tuple(int(0.78 * value) for value in Image.new("RGB", (1, 1), colour).tobytes())
+        for height in (134, 152, 170):
+            pen.line(edge(height, (140 - height) / 3, 0.9), shade, 3)
+    light = 1.04 - 0.3 * ((np.arange(_SHEET) - rng.uniform(100, 140)) / 75) ** 2
+    pixels = np.asarray(sheet, float)
+    pixels[..., :3] *= light.clip(0.5, 1)[:, None] * rng.uniform(0.75, 1)
+    return _worn(image, Image.fromarray(pixels.astype(np.uint8)), landmarks)
+
+
+def _sunglasses(image: Image.Image, landmarks: Floats, rng: Generator) -> Image.Image:
+    """Opaque lenses, round or boxy, with a streak of reflection."""
+    sheet = Image.new("RGBA", (_SHEET, _SHEET))
+    pen = ImageDraw.Draw(sheet)
+    lens, frame = str(rng.choice(_LENS_COLOURS)), str(rng.choice(_FRAME_COLOURS))
+    top, bottom = rng.uniform(70, 76), rng.uniform(108, 118)
+    radius, rim = int(rng.integers(8, 17)), int(rng.integers(2, 6))
+    pen.line([(46, top + 9), (194, top + 9)], frame, rim)
+    for left in (58, 125):
+        pen.rounded_rectangle((left, top, left + 57, bottom), radius, lens, frame, rim)
+        pen.line([(left + 12, top + 18), (left + 24, top + 8)], "#4a4d55", 3)
+    return _worn(image, sheet, landmarks)
+
+
+def _worn(image: Image.Image, sheet: Image.Image, landmarks: Floats) -> Image.Image:
+    """Stretch the sheet so that its eyes and mouth fall on the face's."""
+    anchors = np.vstack([landmarks[:2], landmarks[3:].mean(axis=0)])
+    # A turned face has its eyes close together, and its cover is hardly narrower for that.
+    middle, between = anchors[:2].mean(axis=0), anchors[1] - anchors[0]
+    least = 0.75 * np.linalg.norm(anchors[2] - middle)
+    between *= max(1.0, float(least / max(np.linalg.norm(between), 1)))
+    anchors[:2] = middle - between / 2, middle + between / 2
+    on_sheet = np.array([[90, 90], [150, 90], [120, 160]])
+    to_sheet = np.linalg.lstsq(np.column_stack([anchors + 0.5, np.ones(3)]), on_sheet)[0]
+    soft = sheet.convert("RGBa").filter(ImageFilter.GaussianBlur(0.8))
+    coefficients = tuple(to_sheet.T.ravel())
+    laid = soft.transform(
+        image.size, Image.Transform.AFFINE, coefficients, Image.Resampling.BICUBIC
+    )
+    return Image.alpha_composite(image.convert("RGBA"), laid.convert("RGBA")).convert("RGB")
+
+
+def _poor(image: Image.Image, landmarks: Floats, rng: Generator) -> Image.Image:
+    """Out of focus, a face of about 20 to 30 pixels, or nearly black."""
+    eyes_apart = max(float(np.linalg.norm(landmarks[1] - landmarks[0])), 10)
+    flaw = rng.integers(3)
+    if flaw == 0:
+        return image.filter(ImageFilter.BoxBlur(eyes_apart * rng.uniform(0.09, 0.16)))
+    if flaw == 1:
+        factor = rng.uniform(8, 12) / eyes_apart
+        return image.resize((round(image.width * factor), round(image.height * factor)))
+    dark = np.asarray(ImageEnhance.Brightness(image).enhance(rng.uniform(0.1, 0.2)), float)
+    return Image.fromarray((rng.poisson(dark * 3) / 3).clip(0, 255).astype(np.uint8))
+
+
+_ALTER: dict[str, Callable[[Image.Image, Floats, Generator], Image.Image]] = {
+    "mask": _mask,
+    "sunglasses": _sunglasses,
+    "poor": _poor,
+}
+ALTERATIONS = tuple(_ALTER)
