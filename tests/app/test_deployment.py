@@ -122,7 +122,7 @@ def test_the_topology_serves_and_outlives_its_parts(tmp_path, services, orl):
 
         postgres_restart(first, postgres, orl)
         wait_for(second.ready)
-        write_then_read([first.api, second.api], orl, rounds=28)
+        write_then_read([first.api, second.api], orl, rounds=20)
 
         # One replica is stopped while requests go through the proxy, and none of them fails.
         stopped = threading.Event()

@@ -11,13 +11,14 @@ CHECKS = (
     "not_a_server_error,status_code_conformance,"
     "content_type_conformance,response_schema_conformance"
 )
+KEEPING_THE_KEY = "--exclude-operation-id=revoke_key"
+"""A key that revoked itself would leave the rest of the run with nothing but 401s."""
 
 
-def fuzz(server, orl, examples=50, phases="examples,coverage,fuzzing,stateful"):
+def fuzz(server, orl):
     ok(server.api.enroll(orl(1, 1), "Grace Hopper"))
-    # A key that revoked itself would leave the rest of the run with nothing but 401s.
-    _run(server, examples, phases, "--exclude-operation-id=revoke_key")
-    _run(server, examples, "fuzzing", "--include-operation-id=revoke_key")
+    run_schemathesis(server, KEEPING_THE_KEY, "examples,coverage,fuzzing,stateful")
+    run_schemathesis(server, "--include-operation-id=revoke_key", "fuzzing")
     lines = map(json.loads, server.output.splitlines())
     statuses = [line["status"] for line in lines if line["message"] == "request"]
     assert max(statuses) < 500
@@ -25,7 +26,7 @@ def fuzz(server, orl, examples=50, phases="examples,coverage,fuzzing,stateful"):
     return f"{len(statuses)} requests, {succeeded} of them accepted; no 5xx, no undocumented answer"
 
 
-def _run(server, examples, phases, selection):
+def run_schemathesis(server, selection, phases, examples=50):
     command = [
         *(sys.executable, "-m", "schemathesis.cli", "run", f"{server.url}/openapi.json"),
         *(f"--header=Authorization: Bearer {server.api.key}", f"--checks={CHECKS}", selection),

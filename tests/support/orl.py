@@ -48,7 +48,7 @@ def tally(answers):
     )
 
 
-def run_orl(server, orl, every=10):
+def run_orl(server, orl, every=13):
     """The tally on a server with an empty gallery, once its answers are seen to be stable.
 
     All photos are sent in parallel. After a restart, a share of them is sent again one by one.

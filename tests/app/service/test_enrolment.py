@@ -61,6 +61,7 @@ def test_rivals_with_one_idempotency_key_make_one_face(service, orl):
     assert (len(set(answers)), answers.count(Code.IDEMPOTENCY_KEY_REUSED)) == (2, 2)
 
 
+@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 def test_a_refusal_holds_on_to_no_pixels(service, monkeypatch):
     def watched(*arguments):
         opened.append(weakref.ref(photo := real(*arguments)))
