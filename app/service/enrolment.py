@@ -61,7 +61,7 @@ def enroll(
     gallery = open_gallery(service, caller, Role.ENROLL, collection)
     name = clean_name(subject)
     metadata = metadata and clean_metadata(metadata)
-    photo_digest = _digest(hashlib.sha256(image).hexdigest(), face_index)
+    photo_digest = hashlib.sha256(image).hexdigest()
     order = _Order(
         name,
         metadata,
@@ -69,7 +69,7 @@ def enroll(
         photo_digest,
         skip_duplicate,
         token=_digest(caller.key_id, idempotency_key) if idempotency_key else None,
-        fingerprint=_digest(collection, name, photo_digest, metadata, expires_at),
+        fingerprint=_digest(collection, name, photo_digest, face_index, metadata, expires_at),
     )
     if skip_duplicate and (known := _unchanged(service, gallery.collection, order)):
         return known

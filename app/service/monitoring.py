@@ -49,7 +49,8 @@ def status(service: Service, caller: Caller) -> Status:
         )
     elif change:
         notice = (
-            "The gallery is being carried over to the next model. The old one serves meanwhile."
+            "The gallery is being carried over to the next model. The old one serves meanwhile. "
+            "If that was interrupted, `kedface model switch` resumes it."
         )
     elif (settings.model, model.pipeline, model.source) == ("auto", "classic", "packaged"):
         notice = ON_CLASSIC

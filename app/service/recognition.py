@@ -1,20 +1,22 @@
 """Detect, identify and verify. Nothing of a probe outlives its call."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from app.errors import Code, ServiceError
 from app.gallery import subjects, templates
 from app.gallery.records import DEFAULT_COLLECTION, Role
+from app.gallery.templates import Owned
 from app.service.access import Caller
 from app.service.context import Service
 from app.service.models import active_model
 from app.service.photos import face_details, no_face, pick_face
-from app.service.search import Gallery, Match, open_gallery, rank
+from app.service.search import Gallery, Match, open_gallery, rank, score_claim
 from app.service.subjects import no_face_by_id, no_subject, reach_face
 from app.service.values import clean_name
 from core.decision import verify_threshold
-from core.engine import Engine, Probe
+from core.engine import Engine, Enrolment, Probe
 from core.vision.decode import Photo
 from core.vision.faces import Face
 
@@ -77,14 +79,6 @@ class Verification:
     reference_face: dict[str, Any] | None
 
 
-@dataclass(frozen=True)
-class _Reference:
-    templates: list[bytes]
-    subject: str | None = None
-    subject_id: str | None = None
-    face: dict[str, Any] | None = None
-
-
 def detect(
     service: Service,
     caller: Caller,
@@ -140,8 +134,16 @@ def verify(
     """Compares the photo's one dominant or chosen face, or `every_face`, with the claim."""
     gallery = open_gallery(service, caller, Role.MATCH, collection)
     rate = gallery.rate("false_match_rate", false_match_rate)
-    reference = _reference(service, caller, gallery, claim)
-    threshold = verify_threshold(rate, len(reference.templates))
+    subject = subject_id = reference_face = None
+    if isinstance(claim, ReferencePhoto):
+        reference = _reference(service, gallery.engine, claim)
+        threshold, reference_face = verify_threshold(rate), face_details(reference.probe)
+        score_of = partial(_score_pair, service, gallery.engine, reference)
+    else:
+        claimed = _claimed(service, caller, gallery, claim)
+        threshold = verify_threshold(rate, len(claimed))
+        subject, subject_id = claimed[0].subject, claimed[0].subject_id
+        score_of = partial(score_claim, service, gallery, claimed)
 
     def describe(photo: Photo, faces: list[Face]) -> list[Probe]:
         if not faces:
@@ -151,12 +153,11 @@ def verify(
 
     comparisons = []
     for probe in service.photos.examine(gallery.engine, image, describe):
-        with service.metrics.timed("match"):
-            score = float(gallery.engine.matcher.verify(probe, reference.templates))
+        score = score_of(probe)
         comparisons.append(Comparison(face_details(probe), score, score >= threshold))
         outcome = "match" if score >= threshold else "no_match"
-        _record(service, caller, "verify", collection, reference.subject_id, outcome)
-    who = (reference.subject, reference.subject_id, reference.face)
+        _record(service, caller, "verify", collection, subject_id, outcome)
+    who = (subject, subject_id, reference_face)
     return Verification(gallery.model_id, threshold, comparisons, *who)
 
 
@@ -170,17 +171,21 @@ def _probes(
     return service.photos.examine(engine, image, describe)
 
 
-def _reference(service: Service, caller: Caller, gallery: Gallery, claim: Claim) -> _Reference:
-    if isinstance(claim, ReferencePhoto):
-        enrolment = service.photos.examine(
-            gallery.engine,
-            claim.data,
-            lambda photo, faces: gallery.engine.enrol(
-                photo, pick_face(faces, claim.face_index, "reference")
-            ),
-            "reference",
-        )
-        return _Reference([enrolment.template], face=face_details(enrolment.probe))
+def _reference(service: Service, engine: Engine, claim: ReferencePhoto) -> Enrolment:
+    def enrol(photo: Photo, faces: list[Face]) -> Enrolment:
+        return engine.enrol(photo, pick_face(faces, claim.face_index, "reference"))
+
+    return service.photos.examine(engine, claim.data, enrol, "reference")
+
+
+def _score_pair(service: Service, engine: Engine, reference: Enrolment, probe: Probe) -> float:
+    with service.metrics.timed("match"):
+        return engine.matcher.verify(probe, [reference.template])
+
+
+def _claimed(
+    service: Service, caller: Caller, gallery: Gallery, claim: SubjectNamed | EnrolledFace
+) -> list[Owned]:
     with service.database.read() as connection:
         if isinstance(claim, EnrolledFace):
             face = reach_face(connection, caller, claim.id)
@@ -195,7 +200,7 @@ def _reference(service: Service, caller: Caller, gallery: Gallery, claim: Claim)
             owned = templates.of_subject(connection, gallery.model_id, subject.number)
     if not owned:
         raise ServiceError(Code.SUBJECT_HAS_NO_FACES, "This subject has no face. Enrol a photo.")
-    return _Reference([face.template for face in owned], owned[0].subject, owned[0].subject_id)
+    return owned
 
 
 def _record(

@@ -82,6 +82,21 @@ def rank(
         return [_decide(gallery, probe, *found) for probe, found in zip(probes, lists, strict=True)]
 
 
+def score_claim(service: Service, gallery: Gallery, claimed: list[Owned], probe: Probe) -> float:
+    """The score against these faces of one subject, with the collection's others as its cohort.
+
+    So verification, like identification, is stricter among people who look alike.
+    """
+    subject_id = claimed[0].subject_id
+    with service.metrics.timed("shortlist"), service.database.read() as connection:
+        [numbers] = _nearest(service, connection, gallery, [probe], SHORTLIST)
+        nearest = templates.of_faces(connection, gallery.model_id, numbers)
+    cohort = [face for face in nearest if face.subject_id != subject_id]
+    with service.metrics.timed("match"):
+        ranked = _scored(gallery, probe, claimed + cohort)
+    return next(match.score for match in ranked if match.subject_id == subject_id)
+
+
 def _nearest(
     service: Service, connection: Connection, gallery: Gallery, probes: Sequence[Probe], count: int
 ) -> list[list[int]]:
@@ -135,6 +150,6 @@ def _scored(gallery: Gallery, probe: Probe, faces: list[Owned]) -> list[Match]:
         probe,
         [face.template for face in faces],
         [(face.subject, face.subject_id) for face in faces],
-        gallery.collection.face_count,
+        max(gallery.collection.face_count, len(faces)),  # some may have come since it was read
     )
     return [Match(*candidate.subject, float(candidate.score)) for candidate in candidates]

@@ -5,6 +5,8 @@ import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
+import pytest
+
 from tests.stress import crashes, fuzzing, memory, outages, replicas
 from tests.support import data
 from tests.support.postgres import Postgres
@@ -57,7 +59,11 @@ def main():
     for trial in asked.trials or TRIALS:
         for database in [asked.database] if asked.database else DATABASES:
             if (trial, database) != ("restart", "sqlite"):
-                print(f"{trial} on {database}: {run(trial, database)}", flush=True)
+                try:
+                    seen = run(trial, database)
+                except pytest.skip.Exception as reason:
+                    seen = f"skipped, since {reason}"
+                print(f"{trial} on {database}: {seen}", flush=True)
 
 
 main()

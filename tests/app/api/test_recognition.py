@@ -45,6 +45,20 @@ def test_verify_against_a_subject_or_a_reference(api, orl):
     assert ok(api.get("/v1/collections/default"))["face_count"] == 1
 
 
+def test_verify_has_the_collection_as_its_cohort(lite, orl, monkeypatch):
+    for person, name in ((1, "Ada"), (1, "A. Lovelace"), (2, "Bob"), (3, "Cy"), (4, "Di")):
+        ok(lite.enroll(orl(person, 1), name))
+    [face] = ok(lite.identify(orl(1, 3), top_k=5))["faces"]
+    for candidate in face["candidates"]:
+        verified = ok(lite.verify(orl(1, 3), subject=candidate["subject"]))
+        assert verified["match"] == (candidate["subject"] in ("Ada", "A. Lovelace"))
+        assert verified["score"] == pytest.approx(candidate["score"], abs=1e-3)
+
+    monkeypatch.setattr("app.service.search.SHORTLIST", 2)
+    outside = ok(lite.verify(orl(1, 3), subject="Bob"))
+    assert 0 <= outside["score"] < outside["threshold"]
+
+
 def test_nothing_to_find_is_no_error(lite, orl):
     [face] = ok(lite.identify(orl(1, 1)))["faces"]
     assert (face["match"], face["candidates"]) == (None, [])
