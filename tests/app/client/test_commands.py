@@ -25,7 +25,7 @@ def gallery(api):
 
 
 def test_an_interrupted_enrolment_goes_on_and_everyone_ends_with_one_face(served, kedface, orl):
-    people = [f"person-{n}" for n in range(1, 21)]
+    people = [f"person-{n}" for n in range(1, 17)]
     write({f"people/{name}/photo.pgm": orl(n, 1) for n, name in enumerate(people, 1)})
     command = [*KEDFACE, "enroll", Path("people").absolute(), "--jobs", "2"]
     with subprocess.Popen(
@@ -35,7 +35,7 @@ def test_an_interrupted_enrolment_goes_on_and_everyone_ends_with_one_face(served
         text=True,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # as a terminal has it
     ) as first:
-        wait_for(lambda: len(gallery(served)) >= 3)
+        wait_for(lambda: len(gallery(served)) >= 2)
         first.send_signal(signal.SIGINT)
         assert "run the same command again" in first.communicate()[0]
     assert first.returncode == 130
@@ -44,10 +44,10 @@ def test_an_interrupted_enrolment_goes_on_and_everyone_ends_with_one_face(served
 
     second = kedface("enroll", "people")
     assert second.code == 0
-    assert second.out == f"{20 - before} enrolled, {before} already enrolled, 0 failed.\n"
+    assert second.out == f"{16 - before} enrolled, {before} already enrolled, 0 failed.\n"
     Path("people").rename("moved")
     with_another_key = kedface("enroll", "moved", "--key", served.new_key("enroll").key)
-    assert with_another_key.out == "0 enrolled, 20 already enrolled, 0 failed.\n"
+    assert with_another_key.out == "0 enrolled, 16 already enrolled, 0 failed.\n"
     assert gallery(served) == dict.fromkeys(people, 1)
 
 

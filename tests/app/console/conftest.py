@@ -13,9 +13,14 @@ expect.set_options(timeout=30_000)
 @pytest.fixture(scope="module")
 def browser(portrait, tmp_path_factory):
     """Chromium, whose webcam shows the portrait."""
-    program = needed(shutil.which("chromium") or shutil.which("chromium-browser"), "Chromium")
+    names = ("chromium-headless-shell", "chromium", "chromium-browser")  # the first is the lightest
+    program = needed(next(filter(None, map(shutil.which, names)), None), "Chromium")
     (film := tmp_path_factory.mktemp("camera") / "portrait.mjpeg").write_bytes(portrait)
-    camera = ["--use-fake-device-for-media-stream", f"--use-file-for-fake-video-capture={film}"]
+    camera = [
+        "--use-fake-device-for-media-stream",
+        "--use-fake-ui-for-media-stream",
+        f"--use-file-for-fake-video-capture={film}",
+    ]
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(
             executable_path=program, args=[*camera, "--disable-gpu", "--disable-quic"]
@@ -25,7 +30,7 @@ def browser(portrait, tmp_path_factory):
 @pytest.fixture
 def console(browser, live):  # noqa: F811
     """The sign-in page. A script's error, a breach of the policy or a stray request fails it."""
-    with browser.new_context(permissions=["camera"], reduced_motion="reduce") as context:
+    with browser.new_context(reduced_motion="reduce") as context:
         page, faults = context.new_page(), []
         page.on("pageerror", faults.append)
         page.on("console", lambda line: "Policy" in line.text and faults.append(line.text))

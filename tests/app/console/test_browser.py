@@ -1,13 +1,24 @@
 """The console in Chromium, against the real service."""
 
+import zipfile
+
+import numpy as np
 import pytest
+from PIL import Image
 from playwright.sync_api import expect
 
+from core.vision.covers import draw_cover
 from tests.support.api import ok
 from tests.support.photos import opened, saved, tagged
 from tests.support.pictures import faceless, side_by_side
 
 NAME = "<img src=x> O'Neil/李?"
+
+
+def masked(photo, face):
+    landmarks = np.array([[point["x"], point["y"]] for point in face["landmarks"].values()])
+    pixels = draw_cover(np.array(opened(photo)), landmarks, "mask", np.random.default_rng(1))
+    return saved(Image.fromarray(pixels), "JPEG")
 
 
 def test_enrol_identify_verify_rename_and_delete(console, orl):
@@ -52,6 +63,9 @@ def test_enrol_identify_verify_rename_and_delete(console, orl):
     page.get_by_role("link", name=NAME).click()
     expect(page.get_by_role("heading", level=1)).to_have_text(NAME)
     expect(page.locator(".crop canvas")).to_be_visible()
+    with page.expect_download() as export:
+        console.press("Export")
+    assert zipfile.is_zipfile(export.value.path())
     console.press("Rename")
     console.type("Name", "person-9")
     expect(console.dialog).to_contain_text("That name is taken")
@@ -63,6 +77,13 @@ def test_enrol_identify_verify_rename_and_delete(console, orl):
     console.press("Delete", console.dialog)
     console.shows("1 person and 1 photo")
     assert [subject["name"] for subject in api.all_of("/v1/subjects")] == ["person-9"]
+
+    page.get_by_role("link", name="person-9").click()
+    page.get_by_role("button", name="Delete the photo").click()
+    console.press("Delete", console.dialog)
+    console.shows("No photos")
+    page.get_by_role("link", name="Add photos").click()
+    expect(page.get_by_label("Name")).to_have_value("person-9")
 
     with pytest.raises(Exception, match="TrustedHTML"):
         page.evaluate("() => { document.body.innerHTML = '<b>'; }")
@@ -89,7 +110,7 @@ def test_on_a_phone_by_keyboard_with_the_webcam(console, portrait):
 
     # The box lies on the face, whoever decodes the photo and however it is stored.
     image = opened(portrait)
-    box = ok(console.api.identify(portrait))["faces"][0]["box"]
+    [face] = ok(console.api.identify(portrait))["faces"]
     for photo in (tagged(image, 6), saved(image, "HEIF"), tagged(image, 8, "WEBP")):
         console.choose(b"words")
         console.shows("This is not a photo")
@@ -99,8 +120,14 @@ def test_on_a_phone_by_keyboard_with_the_webcam(console, portrait):
         scale = shown["width"] / image.width
         assert shown["height"] == pytest.approx(image.height * scale, abs=1)
         drawn = [mark["x"] - shown["x"], mark["y"] - shown["y"], mark["width"]]
-        assert drawn == pytest.approx([box[k] * scale for k in ("x", "y", "width")], abs=6)
+        assert drawn == pytest.approx([face["box"][k] * scale for k in ("x", "y", "width")], abs=6)
+    console.choose(masked(portrait, face))
+    expect(page.locator(".mark")).to_contain_text("Mask")
     assert page.evaluate("() => document.documentElement.scrollWidth") == 360
+
+    page.context.set_offline(True)
+    console.choose(portrait)
+    console.shows("kedface is not answering")
 
 
 def test_collections_keys_pages_and_roles(console):
