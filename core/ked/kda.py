@@ -63,6 +63,9 @@ class Scatter:
 
         Coordinates are multiplied by `scale` first. The ridge is `shrinkage` times the mean
         variance of all samples, and each v' (within + ridge) v is one.
+
+        The classes give one direction fewer than their number. Any more go to the coordinates
+        that vary most, which is where other people are likeliest to differ.
         """
         from scipy.linalg import eigh
 
@@ -70,9 +73,11 @@ class Scatter:
             matrix * scale * scale[:, None] for matrix in (self.between, self.within)
         )
         size = len(scale)
-        ridge = shrinkage * (np.trace(within) + np.trace(between)) / size
-        within[np.diag_indices(size)] += ridge
-        leading = size - min(dimension, self.classes - 1, size), size - 1
+        variances = within.diagonal() + between.diagonal()
+        within[np.diag_indices(size)] += shrinkage * variances.mean()
+        if dimension >= self.classes:
+            between[np.diag_indices(size)] += 1e-3 * variances
+        leading = size - min(dimension, size), size - 1
         _, vectors = eigh(
             between, within, subset_by_index=leading, overwrite_a=True, overwrite_b=True
         )
@@ -87,20 +92,23 @@ def fit_kda(
     shrinkage: float,
     weights: Sequence[float] | None = None,
     rounds: int = 4,
+    for_others: bool = False,
 ) -> Projection:
     """Learn a projection to at most `dimension` coordinates from labelled samples.
 
     `spaces` holds an orthonormal map for each kernel. Unless `weights` fixes them, the kernels'
-    weights are learned in turn with the projection, `rounds` times.
+    weights are learned in turn with the projection, `rounds` times. There are fewer coordinates
+    than classes, unless the projection is `for_others`: people who are not among the samples.
     """
     scatter = Scatter.of(spaces, features, labels)
+    dimension = dimension if for_others else min(dimension, scatter.classes - 1)
     sizes = [space.coefficients.shape[1] for space in spaces]
     ends = np.cumsum(sizes)
     blocks = [np.s_[end - size : end] for end, size in zip(ends, sizes, strict=True)]
 
     def solve(gammas: Floats) -> Floats:
         scale = np.repeat(np.sqrt(gammas), sizes)
-        return scatter.discriminants(scale, dimension, shrinkage) * scale[:, None]
+        return np.asarray(scatter.discriminants(scale, dimension, shrinkage) * scale[:, None])
 
     if weights is None:
         variances = np.array(

@@ -36,7 +36,7 @@ class Rbf:
         return cls(spread * mean_root(squared_distances(samples, samples)))
 
     def __call__(self, a: Floats, b: Floats) -> Floats:
-        return np.exp(squared_distances(a, b) / -(self.sigma**2))
+        return np.asarray(np.exp(squared_distances(a, b) / -(self.sigma**2)))
 
 
 def squared_distances(a: Floats, b: Floats) -> Floats:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from core.arrays import Bools, Floats
+from core.features.twins import TWIN_KINDS
 from core.ked.kda import Features, Projection
 
 POOR = "poor"
@@ -37,7 +38,11 @@ class Conditions:
 
     def __call__(self, features: Features) -> Floats:
         """(n, `count`) probabilities."""
-        return np.asarray(0.5 + 0.5 * np.tanh(self.logits(features) / 2))
+        probabilities = 0.5 + 0.5 * np.tanh(self.logits(features) / 2)
+        # A user's own kind was learned against the kinds before it, and they not against it.
+        for own in range(FIRST_COVER + len(TWIN_KINDS), self.count):
+            probabilities[:, FIRST_COVER:own] *= 1 - probabilities[:, own, None]
+        return np.asarray(probabilities)
 
     def occlusion(self, probabilities: Floats) -> Occlusion:
         strengths = probabilities[FIRST_COVER:]

@@ -161,6 +161,11 @@ def _model(manifest: dict[str, Any], arrays: _Arrays) -> Model:
     kernels = [KERNELS[term["kernel"]["name"]](**term["kernel"]["parameters"]) for term in terms]
     bases = [term["basis"] and arrays.get(term["basis"]) for term in terms]
 
+    calibration: dict[str, Any] = {
+        name: np.array(value) if isinstance(value, list) else value
+        for name, value in manifest["calibration"].items()
+    }
+
     def projection(name: str) -> Projection:
         maps = map(KernelMap, kernels, bases, (arrays.get(term[name]) for term in terms))
         weights = tuple(term["weight"] for term in terms)
@@ -182,11 +187,6 @@ def _model(manifest: dict[str, Any], arrays: _Arrays) -> Model:
             manifest["kinship"],
             Weights(**manifest["weights"]),
         ),
-        Calibration(
-            **{
-                name: np.array(value) if isinstance(value, list) else value
-                for name, value in manifest["calibration"].items()
-            }
-        ),
+        Calibration(**calibration),
         manifest["notes"],
     )

@@ -43,7 +43,7 @@ def fit_projection(data: Observations, recipe: Recipe) -> Projection:
         data = data[seen | (data.uses == Use.MIRROR) & (data.conditions == CLEAR)]
         spaces = [feature_space(Linear(), f, f.shape[1]) for f in data.features]
         settings = recipe.dimension, recipe.shrinkage, recipe.kernel_weights
-        return fit_kda(spaces, data.features, data.people, *settings)
+        return fit_kda(spaces, data.features, data.people, *settings, for_others=True)
     rows = np.flatnonzero(seen)
     sizes = np.bincount(data.people[rows])[data.people[rows]]
     data = data[rows[np.lexsort((data.people[rows], -sizes))][:MOST_SUBSPACE_ROWS]]

@@ -30,8 +30,8 @@ class Observations:
         return len(self.photos)
 
     def __getitem__(self, rows: Ints | Bools) -> "Observations":
-        labels = (self.photos, self.people, self.conditions, self.uses)
-        return Observations([f[rows] for f in self.features], *(label[rows] for label in labels))
+        labels = self.photos[rows], self.people[rows], self.conditions[rows], self.uses[rows]
+        return Observations([samples[rows] for samples in self.features], *labels)
 
     @classmethod
     def joined(cls, parts: Sequence["Observations"]) -> "Observations":

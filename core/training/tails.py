@@ -61,8 +61,9 @@ def with_new_states(calibration: Calibration, trials: Sequence[Trial]) -> Calibr
     for cell in product(range(count), repeat=2):
         if max(cell) >= known and (tail := _tail(trials, *cell)):
             usual = calibration.level(GRID[: len(tail.levels)])[-_TAIL:]
-            # The slope of a short tail is mostly noise.
-            stretch = np.clip(np.polyfit(usual, tail.levels[-_TAIL:], 1)[0], 0.85, 1.5)
+            # The slope of a short tail is mostly noise, so it may not loosen the rates past it.
+            least = 0.85 if tail.pairs >= 10**5 else 1
+            stretch = np.clip(np.polyfit(usual, tail.levels[-_TAIL:], 1)[0], least, 1.5)
             lines[cell] = stretch, np.mean((tail.levels[-_TAIL:] - stretch * usual)[-3:])
     at_default = lines @ [calibration.level(np.array(4.0)), 1]
     strictest = np.unravel_index(np.nanargmax(at_default), at_default.shape)

@@ -115,7 +115,8 @@ def _mask(sketch: Sketch, face: Floats, rng: Generator) -> None:
     if rng.random() < 0.25:  # the seam of a folding respirator
         sketch.stroke([(middle, top + 1), (face[2, 0], 85), (middle, chin)], cloth * 0.7, 1)
     if rng.random() < 0.2:  # a valve or a logo
-        spot = _lens((rng.uniform(30, 82), rng.uniform(84, 102)), *rng.uniform(4, 9, 2), 2.5)
+        place = rng.uniform(30, 82), rng.uniform(84, 102)
+        spot = _lens(place, rng.uniform(4, 9), rng.uniform(4, 9), 2.5)
         sketch.fill(spot, _colour(rng, [colour * 0.6], 0.5))
 
 
@@ -211,7 +212,7 @@ def _lens(
 def _colour(rng: Generator, usual: Sequence[Sequence[float] | Floats], share: float) -> Floats:
     """Near one of the `usual` colours with probability `share`, else any colour."""
     if rng.random() < share:
-        return np.clip(np.add(usual[rng.integers(len(usual))], rng.normal(0, 6, 3)), 0, 255)
+        return np.clip(np.add(usual[int(rng.integers(len(usual)))], rng.normal(0, 6, 3)), 0, 255)
     return rng.uniform(0, 255, 3)
 
 
@@ -232,14 +233,16 @@ def _cloth(colour: Floats, middle: float, rng: Generator) -> Floats:
             along,
             along * across,
             along + across - 1,
-            _blotches(rng, *[rng.integers(10, 50)] * 2),
+            _blotches(rng, *[int(rng.integers(10, 50))] * 2),
         )
         inked = prints[rng.integers(len(prints))] > 0.2
         cloth = np.where(inked[..., None], rng.uniform(0, 255, 3).astype(np.float32), cloth)
     sideways = (_X - np.float32(middle)) / 45
     shade = 1 - rng.uniform(0.05, 0.4) * sideways**2 + rng.normal(0, 0.12) * sideways
     shade -= rng.uniform(0, 0.3) * np.clip((_Y - 85) / 35, 0, 1)
-    shade += rng.uniform(0.01, 0.07) * _blotches(rng, rng.integers(8, 36), rng.integers(5, 12))
+    shade += rng.uniform(0.01, 0.07) * _blotches(
+        rng, int(rng.integers(8, 36)), int(rng.integers(5, 12))
+    )
     if rng.random() < 0.55:
         folds = (_Y + rng.uniform(-6, 8) * sideways**2) / rng.uniform(7, 14) + rng.random()
         shade += rng.uniform(0.08, 0.28) * (folds % 1 - 0.5)

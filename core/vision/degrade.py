@@ -40,5 +40,6 @@ def _streak(radius: float, angle: float) -> Floats:
     middle = int(radius) + 1
     ends = middle + np.outer([-1, 1], [radius * np.cos(angle), radius * np.sin(angle)])
     kernel = np.zeros((2 * middle + 1,) * 2, np.float32)
-    cv2.line(kernel, *np.round(ends).astype(int).tolist(), 1)
-    return kernel / kernel.sum()
+    start, end = np.round(ends).astype(int).tolist()
+    cv2.line(kernel, start, end, 1)
+    return np.asarray(kernel / kernel.sum())

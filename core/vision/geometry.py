@@ -25,7 +25,7 @@ def rotation(degrees: float) -> Floats:
 
 def transform(matrix: Floats, points: Floats) -> Floats:
     """Apply `matrix` to points of shape (..., 2)."""
-    return points @ matrix[:2, :2].T + matrix[:2, 2]
+    return np.asarray(points @ matrix[:2, :2].T + matrix[:2, 2])
 
 
 def scale_of(matrix: Floats) -> float:

@@ -124,7 +124,7 @@ def _at_defaults(matcher: Matcher, probes: ByCondition, gallery: Shots) -> Table
     plans[f"{people:,}"] = [everyone]
     if people >= 4 * LOOK_ALIKE_GROUP:
         plans[f"about {LOOK_ALIKE_GROUP} look-alikes"] = list(_look_alikes(probes[CLEAR], gallery))
-    rows = []
+    rows: list[list[Cell]] = []
     for name, plan in plans.items():
         for condition, shots in probes.items():
             named, right = [], []
@@ -203,7 +203,8 @@ def _verification(matcher: Matcher, probes: ByCondition, gallery: Shots) -> Tabl
 
 
 def _reported(model: Model, probes: ByCondition) -> Table:
-    kinds, rows = (NONE, *model.conditions.covers), []
+    kinds = NONE, *model.conditions.covers
+    rows: list[list[Cell]] = []
     for condition, shots in probes.items():
         reported = np.array([model.conditions.occlusion(p).kind for p in shots.probes.conditions])
         hits = [(reported == kind) & shots.found for kind in kinds]
@@ -221,7 +222,7 @@ def _pairs(camera: Camera, pairs: Sequence[Pair]) -> Table:
     methods = {"kedface": verify(camera.engine.matcher, shots, shots, rows)}
     if shots.baseline is not None:
         methods["baseline"] = np.prod(shots.baseline[rows], axis=1).sum(axis=1)
-    results = []
+    results: list[list[Cell]] = []
     for name, scores in methods.items():
         thresholds = {f: best_threshold(scores[folds != f], same[folds != f]) for f in set(folds)}
         right = (scores >= np.array([thresholds[fold] for fold in folds])) == same

@@ -40,10 +40,8 @@ class Answers:
         return self.scores[~self.mated]
 
     def misses(self) -> Bools:
-        return (
-            self.genuine
-            <= np.sort(self.strangers)[::-1][int(STRANGERS_NAMED * len(self.strangers))]
-        )
+        threshold = np.sort(self.strangers)[::-1][int(STRANGERS_NAMED * len(self.strangers))]
+        return self.genuine <= float(threshold)
 
 
 def identify(matcher: Matcher, probes: Shots, gallery: Shots) -> Answers:
@@ -51,7 +49,7 @@ def identify(matcher: Matcher, probes: Shots, gallery: Shots) -> Answers:
     enrolled = gallery[gallery.found]
     subjects = np.unique(enrolled.people, return_inverse=True)[1]
     scores, right = np.full(len(probes), -np.inf), np.zeros(len(probes), bool)
-    for row in np.flatnonzero(probes.found & (len(enrolled) > 0)):
+    for row in np.flatnonzero(probes.found & (len(enrolled) > 0)).tolist():
         probe, faces = probes.probes[row : row + 1], _shortlist(probes, row, enrolled)
         found = matcher.scores(probe, enrolled.references[faces], subjects[faces], len(enrolled))
         scores[row], right[row] = (
@@ -66,7 +64,7 @@ def sparse_table(classifier: Classifier, probes: Shots, gallery: Shots) -> Float
     plain = replace(classifier, weights=replace(classifier.weights, crowding=0))
     subjects = np.unique(gallery.people, return_inverse=True)[1]
     table = np.full((len(probes), len(gallery)), -np.inf, np.float32)
-    for row in np.flatnonzero(probes.found):
+    for row in np.flatnonzero(probes.found).tolist():
         probe, faces = probes.probes[row : row + 1], _shortlist(probes, row, gallery)
         table[row, faces] = plain.scores(probe, gallery.references[faces], subjects[faces])[0]
     return table

@@ -43,7 +43,10 @@ def stages(
 
     if probes.baseline is not None and gallery.baseline is not None:
         table = probes.baseline @ gallery.baseline.T
-        yield BASELINE, Answers.of_table(table, probes.baseline.any(axis=1), probes, gallery)
+        yield (
+            BASELINE,
+            Answers.of_table(table, np.linalg.norm(probes.baseline, axis=1) > 0, probes, gallery),
+        )
     if "embedding" in model.features:
         yield "+ landmarks looked at again, mirror images", cosines(("embedding",), np.hstack)
     if simpler:

@@ -1,0 +1,82 @@
+"""Calibration against made-up people, of whom there can be enough to count rare events."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from core.arrays import unit
+from core.decision import score_of_rate
+from core.errors import DataError
+from core.matching.classifier import Classifier, Weights
+from core.matching.matcher import Matcher
+from core.training.fit import Faces
+from core.training.recalibrate import faces_of_templates, recalibrate
+from core.training.tails import fit_calibration, lowest_rate, refit
+
+RNG = np.random.default_rng(0)
+CLASSIFIER = Classifier({}, unit(RNG.normal(size=(100, 64))).astype(np.float32), 0, 0.6, Weights())
+COVER, SOURCE = unit(RNG.normal(size=(2, 64)))
+
+
+def people(count, seed, covered=0, look=0.0):
+    """The first `covered` share a cover, which makes them alike; all share a `look`."""
+    vectors = np.random.default_rng(seed).normal(size=(count, 64)) / 8 + look * SOURCE
+    conditions = np.zeros((count, 3), np.float32)
+    vectors[:covered] += 0.5 * COVER
+    conditions[:covered, 2] = 1
+    signatures = CLASSIFIER.signatures(vectors[:, None].astype(np.float32), conditions)
+    return Faces(signatures, signatures, np.arange(count))
+
+
+def accepted(calibration, left, right, rate):
+    """The share of all pairs that verify, from the 5% that are most alike."""
+    matcher, table = Matcher(CLASSIFIER, calibration), CLASSIFIER.similarities(left, right)
+    pairs = np.argwhere(table > np.quantile(table, 0.95))
+    scores = [
+        matcher.scores(left[i : i + 1], right[j : j + 1], np.zeros(1, int), 1) for i, j in pairs
+    ]
+    return np.sum(np.array(scores) >= score_of_rate(rate)) / table.size
+
+
+@pytest.fixture(scope="module")
+def calibration():
+    return fit_calibration([(CLASSIFIER, people(1200, 1, covered=600))])
+
+
+@pytest.mark.parametrize("covered", [(0, 0), (120, 0), (120, 120)])
+def test_the_rate_holds_for_new_people_in_each_pair_of_conditions(calibration, covered):
+    left, right = people(120, 2, covered[0]), people(120, 3, covered[1])
+    assert 0.006 < accepted(calibration, left.probes, right.references, 0.01) < 0.015
+
+
+def test_a_condition_never_seen_is_treated_as_the_strictest(calibration):
+    assert calibration.shifts[1, 1] == calibration.shifts[2, 2] > 0.1
+
+
+def test_refitting_restores_the_rate_among_look_alikes(calibration):
+    left, right = people(120, 2, look=0.4).probes, people(120, 3, look=0.4).references
+    assert accepted(calibration, left, right, 0.01) > 0.04
+    own = refit(calibration, (CLASSIFIER, people(300, 4, look=0.4)))
+    assert 0.004 < accepted(own, left, right, 0.01) < 0.013
+
+
+def test_few_faces_never_loosen_a_rate_that_they_cannot_measure(calibration):
+    strict = replace(calibration, knots=calibration.knots + 0.2)
+    own = refit(strict, (CLASSIFIER, people(30, 5)))
+    assert lowest_rate(own.pairs) == pytest.approx(10**-1.5)
+    assert own.level(1.0) < strict.level(1.0) - 0.1
+    assert own.level(4.0) >= strict.level(4.0)
+    with pytest.raises(DataError, match="15 people"):
+        refit(strict, (CLASSIFIER, people(14, 5)))
+
+
+def test_a_gallery_calibrates_its_own_model(engine):
+    model, rng = engine.model, np.random.default_rng(0)
+    vectors = (rng.normal(size=(200, 1, 128)) + rng.normal(size=128) / 2).astype(np.float32)
+    clear = np.zeros((200, model.conditions.count), np.float32)
+    templates = model.classifier.signatures(vectors.repeat(3, axis=1), clear).templates()
+    result = recalibrate(model, faces_of_templates(model, [[one] for one in templates]))
+    assert result.model.calibration.pairs == 19_900
+    assert list(result.rates) == [0.1, 0.01, 0.001]
+    assert result.rates[0.01] > 0.02

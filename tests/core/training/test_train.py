@@ -1,0 +1,133 @@
+"""`kedface train` and `kedface calibrate` on ORL photos."""
+
+import shutil
+
+import numpy as np
+import pytest
+from PIL import ImageDraw
+from typer.testing import CliRunner
+
+from app.cli.main import cli
+from core.datasets.samples import Sample
+from core.engine import Engine
+from core.errors import DataError
+from core.ked.chi_square import ChiSquareKernel
+from core.model.file import load_model, model_bytes, packaged_model, parse_model
+from core.training.append import append_covers
+from core.training.photos import Reader
+from core.training.recipe import DEFAULTS, Term
+from core.training.train import Trainer
+from core.vision.runtime import Runtime
+from tests.support.photos import enrolled, opened, probes, saved
+
+
+@pytest.fixture(scope="module")
+def photos(tmp_path_factory, orl_dir):
+    """Twenty people, half of them with a second photo, and the clutter of a real folder."""
+    folder = tmp_path_factory.mktemp("people")
+    for person in range(1, 21):
+        (folder / f"Zoë {person}").mkdir()
+        for number in range(1, 2 + person % 2):
+            shutil.copy(orl_dir / f"s{person}" / f"{number}.pgm", folder / f"Zoë {person}")
+    (folder / "Zoë 1" / ".DS_Store").write_bytes(b"\0")
+    (folder / "Zoë 2" / "broken.jpg").write_bytes(b"\xff\xd8\xff")
+    return folder
+
+
+@pytest.fixture
+def kedface(weights_dir, tmp_path):
+    def run(*arguments):
+        settings = {"KEDFACE_WEIGHTS_DIR": str(weights_dir), "KEDFACE_DATA_DIR": str(tmp_path)}
+        return CliRunner().invoke(
+            cli, list(map(str, arguments)), env=settings, catch_exceptions=False
+        )
+
+    return run
+
+
+def first_candidates(model, weights_dir, orl, people=range(31, 39)):
+    """How many of eight people that training never saw come first for their second photo."""
+    engine = Engine.open(model, Runtime(weights_dir))
+    templates = [enrolled(engine, orl(person, 1)).template for person in people]
+    tried = (probes(engine, orl(person, 2))[0] for person in people)
+    best = [engine.matcher.identify(probe, templates, people, len(people))[0] for probe in tried]
+    return sum(candidate.subject == person for candidate, person in zip(best, people, strict=True))
+
+
+def test_a_folder_becomes_a_model_that_knows_other_people(
+    kedface, photos, tmp_path, weights_dir, orl
+):
+    result = kedface("train", photos, "--out", tmp_path / "own.kedface", "--threads", 1)
+    assert "broken.jpg" in result.stderr
+    assert "Left out 1 " in result.stderr
+    assert "lower ones are extrapolated" in result.stdout
+    model = load_model(tmp_path / "own.kedface")
+    assert (model.notes["people"], model.notes["photos"]) == (20, 30)
+    assert set(model.classifier.atoms) == {"mask", "sunglasses", "scarf", "hat"}
+    assert model.key_dimension == 128
+    assert first_candidates(model, weights_dir, orl) == 8
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        ["--feature", "pixels", "--projection", "dslfda"],
+        ["--feature", "LBP:chi-square", "--feature", "pixels:rbf"],
+    ],
+)
+def test_other_projections_and_kernels_serve(kedface, photos, tmp_path, weights_dir, orl, options):
+    kedface(
+        "train", photos, "--out", tmp_path / "m", "--pipeline", "classic", "--threads", 1, *options
+    )
+    model = load_model(tmp_path / "m")
+    first = model.projection.maps[0]
+    if "dslfda" in options:
+        assert np.mean(first.coefficients == 0) > 0.3
+    else:
+        assert isinstance(first.kernel, ChiSquareKernel)
+        assert len(first.basis) <= 60  # means of five views or more, and no view itself
+        assert min(model.projection.weights) > 0
+    assert first_candidates(model, weights_dir, orl) >= 4  # chance gives one
+
+
+def test_too_few_people_are_refused_at_once(orl_dir):
+    samples = [Sample(orl_dir / "s1" / "1.pgm", "one")]
+    with pytest.raises(DataError, match="enrol them"):
+        Trainer(Runtime(), Reader()).train(samples, DEFAULTS["neural"])
+    with pytest.raises(DataError, match="chi-square"):
+        Term.parse("lbp:cubic")
+
+
+def test_a_new_kind_of_cover_needs_no_new_enrolment(engine, weights_dir, orl, tmp_path):
+    def patched(person, number):
+        image = opened(orl(person, number))
+        ImageDraw.Draw(image).ellipse((14, 36, 44, 64), 235)
+        return saved(image, "PNG")
+
+    samples = []
+    for person in range(1, 15):
+        for condition, data in (("clear", orl(person, 1)), ("patch", patched(person, 2))):
+            (path := tmp_path / f"{person}-{condition}").write_bytes(data)
+            samples.append(Sample(path, str(person), condition=condition))
+    trainer = Trainer(Runtime(weights_dir), Reader())
+    model = parse_model(
+        model_bytes(append_covers(trainer, engine.model, samples, DEFAULTS["neural"]))
+    )
+    assert model.id == engine.model.id
+    assert list(model.classifier.atoms)[-1] == "patch"
+
+    taught = Engine.open(model, Runtime(weights_dir))
+    old_templates = [enrolled(engine, orl(person, 1)).template for person in (31, 32, 33)]
+    for person in (31, 32, 33):
+        (clear,), (probe,) = probes(taught, orl(person, 2)), probes(taught, patched(person, 2))
+        assert (clear.occlusion.kind, probe.occlusion.kind) == ("none", "patch")
+        assert taught.matcher.identify(probe, old_templates, (31, 32, 33), 3)[0].subject == person
+
+
+def test_calibration_keeps_templates_and_says_what_the_photos_support(kedface, photos, tmp_path):
+    result = kedface("calibrate", photos, "--out", tmp_path / "own.kedface", "--threads", 1)
+    assert "425 pairs" in result.stdout
+    assert "down to 1 in 32;" in result.stdout
+    own, packaged = load_model(tmp_path / "own.kedface"), load_model(packaged_model("neural"))
+    assert own.id == packaged.id
+    assert own.calibration.level(4.0) > packaged.calibration.level(4.0) + 0.05  # one camera
