@@ -18,23 +18,30 @@ PROGRAMS = ENVIRONMENT / ("Scripts" if os.name == "nt" else "bin")
 LINTERS = (["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], ["lint-imports"])
 
 
-def install(lock: str) -> None:
-    """Bring the environment up to the lock file, unless it is there already."""
-    wanted = ROOT / "requirements" / lock
-    inputs = wanted.read_bytes() + (ROOT / "pyproject.toml").read_bytes() + bytes(ROOT)
-    stamp = ENVIRONMENT / f"installed-{hashlib.sha256(inputs).hexdigest()[:16]}"
-    if stamp.exists():
+def install(*locks: str) -> None:
+    """Bring the environment up to these lock files. What is there already costs no time."""
+    project = (ROOT / "pyproject.toml").read_bytes() + bytes(ROOT)
+    for lock in (ROOT / "requirements" / name for name in locks):
+        pip_install(lock.read_bytes(), "--require-hashes", "--requirement", str(lock))
+    pip_install(project, "--editable", str(ROOT))
+
+
+def pip_install(inputs: bytes, *arguments: str) -> None:
+    """Unless the last installation of that kind had the same inputs."""
+    stamp = ENVIRONMENT / f"installed-{Path(arguments[-1]).stem}"
+    digest = hashlib.sha256(inputs).hexdigest()
+    if stamp.exists() and stamp.read_text() == digest:
         return
-    print(f"Installing into {ENVIRONMENT}. This takes a minute, once.", file=sys.stderr)
-    try:
-        venv.create(ENVIRONMENT, with_pip=True, symlinks=os.name != "nt")
-    except (subprocess.CalledProcessError, SystemExit):
-        sys.exit("This Python cannot make an environment. On Debian, install python3-venv.")
+    print(f"Installing {arguments[-1]} into {ENVIRONMENT} ...", file=sys.stderr)
+    if not any(PROGRAMS.glob("pip*")):
+        try:
+            venv.create(ENVIRONMENT, with_pip=True, symlinks=os.name != "nt")
+        except (subprocess.CalledProcessError, SystemExit):
+            sys.exit("This Python cannot make an environment. On Debian, install python3-venv.")
     pip = [str(PROGRAMS / "python"), "-m", "pip", "install", "--quiet", "--no-deps"]
-    for arguments in (["--require-hashes", "-r", str(wanted)], ["--editable", str(ROOT)]):
-        if subprocess.call([*pip, *arguments], stdout=sys.stderr):
-            sys.exit("The installation failed. pip's message above says why.")
-    stamp.touch()
+    if subprocess.call([*pip, *arguments], stdout=sys.stderr):
+        sys.exit("The installation failed. pip's message above says why.")
+    stamp.write_text(digest)
 
 
 def become(program: str, *arguments: str) -> None:
@@ -49,11 +56,11 @@ def main(arguments: list[str]) -> None:
     if sys.version_info < (3, 11):  # noqa: UP036 (this file is what an older Python runs)
         sys.exit("kedface needs Python 3.11 or newer.")
     if arguments[:1] == ["test"]:
-        install("dev.txt")
+        install("run.txt", "dev.txt")
         os.chdir(ROOT)
         become("pytest", "--numprocesses=auto", "--maxprocesses=4", *arguments[1:])
     elif arguments == ["lint"]:
-        install("dev.txt")
+        install("run.txt", "dev.txt")
         failures = [subprocess.call([PROGRAMS / name, *rest], cwd=ROOT) for name, *rest in LINTERS]
         sys.exit(any(failures))
     else:
