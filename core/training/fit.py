@@ -40,7 +40,8 @@ def fit_projection(data: Observations, recipe: Recipe) -> Projection:
     """Covered and poor views count among each person's samples, so the projection ignores both."""
     seen = (data.uses == Use.VIEW) & (data.conditions != HOPELESS)
     if recipe.projection == "kda":
-        data = data[seen | (data.uses == Use.MIRROR) & (data.conditions == CLEAR)]
+        again = np.isin(data.uses, [Use.MIRROR, Use.RETAKEN]) & (data.conditions == CLEAR)
+        data = data[seen | again]
         spaces = [feature_space(Linear(), f, f.shape[1]) for f in data.features]
         settings = recipe.dimension, recipe.shrinkage, recipe.kernel_weights
         return fit_kda(spaces, data.features, data.people, *settings, for_others=True)

@@ -13,6 +13,7 @@ from core.features.twins import TWIN_KINDS, twin
 from core.features.view import View
 from core.matching.conditions import HOPELESS, POOR
 from core.vision.align import FACE, align
+from core.vision.cameras import retaken
 from core.vision.covers import draw_cover
 from core.vision.decode import Photo
 from core.vision.degrade import FLAWS, degrade
@@ -33,6 +34,8 @@ class Use(StrEnum):
     """A covered face before it is realigned, which is when its cover has to be told."""
     VIEW = "view"
     MIRROR = "mirror"
+    RETAKEN = "retaken"
+    """With other surroundings, for features that would match those."""
 
 
 Look = tuple[str, str, View]
@@ -65,6 +68,10 @@ class Studio:
                 seen, _ = self.covered(stage, kind, rng)
             if seen:
                 yield from self._both_ways(seen, kind, glance=kind == "scarf" or number % 4 < 2)
+        if self.detector is None:
+            other = np.random.default_rng([2, number])
+            pixels, landmarks = retaken(view.photo, view.landmarks, other)
+            yield CLEAR, Use.RETAKEN, View(Photo.from_pixels(pixels), landmarks)
 
     def covered(self, stage: Pixels, kind: str, rng: Generator) -> tuple[View | None, Floats]:
         """The face as found under a drawn cover, and its true landmarks.
