@@ -15,6 +15,8 @@ from core.arrays import Floats, Pixels
 from core.errors import CorruptImageError, ImageTooLargeError, UnsupportedImageError
 from core.vision.geometry import corners, resize, scale_of, shift, transform
 
+Size = tuple[int, int]
+
 DEFAULT_MAX_PIXELS = 120_000_000
 WORKING_SIDE = 640
 """A JPEG is first decoded at the smallest size whose longer side is at least this."""
@@ -27,7 +29,7 @@ _BYTES_PER_PIXEL = {
     "PNG": 5,
     "HEIF": 11,
     "AVIF": 13,
-    "WEBP": 17,
+    "WEBP": 9,
     "TIFF": 9,
     "BMP": 5,
     "GIF": 2,
@@ -59,8 +61,9 @@ class Photo:
     `width`, `height` and all coordinates are those that a viewer shows. One thread at a time.
     """
 
-    def __init__(self, reopen: Callable[[], Image.Image], header: Image.Image) -> None:
-        self._reopen = reopen
+    def __init__(self, decode: Callable[[Size], Image.Image], header: Image.Image) -> None:
+        """`decode` gives the stored pixels, at no less than the size it is asked for."""
+        self._decode = decode
         self._stored_size = header.size
         self._decoded: Image.Image | None = None
         self._array: Pixels | None = None
@@ -75,7 +78,7 @@ class Photo:
     @classmethod
     def from_pixels(cls, pixels: Pixels) -> "Photo":
         image = Image.fromarray(pixels)
-        return cls(lambda: image, image)
+        return cls(lambda _: image, image)
 
     def load(self) -> None:
         """Decode what detection starts from, so that a damaged file shows now."""
@@ -110,10 +113,7 @@ class Photo:
         if self._decoded is None or self._decoded.width < width:
             self._decoded = self._array = None  # free the coarser copy first
             with _damage_reported():
-                image = self._reopen()
-                image.draft(None, (width, height))
-                image.load()
-                self._decoded = _eight_bit_opaque(image)
+                self._decoded = _eight_bit_opaque(self._decode((width, height)))
             if max(self._decoded.size) <= _SMALL_SIDE:
                 self._array = np.asarray(self._decoded)
         return self._decoded
@@ -124,6 +124,14 @@ def open_photo(data: bytes, max_pixels: int = DEFAULT_MAX_PIXELS) -> Photo:
 
     def reopen() -> Image.Image:
         return Image.open(io.BytesIO(data), formats=list(_BYTES_PER_PIXEL))
+
+    def decode(least: Size) -> Image.Image:
+        if header.format == "WEBP":
+            return _decode_webp(data)
+        image = reopen()
+        image.draft(None, least)
+        image.load()
+        return image
 
     if not data:
         raise CorruptImageError("The file is empty. Send the photo's bytes.")
@@ -136,7 +144,7 @@ def open_photo(data: bytes, max_pixels: int = DEFAULT_MAX_PIXELS) -> Photo:
             f"The photo has {header.width * header.height / 1e6:.1f} megapixels and the limit is "
             f"{max_pixels / 1e6:g}. Send a smaller copy."
         )
-    return Photo(reopen, header)
+    return Photo(decode, header)
 
 
 def encode_jpeg(pixels: Pixels) -> bytes:
@@ -144,6 +152,16 @@ def encode_jpeg(pixels: Pixels) -> bytes:
     buffer = io.BytesIO()
     Image.fromarray(pixels).save(buffer, "JPEG", quality=93)
     return buffer.getvalue()
+
+
+def _decode_webp(data: bytes) -> Image.Image:
+    """By OpenCV, since Pillow holds four copies of the pixels at once."""
+    pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
+    if pixels is None:
+        raise ValueError
+    height, width, channels = pixels.shape
+    mode, order = "RGBA"[:channels], "BGRA"[:channels]
+    return Image.frombytes(mode, (width, height), pixels.data, "raw", order)
 
 
 def _warped(pixels: Pixels, matrix: Floats, width: int, height: int) -> Pixels:
