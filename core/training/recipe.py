@@ -74,7 +74,10 @@ DEFAULTS: dict[Pipeline, Recipe] = {
         "classic",
         (Term("folded-lbp-roots"), Term("folded-gabor")),
         dimension=200,
+        shrinkage=0.3,
         twins=False,
+        floor=0.22,  # how much higher than LFW's the impostors among ORL's people 1 to 30 score
         folds=2,
+        photos_per_person=12,
     ),
 }
