@@ -48,7 +48,8 @@ def evaluate_identification(
     first = splits[0]
     enrolled = {shot.sample.person for shot in first.gallery}
     probes = [shot.sample for shot in first.probes if shot.cover is None]
-    facts = settings.facts(describer, results.kernel_weights) | {
+    facts = settings.facts(describer, results.kernel_weights)
+    facts |= {
         "Splits": len(splits),
         "Training photos": len(first.train),
         "Gallery": f"{len(first.gallery):,} photos of {len(enrolled):,} people",

@@ -81,7 +81,7 @@ class KernelTable:
         left, right = a[:, 0].astype(int), b[:, 0].astype(int)
         rows, columns = self.row_at[left], self.column_at[right]
         if min(rows.min(initial=0), columns.min()) >= 0:
-            return self.values[rows].take(columns, axis=1)
+            return np.asarray(self.values[rows].take(columns, axis=1))
         return self.kernel(*(self.features[side].astype(np.float32) for side in (left, right)))
 
     def space(self, basis: Ints) -> KernelMap:

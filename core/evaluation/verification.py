@@ -100,7 +100,8 @@ def evaluate_pairs(
         for name, values in found.items():
             scores[name][usable & (folds == fold)] = values
 
-    facts = settings.facts(describer, weights) | {
+    facts = settings.facts(describer, weights)
+    facts |= {
         "Pairs": f"{len(pairs):,} in {len(members)} folds",
         "Pairs with a photo that cannot be used": int((~usable).sum()),
         "Training photos in a fold": round(np.mean([len(p.train) for p in plans.values()]).item()),

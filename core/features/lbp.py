@@ -36,7 +36,7 @@ def codes(images: Floats) -> Pixels:
     for bit, offset in enumerate(_CIRCLE):
         neighbour = cv2.getRectSubPix(sheet, sheet.shape[::-1], (middle + offset).tolist())
         patterns += (neighbour >= centre).view(np.uint8) * np.uint8(1 << bit)
-    bins = np.asarray(cv2.LUT(patterns, _BIN_OF_PATTERN)).reshape(images.shape)
+    bins = np.asarray(cv2.LUT(patterns, _BIN_OF_PATTERN), np.uint8).reshape(images.shape)
     return bins[:, RADIUS:-RADIUS, RADIUS:-RADIUS]
 
 
