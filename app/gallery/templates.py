@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from datetime import datetime
 from typing import NamedTuple
 
 import numpy as np
@@ -21,11 +22,14 @@ class Owned(NamedTuple):
     subject_id: str
     subject: str
     template: bytes
+    expires_at: datetime | None
 
 
 _OF_MODEL = templates.c.model_id == bindparam("model_id")
 _OWNED = (
-    select(faces.c.number, subjects.c.id, subjects.c.name, templates.c.template)
+    select(
+        faces.c.number, subjects.c.id, subjects.c.name, templates.c.template, subjects.c.expires_at
+    )
     .select_from(faces.join(subjects).join(templates))
     .where(_OF_MODEL, UNEXPIRED)
 )
