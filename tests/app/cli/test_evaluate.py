@@ -1,6 +1,7 @@
 import json
 import re
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,6 +11,10 @@ from typer.testing import CliRunner
 
 from app.cli.evaluate import commands
 from core.errors import DataError
+from core.ked.kda import Projection
+from core.ked.kernels import Linear
+from core.ked.space import KernelMap
+from core.model.file import load_model, packaged_model, save_model
 from core.vision.viola_jones import ViolaJones
 
 PEOPLE = range(1, 13)
@@ -114,3 +119,24 @@ def test_subspaces_are_compared_and_drawn(evaluate, photos, tmp_path, source):
     assert list(shares) == ["PCA", "LDA", "LPP", "LFDA", "SLDA", "DSLFDA"]
     assert shares["DSLFDA"] >= 0.75
     assert page.count('class="picture"') == 6 * 10
+
+
+def test_a_models_projections_are_drawn_if_it_works_on_pixels(tmp_path):
+    def draw(path):
+        words = ["evaluate", "projections", str(path), "--out", str(tmp_path)]
+        CliRunner().invoke(commands, words, catch_exceptions=False)
+        return (tmp_path / "report.html").read_text(encoding="utf-8")
+
+    with pytest.raises(DataError, match="--feature pixels"):
+        draw(packaged_model("classic"))
+
+    loadings = np.zeros((1024, 3))
+    loadings[:256] = 1
+    sparse = Projection((KernelMap(Linear(), None, loadings),), np.zeros(3), (1.0,))
+    model = load_model(packaged_model("classic"))
+    conditions = replace(model.conditions, logits=sparse)
+    model = replace(model, features=("pixels",), projection=sparse, conditions=conditions)
+    save_model(model, tmp_path / "model")
+    page = draw(tmp_path / "model")
+    assert page.count('class="picture"') == 3
+    assert "75.0%" in page
