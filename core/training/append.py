@@ -66,7 +66,9 @@ def _with_more_logits(
     coordinates = replace(
         data, features=[to(f) for to, f in zip(spaces, data.features, strict=True)]
     )
-    new = over_features(fit_logits(coordinates, [data.conditions == k for k in kinds]), spaces)
+    # That there are few photos of a cover does not mean that it is seldom worn.
+    truths = [data.conditions == kind for kind in kinds]
+    new = over_features(fit_logits(coordinates, truths, "balanced"), spaces)
     maps = tuple(
         KernelMap(old.kernel, old.basis, np.hstack([old.coefficients, more.coefficients]))
         for old, more in zip(logits.maps, new.maps, strict=True)

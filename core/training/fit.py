@@ -59,7 +59,9 @@ def fit_conditions(data: Observations, covers: tuple[str, ...]) -> Conditions:
     return Conditions(covers, fit_logits(data, truths))
 
 
-def fit_logits(data: Observations, truths: Sequence[Bools]) -> Projection:
+def fit_logits(
+    data: Observations, truths: Sequence[Bools], class_weight: str | None = None
+) -> Projection:
     """A logistic regression for each truth. One that the photos never show is never reported."""
     rows = np.flatnonzero(np.isin(data.uses, [Use.VIEW, Use.GLANCE]))[:MOST_CONDITION_ROWS]
     samples = np.hstack([f[rows] for f in data.features])
@@ -70,7 +72,8 @@ def fit_logits(data: Observations, truths: Sequence[Bools]) -> Projection:
     directions, offsets = np.zeros((len(mean), len(truths))), np.full(len(truths), 20.0)
     for column, truth in enumerate(truths):
         if truth[rows].any():
-            fitted = LogisticRegression(C=30, max_iter=300).fit(samples, truth[rows])
+            fitted = LogisticRegression(C=30, class_weight=class_weight, max_iter=300)
+            fitted.fit(samples, truth[rows])
             directions[:, column] = fitted.coef_[0] / scale
             offsets[column] = mean @ directions[:, column] - fitted.intercept_[0]
     return over_coordinates(directions, offsets, data)

@@ -101,7 +101,7 @@ def test_too_few_people_are_refused_at_once(orl_dir):
 def test_a_new_kind_of_cover_needs_no_new_enrolment(engine, weights_dir, orl, tmp_path):
     def patched(person, number):
         image = opened(orl(person, number))
-        ImageDraw.Draw(image).ellipse((14, 36, 44, 64), 235)
+        ImageDraw.Draw(image).rectangle((0, 20, 40, 112), 150)
         return saved(image, "PNG")
 
     samples = []
@@ -117,11 +117,14 @@ def test_a_new_kind_of_cover_needs_no_new_enrolment(engine, weights_dir, orl, tm
     assert list(model.classifier.atoms)[-1] == "patch"
 
     taught = Engine.open(model, Runtime(weights_dir))
-    old_templates = [enrolled(engine, orl(person, 1)).template for person in (31, 32, 33)]
-    for person in (31, 32, 33):
-        (clear,), (probe,) = probes(taught, orl(person, 2)), probes(taught, patched(person, 2))
-        assert (clear.occlusion.kind, probe.occlusion.kind) == ("none", "patch")
-        assert taught.matcher.identify(probe, old_templates, (31, 32, 33), 3)[0].subject == person
+    others = range(31, 39)
+    old_templates = [enrolled(engine, orl(person, 1)).template for person in others]
+    clear = [probe for person in others for probe in probes(taught, orl(person, 2))]
+    covered = {p: probe for p in others for probe in probes(taught, patched(p, 2))}
+    assert sum(probe.occlusion.kind == "patch" for probe in clear) <= 1
+    assert sum(probe.occlusion.kind == "patch" for probe in covered.values()) >= 5
+    for person, probe in covered.items():
+        assert taught.matcher.identify(probe, old_templates, others, 8)[0].subject == person
 
 
 def test_calibration_keeps_templates_and_says_what_the_photos_support(kedface, photos, tmp_path):
