@@ -22,6 +22,7 @@ from core.evaluation.open_set.searches import (
     Answers,
     false_matches,
     identify,
+    shortlist_scores,
     verify,
 )
 from core.evaluation.open_set.shots import Camera, Shots
@@ -35,6 +36,8 @@ SMALL_GALLERIES = (10, 100)
 TRIALS = 4
 """How many small galleries each stranger is tried against."""
 LOOK_ALIKE_GROUP = 100
+
+_MEASURES = ("false matches in 10,000", "genuine accepted (%)")
 
 ByCondition = Mapping[str, Shots]
 
@@ -69,6 +72,7 @@ def single_sample(
         _misses(answers),
         _det(answers),
         _at_defaults(engine.matcher, probes, gallery),
+        _claims(engine.matcher, probes, gallery),
         _verification(engine.matcher, probes, gallery),
         _reported(engine.model, probes),
     ]
@@ -168,6 +172,18 @@ def _look_alikes(probes: Shots, gallery: Shots) -> Iterator[tuple[Bools, Bools]]
         )
 
 
+def _claims(matcher: Matcher, probes: ByCondition, gallery: Shots) -> Table:
+    """Each probe claims to be each of the enrolled, with the others as its cohort."""
+    threshold = verify_threshold(DEFAULT_FALSE_MATCH_RATE)
+    rows: list[list[Cell]] = []
+    for condition, shots in probes.items():
+        accepted = shortlist_scores(matcher, shots, gallery) >= threshold
+        same = shots.people[:, None] == gallery.people
+        false = accepted[~same & np.outer(shots.found, gallery.found)]
+        rows.append([condition, false.size, 1e4 * false.mean(), Estimate.of_share(accepted[same])])
+    return Table("Verification against a subject", ["probes", "impostor pairs", *_MEASURES], rows)
+
+
 def _verification(matcher: Matcher, probes: ByCondition, gallery: Shots) -> Table:
     """Clear references are the gallery. The others are probes, enrolled as they were altered."""
     threshold, cosine, rows = verify_threshold(DEFAULT_FALSE_MATCH_RATE), None, []
@@ -191,15 +207,14 @@ def _verification(matcher: Matcher, probes: ByCondition, gallery: Shots) -> Tabl
                 Estimate.of_share(table[genuine] > cosine),
             )
         rows.append(row)
-    measures = ["false matches in 10,000", "genuine accepted (%)"]
     columns = [
         "probe, reference",
         "impostor pairs",
-        *measures,
-        *(f"baseline: {m}" for m in measures),
+        *_MEASURES,
+        *(f"baseline: {m}" for m in _MEASURES),
     ]
     note = "The baseline's one threshold is the one that accepts 1 in 10,000 of these clear pairs."
-    return Table("Verification at default settings", columns, rows, note)
+    return Table("Verification against a second photo", columns, rows, note)
 
 
 def _reported(model: Model, probes: ByCondition) -> Table:

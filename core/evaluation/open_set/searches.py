@@ -44,19 +44,21 @@ class Answers:
         return self.genuine <= float(threshold)
 
 
-def identify(matcher: Matcher, probes: Shots, gallery: Shots) -> Answers:
-    """As the service does: a shortlist by key, then the matcher."""
-    enrolled = gallery[gallery.found]
+def shortlist_scores(matcher: Matcher, probes: Shots, gallery: Shots) -> Floats:
+    """(probes, gallery) as the service scores them. Minus infinity off a probe's shortlist."""
+    enrolled, columns = gallery[gallery.found], np.flatnonzero(gallery.found)
     subjects = np.unique(enrolled.people, return_inverse=True)[1]
-    scores, right = np.full(len(probes), -np.inf), np.zeros(len(probes), bool)
+    table = np.full((len(probes), len(gallery)), -np.inf)
     for row in np.flatnonzero(probes.found & (len(enrolled) > 0)).tolist():
         probe, faces = probes.probes[row : row + 1], _shortlist(probes, row, enrolled)
         found = matcher.scores(probe, enrolled.references[faces], subjects[faces], len(enrolled))
-        scores[row], right[row] = (
-            found.max(),
-            enrolled.people[faces[found.argmax()]] == probes.people[row],
-        )
-    return Answers(scores, right, np.isin(probes.people, gallery.people))
+        table[row, columns[faces]] = found
+    return table
+
+
+def identify(matcher: Matcher, probes: Shots, gallery: Shots) -> Answers:
+    table = shortlist_scores(matcher, probes, gallery)
+    return Answers.of_table(table, probes.found, probes, gallery)
 
 
 def sparse_table(classifier: Classifier, probes: Shots, gallery: Shots) -> Floats:

@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from core.decision import identify_threshold, rate_of_score, score_of_rate, verify_threshold
+from core.matching.signatures import Signatures
 from tests.support.photos import enrolled, probes
 
 PEOPLE = range(1, 13)
@@ -90,3 +91,20 @@ def test_thresholds_follow_rates_and_sizes(rate, faces):
     assert identify_threshold(rate, 1e-4, faces) >= verify_threshold(1e-4) == 0.5
     assert rate_of_score(identify_threshold(rate, 1e-4, faces)) * faces <= rate * 1.000001
     assert verify_threshold(rate, faces + 1) > verify_threshold(rate, faces)
+
+
+def test_orl_impostors_who_share_a_camera_need_the_assumed_excess(engine, orl):
+    photos = [(person, number) for person in range(1, 41) for number in range(2, 11)]
+    gallery = engine.matcher.read([enrolled(engine, orl(p, 1)).template for p in range(1, 41)])
+    tried = Signatures.joined([probes(engine, orl(*photo))[0].signature for photo in photos])
+    alike = engine.model.classifier.similarities(tried, gallery)
+    alike[np.arange(360), np.arange(360) // 9] = -1
+    closest = np.argwhere(alike > np.quantile(alike, 0.98))
+
+    def accepted(calibration):
+        matcher = replace(engine.matcher, calibration=calibration)
+        pairs = ((tried[i : i + 1], gallery[j : j + 1]) for i, j in closest)
+        return sum(matcher.scores(*pair, np.zeros(1, int), 1)[0] >= 0.5 for pair in pairs)
+
+    assert accepted(engine.model.calibration) <= 5
+    assert 40 <= accepted(replace(engine.model.calibration, prior=0)) <= 60

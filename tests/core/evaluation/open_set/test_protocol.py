@@ -37,7 +37,7 @@ def test_a_manifest_is_evaluated_beside_the_baseline(orl_dir, weights_dir, tmp_p
     misses = {row["stage"]: row for row in report["tables"]["Misses (%)"]}
     assert misses["Baseline: cosine of SFace embeddings"]["clear"]["value"] == 0
     assert misses["+ normalisation (kedface)"]["clear"]["value"] == 0
-    clear, *_ = report["tables"]["Verification at default settings"]
+    clear, *_ = report["tables"]["Verification against a second photo"]
     assert (clear["impostor pairs"], clear["genuine accepted (%)"]["value"]) == (8 * 12 - 4, 1)
     reported = {row["probes"]: row for row in report["tables"]["What is reported (%)"]}
     assert all(reported[kind][kind]["value"] > 0.5 for kind in ("mask", "sunglasses"))
