@@ -32,8 +32,8 @@ def _steps(apis, photo, person):
         yield "enrolment", other.name_of(photo) == name
 
         if number % 2 == 0:
-            ok(other.patch(path, name=f"{name}, renamed"))
-            yield "renaming", one.name_of(photo) == f"{name}, renamed"
+            ok(one.patch(path, name=f"{name}, renamed"))
+            yield "renaming", other.name_of(photo) == f"{name}, renamed"
 
         one, other = chance.sample(apis, 2)
         ok(one.delete(path))
