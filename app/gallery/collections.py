@@ -7,7 +7,7 @@ from sqlalchemy import Connection, bindparam, delete, insert, select, update
 from app.gallery.database import note_erasure
 from app.gallery.queries import columns_of
 from app.gallery.records import Collection, StoredModel, is_collection_name, now
-from app.gallery.tables import collections, models
+from app.gallery.tables import changes, collections, models
 
 _COLUMNS = columns_of(Collection, collections)
 _ALL = select(*_COLUMNS)
@@ -71,6 +71,13 @@ def count(connection: Connection, collection_id: int, *, subjects: int = 0, face
     steps = {"subjects": subjects, "faces": faces, "revisions": abs(faces)}
     revision: int = connection.execute(_COUNT, {"collection": collection_id, **steps}).scalar_one()
     return revision
+
+
+def note_owner_change(connection: Connection, collection_id: int) -> None:
+    """Take a revision in which no face comes or goes, so that replicas read owners again."""
+    revision = change(connection, collection_id, revision=collections.c.revision + 1).revision
+    values = {"collection_id": collection_id, "revision": revision, "at": now()}
+    connection.execute(insert(changes), values | {"face_number": 0, "removed": False})
 
 
 def skip_a_revision(connection: Connection) -> None:

@@ -111,6 +111,7 @@ def hand_over(connection: Connection, giver: Subject, taker: Subject) -> None:
     moved = connection.execute(statement.values(subject_number=taker.number)).rowcount
     subjects.count_faces(connection, taker.number, moved)
     subjects.count_faces(connection, giver.number, -moved)
+    collections.note_owner_change(connection, taker.collection_id)
 
 
 def remove_crops(connection: Connection, collection_id: int) -> None:

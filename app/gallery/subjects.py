@@ -109,6 +109,7 @@ def change(connection: Connection, subject: Subject, **values: Any) -> Subject:
         values |= name_columns(values["name"])
     this = subjects.c.number == subject.number
     connection.execute(update(subjects).where(this).values(updated_at=now(), **values))
+    collections.note_owner_change(connection, subject.collection_id)
     note_erasure(connection)
     return _numbered(connection, subject.number)
 

@@ -163,7 +163,7 @@ changes = Table(
     metadata,
     _belongs_to("collection_id", "collections.id", primary_key=True),
     Column("revision", BigInteger, primary_key=True),
-    Column("face_number", BigInteger, nullable=False),
+    Column("face_number", BigInteger, nullable=False),  # 0 where only a subject changed
     Column("removed", Boolean, nullable=False),
     Column("at", Moment, nullable=False, index=True),
 )

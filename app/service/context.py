@@ -2,7 +2,7 @@
 
 import os
 import stat
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from sqlalchemy import Connection
@@ -10,6 +10,7 @@ from sqlalchemy import Connection
 from app.gallery import collections, models
 from app.gallery.database import Database, database_url
 from app.gallery.index import Index, open_index
+from app.gallery.recent import RecentFaces
 from app.gallery.records import DEFAULT_COLLECTION
 from app.gallery.schema import migrate
 from app.metrics import Metrics
@@ -36,10 +37,13 @@ class Service:
     photos: Photos
     trail: Trail
     metrics: Metrics
+    recent: RecentFaces = field(default_factory=RecentFaces)
 
     def refresh_index(self, connection: Connection) -> None:
         if model := models.find(connection, "active"):
-            self.index.refresh(connection, collections.every(connection), model.id)
+            current = collections.every(connection)
+            self.recent.keep_only(current, model.id)
+            self.index.refresh(connection, current, model.id)
 
     def close(self) -> None:
         self.database.close()

@@ -8,7 +8,7 @@ import numpy as np
 from sqlalchemy import Connection
 
 from app.errors import invalid
-from app.gallery import collections, templates
+from app.gallery import collections
 from app.gallery.records import Collection, Role
 from app.gallery.templates import Owned
 from app.service.access import Caller, no_collection
@@ -90,7 +90,7 @@ def score_claim(service: Service, gallery: Gallery, claimed: list[Owned], probe:
     subject_id = claimed[0].subject_id
     with service.metrics.timed("shortlist"), service.database.read() as connection:
         [numbers] = _nearest(service, connection, gallery, [probe], SHORTLIST)
-        nearest = templates.of_faces(connection, gallery.model_id, numbers)
+        nearest = _owned(service, connection, gallery, numbers)
     cohort = [face for face in nearest if face.subject_id != subject_id]
     with service.metrics.timed("match"):
         ranked = _scored(gallery, probe, claimed + cohort)
@@ -104,6 +104,12 @@ def _nearest(
     return service.index.search(connection, gallery.collection, gallery.model_id, keys, count)
 
 
+def _owned(
+    service: Service, connection: Connection, gallery: Gallery, numbers: list[int]
+) -> list[Owned]:
+    return service.recent.of_faces(connection, gallery.collection, gallery.model_id, numbers)
+
+
 def _shortlist(
     service: Service,
     connection: Connection,
@@ -113,14 +119,14 @@ def _shortlist(
     at_least: int,
 ) -> tuple[list[Owned], list[Owned]]:
     """The faces that decide, and one face each of as many further subjects as were asked for."""
-    deciding = templates.of_faces(connection, gallery.model_id, numbers)
+    deciding = _owned(service, connection, gallery, numbers)
     seen = {face.subject_id for face in deciding}
     wanted = min(max(at_least, 2), gallery.collection.subject_count)  # two, to see a near tie
     further: list[Owned] = []
     count = SHORTLIST
     while len(seen) < wanted and len(numbers) == count < WIDEST_SEARCH:
         [numbers] = _nearest(service, connection, gallery, [probe], 4 * count)
-        for face in templates.of_faces(connection, gallery.model_id, numbers[count:]):
+        for face in _owned(service, connection, gallery, numbers[count:]):
             if face.subject_id not in seen and len(seen) < wanted:
                 seen.add(face.subject_id)
                 further.append(face)
