@@ -30,6 +30,7 @@ from core.training.photos import Reader
 from core.vision.runtime import Runtime
 
 COLLECTION = "benchmark"
+_KEY = secrets.token_hex()
 
 Table = tuple[str, list[dict[str, object]]]
 """A title, and rows by column."""
@@ -117,10 +118,10 @@ class Bench:
 
 def kedface(gallery: Gallery) -> Program:
     """At its default settings."""
-    settings = gallery | {"admin_key": secrets.token_hex()}
+    settings = gallery | {"admin_key": _KEY}
     environment = {f"KEDFACE_{name.upper()}": value for name, value in settings.items()}
     command = [sys.executable, "-m", "app.cli.main", "serve"]
-    return Program(command, environment, settings["admin_key"])
+    return Program(command, environment, _KEY)
 
 
 def in_rounds(forms: Sequence[bytes], rounds: int) -> list[Sequence[bytes]]:

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from pathlib import Path
 
 from benchmarks.bench import COLLECTION, Bench, Gallery, Table, in_rounds, kedface
 from benchmarks.galleries import SYNTHETIC
@@ -28,6 +29,7 @@ def scale(bench: Bench, galleries: Mapping[str, Gallery], changes: int) -> Itera
     newcomers = list(itertools.islice((data for data in photos if _enrols(bench, data)), changes))
     with ExitStack() as stack:
         for name, gallery in galleries.items():
+            _into_the_page_cache(Path(gallery["data_dir"]))
             servers[name] = server = stack.enter_context(bench.run(kedface(gallery)))
             starts[name] = server.age()
             server.identify(bench.forms[:4])
@@ -56,6 +58,14 @@ def scale(bench: Bench, galleries: Mapping[str, Gallery], changes: int) -> Itera
             for name, server in servers.items()
         ]
     yield f"One client, {len(bench.forms)} photos, real templates among synthetic ones", rows
+
+
+def _into_the_page_cache(folder: Path) -> None:
+    """As for a database in use. Otherwise the disk would be measured."""
+    for path in folder.glob("*.db"):
+        with path.open("rb") as file:
+            while file.read(1 << 20):
+                pass
 
 
 def _enrols(bench: Bench, photo: bytes) -> bool:
