@@ -5,6 +5,8 @@ import io
 import numpy as np
 from PIL import ExifTags, Image
 
+from core.vision.decode import open_photo
+
 # How a camera stores a scene that each EXIF orientation then shows upright.
 STORED_AS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -51,3 +53,13 @@ def placed(size, tiles):
     for image, x, y in tiles:
         canvas.paste(image, (x, y))
     return canvas
+
+
+def enrolled(engine, data):
+    photo = open_photo(data)
+    return engine.enrol(photo, engine.detect(photo)[0])
+
+
+def probes(engine, data):
+    photo = open_photo(data)
+    return engine.describe(photo, engine.detect(photo))
