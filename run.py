@@ -43,7 +43,7 @@ def pip_install(inputs: bytes, *arguments: str) -> None:
             venv.create(ENVIRONMENT, with_pip=True, symlinks=os.name != "nt")
         except (subprocess.CalledProcessError, SystemExit):
             sys.exit("This Python cannot make an environment. On Debian, install python3-venv.")
-    pip = [str(PROGRAMS / "python"), "-m", "pip", "install", "--quiet", "--no-deps"]
+    pip = [str(PROGRAMS / "python"), "-m", "pip", "install", "-q", "--no-deps", "--no-compile"]
     if subprocess.call([*pip, *arguments], stdout=sys.stderr):
         sys.exit("The installation failed. pip's message above says why.")
     stamp.write_text(digest)
@@ -60,6 +60,8 @@ def become(program: str, *arguments: str) -> None:
 def main(arguments: list[str]) -> None:
     if sys.version_info < (3, 11):  # noqa: UP036 (this file is what an older Python runs)
         sys.exit("kedface needs Python 3.11 or newer.")
+    # Compiling modules as they are first used is quicker than pip's compiling them all.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     if arguments[:1] == ["test"]:
         install("run.txt", "dev.txt")
         os.chdir(ROOT)

@@ -35,7 +35,7 @@ def scale_of(matrix: Floats) -> float:
 
 def corners(width: float, height: float) -> Floats:
     """The outer corners of an image."""
-    return np.subtract([[0, 0], [width, 0], [width, height], [0, height]], 0.5)
+    return np.asarray(np.array([[0, 0], [width, 0], [width, height], [0, height]]) - 0.5)
 
 
 def similarity(source: Floats, target: Floats) -> Floats:
