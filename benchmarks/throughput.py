@@ -17,7 +17,7 @@ from benchmarks.servers import Answer, Program, Server, form, milliseconds
 from core.datasets.samples import Sample
 from core.vision.search import MIN_CONFIDENCE
 
-ROUNDS = 6
+ROUNDS = 12
 TRIAL = 80
 CAMERA = (4000, 3000)
 REFERENCE = "OpenCV"

@@ -4,7 +4,7 @@ A trigger copies each key into a narrow table of vectors, and a foreign key eras
 template. Both act in the writer's own transaction, so a search is never behind, whichever process
 wrote. The table is no part of the migrations, because plain Postgres could not make it.
 
-Every vector is compared. A graph index is faster, but loses the weak matches of covered faces.
+Every vector is compared, since an HNSW index loses names.
 """
 
 import json
