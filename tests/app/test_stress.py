@@ -1,6 +1,7 @@
 """Short versions of the stress trials. Those on Postgres replicas are in test_deployment.py."""
 
 import httpx
+import pytest
 
 from tests.stress import crashes, fuzzing, outages, replicas
 from tests.support.api import Api
@@ -20,6 +21,7 @@ def test_kill_9_loses_no_answered_enrolment(tmp_path, orl):
         crashes.kill_during_enrolment(server, orl, rounds=1)
 
 
+@pytest.mark.slow
 def test_schemathesis_finds_no_fault(tmp_path, postgres):
     with Server(tmp_path, database_url=postgres.new_database()) as server:
         fuzzing.run_schemathesis(server, fuzzing.KEEPING_THE_KEY, "examples,fuzzing", examples=4)

@@ -34,6 +34,7 @@ def run(tmp_path_factory, orl_dir, weights_dir, engine):
     return run
 
 
+@pytest.mark.slow
 def test_kedface_and_the_reference_both_do_the_work(run, monkeypatch):
     monkeypatch.setattr(throughput, "LAYOUTS", [rivals.SINGLE])
     monkeypatch.setattr(throughput, "CLIENTS", 1)
@@ -43,12 +44,14 @@ def test_kedface_and_the_reference_both_do_the_work(run, monkeypatch):
     assert {row["right person first"] for row in theirs} == {ours["right person first"]}
 
 
+@pytest.mark.slow
 def test_every_stage_takes_some_time(run, monkeypatch):
     monkeypatch.setattr(throughput, "CAMERA", (800, 600))
     rows = run("stages", "--large", "1")
     assert all(float(row["as they are"]) > 0 for row in rows)
 
 
+@pytest.mark.slow
 def test_a_gallery_is_filled_searched_and_topped_up(run):
     (row,) = run("scale", "--size", "100", "--changes", "1")
     assert float(row["enrol p50 ms"]) > 0

@@ -3,6 +3,8 @@
 import json
 from pathlib import Path
 
+import pytest
+
 from tests.support.api import ok
 from tests.support.openapi import SNAPSHOT
 from tests.support.tools import run_with
@@ -21,6 +23,7 @@ def test_the_snapshot_is_what_the_service_serves(lite):
     assert served == committed, "If the change is meant, run: python -m tests.support.openapi"
 
 
+@pytest.mark.slow
 def test_a_generated_client_enrols_identifies_and_verifies(live, orl_dir, tmp_path):
     (tmp_path / "config.json").write_text(json.dumps(CONFIG))
     generate = ["generate", "--path", SNAPSHOT, "--meta", "none", "--config", "config.json"]

@@ -93,6 +93,7 @@ def test_thresholds_follow_rates_and_sizes(rate, faces):
     assert verify_threshold(rate, faces + 1) > verify_threshold(rate, faces)
 
 
+@pytest.mark.slow
 def test_orl_impostors_who_share_a_camera_need_the_assumed_excess(engine, orl):
     photos = [(person, number) for person in range(1, 41) for number in range(2, 11)]
     gallery = engine.matcher.read([enrolled(engine, orl(p, 1)).template for p in range(1, 41)])

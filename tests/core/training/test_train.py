@@ -75,6 +75,7 @@ def test_a_folder_becomes_a_model_that_knows_other_people(
         ["--feature", "LBP:chi-square", "--feature", "pixels:rbf"],
     ],
 )
+@pytest.mark.slow
 def test_other_projections_and_kernels_serve(kedface, photos, tmp_path, weights_dir, orl, options):
     kedface(
         "train", photos, "--out", tmp_path / "m", "--pipeline", "classic", "--threads", 1, *options
@@ -98,6 +99,7 @@ def test_too_few_people_are_refused_at_once(orl_dir):
         Term.parse("lbp:cubic")
 
 
+@pytest.mark.slow
 def test_a_new_kind_of_cover_needs_no_new_enrolment(engine, weights_dir, orl, tmp_path):
     def patched(person, number):
         image = opened(orl(person, number))
