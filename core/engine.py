@@ -14,7 +14,7 @@ from core.matching.matcher import Matcher
 from core.matching.signatures import Signatures
 from core.model.model import Model
 from core.pipelines import open_detector
-from core.vision.align import HEAD
+from core.vision.align import HEAD, align
 from core.vision.decode import Photo, encode_jpeg, open_photo
 from core.vision.faces import Box, Detector, Face
 from core.vision.quality import Quality, measure
@@ -83,7 +83,7 @@ class Engine:
             vectors[:] = unit(probe.key + mirror)
             vectors[1:] += np.reshape(twins, vectors[1:].shape)
         signature = self.model.classifier.signatures(vectors[None], probe.signature.conditions)
-        crop = encode_jpeg(View(photo, view.landmarks).crop(HEAD))
+        crop = encode_jpeg(align(photo, view.landmarks, HEAD))
         return Enrolment(probe, signature.templates()[0], signature.vectors[0, 0], crop)
 
     def enrol_crop(self, crop: bytes) -> Enrolment | None:

@@ -166,7 +166,7 @@ def _probes(
 ) -> list[Probe]:
     def describe(photo: Photo, faces: list[Face]) -> list[Probe]:
         wanted = [face for face in faces if face.confidence >= min_confidence][:max_faces]
-        return engine.describe(photo, wanted) if wanted else []
+        return engine.describe(photo, wanted)
 
     return service.photos.examine(engine, image, describe)
 

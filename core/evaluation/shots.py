@@ -16,10 +16,11 @@ from core.evaluation.report import Problem
 from core.features import Extractor
 from core.features.view import View
 from core.progress import Track, untracked
+from core.training.photos import labelled_face
 from core.vision.align import HEAD, align
 from core.vision.covers import draw_cover
 from core.vision.decode import Photo, open_photo
-from core.vision.faces import Detector, central_face
+from core.vision.faces import Detector
 from core.vision.geometry import transform
 
 
@@ -95,9 +96,8 @@ class Describer:
 
     def _face(self, data: bytes) -> Arrays:
         def find() -> Arrays:
-            photo = open_photo(data)
-            face = central_face(self.detector.detect(photo), photo)
-            return {"landmarks": face.landmarks} if face else {}
+            found = labelled_face(self.detector, data)
+            return {"landmarks": found[1].landmarks} if found else {}
 
         return self.cache.get(type(self.detector).__name__, data, find)
 
