@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from core.errors import KedfaceError
 
 if TYPE_CHECKING:
-    from core.vision.faces import Face
+    from core.detection.detector import Face
 
 
 class Code(StrEnum):

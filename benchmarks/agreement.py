@@ -18,9 +18,9 @@ from app.service.context import open_service
 from app.settings import Settings
 from benchmarks.bench import COLLECTION, Bench, Gallery, Table
 from core.arrays import Floats
-from core.datasets.samples import CLEAR
-from core.decision import SHORTLIST, identify_threshold
-from core.matching.signatures import Signatures
+from core.data.samples import CLEAR
+from core.scoring.template import Templates
+from core.scoring.thresholds import SHORTLIST, identify_threshold
 
 CONDITIONS = (CLEAR, "mask", "sunglasses")
 
@@ -29,7 +29,7 @@ Search = Callable[[Floats], list[list[int]]]
 
 @dataclass(frozen=True)
 class _Probe:
-    signature: Signatures
+    template: Templates
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ def agreement(
 
 
 def _rows(
-    bench: Bench, gallery: Gallery, probes: Mapping[str, Signatures], breadths: Sequence[int]
+    bench: Bench, gallery: Gallery, probes: Mapping[str, Templates], breadths: Sequence[int]
 ) -> Iterator[dict[str, object]]:
     model = bench.camera.engine.model
     with (
@@ -73,9 +73,7 @@ def _rows(
                 found = _decided(bench, connection, collection, own, shortlists)
                 yield {"index": index, "probes": kind, **_kept(exact[kind], found), "ms": spent}
 
-        exactly = _exact_search(
-            connection, feed.Source(collection.id, model.id), model.key_dimension
-        )
+        exactly = _exact_search(connection, feed.Source(collection.id, model.id), model.dimension)
         exact = {
             kind: _decided(bench, connection, collection, own, exactly(own.vectors[:, 0]))
             for kind, own in probes.items()
@@ -84,7 +82,7 @@ def _rows(
             service.settings.index,
             lambda keys: service.index.search(connection, collection, model.id, keys, SHORTLIST),
         )
-        for breadth, search in _graph_searches(connection, model.key_dimension, breadths):
+        for breadth, search in _graph_searches(connection, model.dimension, breadths):
             yield from compared(f"HNSW, ef_search {breadth}", search)
 
 
@@ -124,7 +122,7 @@ def _decided(
     bench: Bench,
     connection: Connection,
     collection: Collection,
-    probes: Signatures,
+    probes: Templates,
     shortlists: list[list[int]],
 ) -> list[_Outcome]:
     engine, size = bench.camera.engine, collection.face_count

@@ -18,16 +18,16 @@ from app.service.startup import settled_model
 from app.settings import Settings
 from benchmarks import galleries
 from benchmarks.servers import Program, Server, form, running
-from core.datasets.lfw import single_sample_split
-from core.datasets.samples import CLEAR, Role, Sample
+from core.data.cache import Cache
+from core.data.lfw import single_sample_split
+from core.data.reader import Reader
+from core.data.samples import CLEAR, Role, Sample
 from core.engine import Engine
 from core.errors import DataError
-from core.evaluation.cache import Cache
 from core.evaluation.open_set.shots import Baseline, Camera, Shots
 from core.model.file import load_model, packaged_model
+from core.networks.runtime import Runtime
 from core.progress import Track, untracked
-from core.training.photos import Reader
-from core.vision.runtime import Runtime
 
 COLLECTION = "benchmark"
 _KEY = secrets.token_hex()

@@ -8,8 +8,8 @@ from sqlalchemy import Connection, insert
 
 from app.gallery import collections, subjects, tables, templates
 from app.gallery.records import Collection, new_id, now
-from core.matching.classifier import Classifier
-from core.matching.signatures import Signatures
+from core.scoring.scorer import Scorer
+from core.scoring.template import Templates
 
 BATCH = 10_000
 SYNTHETIC = "synthetic"
@@ -17,8 +17,8 @@ SYNTHETIC = "synthetic"
 
 
 def synthetic(
-    real: Signatures, classifier: Classifier, numbers: range
-) -> Iterator[tuple[list[str], Signatures]]:
+    real: Templates, classifier: Scorer, numbers: range
+) -> Iterator[tuple[list[str], Templates]]:
     """Batches of people drawn from a normal distribution with the real faces' mean and covariance.
 
     A face's views are drawn together, so that its twins resemble it as real ones do.
@@ -45,7 +45,7 @@ def add(
     collection: Collection,
     model_id: str,
     names: Sequence[str],
-    faces: Signatures,
+    faces: Templates,
     crops: Sequence[bytes] = (),
 ) -> None:
     """One subject for each face. No change is logged, so an index loads afresh."""

@@ -11,8 +11,8 @@ from app.settings import usable_cores
 from benchmarks.bench import Bench
 from benchmarks.servers import Program, form
 from core.arrays import unit
-from core.vision.runtime import Runtime
-from core.vision.weights import SFACE, YUNET, locate
+from core.networks.runtime import Runtime
+from core.networks.weights import SFACE, YUNET, locate
 
 CLIENTS = 2 * usable_cores()
 """Enough to keep every core busy."""

@@ -11,7 +11,7 @@ from pathlib import Path
 from benchmarks.bench import COLLECTION, Bench, Gallery, Table, in_rounds, kedface
 from benchmarks.galleries import SYNTHETIC
 from benchmarks.servers import Answer, Server, form, milliseconds
-from core.vision.decode import open_photo
+from core.images.decode import open_photo
 
 ROUNDS = 6
 

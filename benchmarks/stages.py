@@ -9,8 +9,8 @@ from prometheus_client.parser import text_string_to_metric_families
 from benchmarks.bench import Bench, Table, kedface
 from benchmarks.servers import Server
 from benchmarks.throughput import photo_sets
-from core.features.view import View
-from core.vision.decode import open_photo
+from core.images.decode import open_photo
+from core.images.view import View
 
 AFTER_THE_NETWORKS = ("project", "shortlist", "match")
 PROJECTED = 200

@@ -6,19 +6,19 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from core.arrays import Floats, unit
-from core.features import Extractor, open_features
-from core.features.twins import twin
-from core.features.view import View
-from core.matching.conditions import NONE, Occlusion, is_hopeless
-from core.matching.matcher import Matcher
-from core.matching.signatures import Signatures
+from core.detection.detector import Box, Detector, Face
+from core.detection.quality import Quality, measure
+from core.embedding import Extractor, open_features
+from core.images.align import HEAD, align
+from core.images.decode import Photo, encode_jpeg, open_photo
+from core.images.occluded_views import twin
+from core.images.view import View
 from core.model.model import Model
+from core.networks.runtime import Runtime
 from core.pipelines import open_detector
-from core.vision.align import HEAD, align
-from core.vision.decode import Photo, encode_jpeg, open_photo
-from core.vision.faces import Box, Detector, Face
-from core.vision.quality import Quality, measure
-from core.vision.runtime import Runtime
+from core.scoring.conditions import NONE, Occlusion, is_unusable
+from core.scoring.matcher import Matcher
+from core.scoring.template import Templates
 
 _CROP_BOX = Box(70, 62, 100, 132)
 """Where the face is in a stored crop."""
@@ -29,19 +29,19 @@ class Probe:
     face: Face
     occlusion: Occlusion
     quality: Quality
-    signature: Signatures
+    template: Templates
 
     @property
-    def key(self) -> Floats:
+    def search_vector(self) -> Floats:
         """The unit vector that an index searches by."""
-        return np.asarray(self.signature.vectors[0, 0])
+        return np.asarray(self.template.vectors[0, 0])
 
 
 @dataclass(frozen=True, eq=False)
 class Enrolment:
     probe: Probe
     template: bytes
-    key: Floats
+    search_vector: Floats
     crop: bytes
     """A JPEG from which any other model can make its own template."""
 
@@ -77,12 +77,12 @@ class Engine:
         (probe,) = self.describe(photo, [face])
         view = View(photo, probe.face.landmarks, mirrored=True)
         kinds = self.model.conditions.covers[: self.model.classifier.twins]
-        vectors = np.tile(probe.key, (1 + len(kinds), 1))
+        vectors = np.tile(probe.search_vector, (1 + len(kinds), 1))
         if probe.occlusion.kind == NONE:
             mirror, *twins = self._project([view, *(twin(view, kind) for kind in kinds)])
-            vectors[:] = unit(probe.key + mirror)
+            vectors[:] = unit(probe.search_vector + mirror)
             vectors[1:] += np.reshape(twins, vectors[1:].shape)
-        signature = self.model.classifier.signatures(vectors[None], probe.signature.conditions)
+        signature = self.model.classifier.signatures(vectors[None], probe.template.conditions)
         crop = encode_jpeg(align(photo, view.landmarks, HEAD))
         return Enrolment(probe, signature.templates()[0], signature.vectors[0, 0], crop)
 
@@ -91,7 +91,7 @@ class Engine:
         photo = open_photo(crop)
         found = (face for face in self.detect(photo) if face.box.overlap(_CROP_BOX) > 0.5)
         enrolment = self.enrol(photo, next(found, Face(_CROP_BOX, HEAD.landmarks, 0)))
-        if is_hopeless(enrolment.probe.signature.conditions).any():
+        if is_unusable(enrolment.probe.template.conditions).any():
             return None
         return replace(enrolment, crop=crop)
 
@@ -103,7 +103,7 @@ class Engine:
                 view = replace(view, landmarks=realign(view.photo, view.landmarks))
                 face, (vector,) = replace(face, landmarks=view.landmarks), self._project([view])
             vector = unit(vector) + self._project([replace(view, mirrored=True)])[0]
-        quality = measure(face, view.crop(), bool(is_hopeless(conditions)))
+        quality = measure(face, view.crop(), bool(is_unusable(conditions)))
         signature = self.model.classifier.signatures(vector[None, None], conditions[None])
         return Probe(face, occlusion, quality, signature)
 

@@ -2,18 +2,18 @@
 
 from typing import Literal
 
-from core.vision.faces import Detector
-from core.vision.runtime import Runtime
+from core.detection.detector import Detector
+from core.networks.runtime import Runtime
 
 Pipeline = Literal["neural", "classic"]
 
 
 def open_detector(pipeline: Pipeline, runtime: Runtime) -> Detector:
     if pipeline == "classic":
-        from core.vision.viola_jones import ViolaJones
+        from core.detection.viola_jones import ViolaJones
 
         return ViolaJones.open()
-    from core.vision.search import YuNetSearch
-    from core.vision.yunet import YuNet
+    from core.detection.yunet import YuNet
+    from core.detection.yunet_search import YuNetSearch
 
     return YuNetSearch(YuNet.open(runtime))

@@ -4,7 +4,7 @@ import shutil
 import sys
 from pathlib import Path
 
-from core.vision.weights import SFACE, YUNET, locate
+from core.networks.weights import SFACE, YUNET, locate
 
 folder = Path(sys.argv[1])
 folder.mkdir(parents=True, exist_ok=True)

@@ -41,7 +41,7 @@ def portrait():
 def engine(weights_dir):
     from core.engine import Engine
     from core.model.file import load_model, packaged_model
-    from core.vision.runtime import Runtime
+    from core.networks.runtime import Runtime
 
     runtime = Runtime(weights_dir=weights_dir, cache_dir=data.CACHE / "graphs")
     return Engine.open(load_model(packaged_model("neural")), runtime)

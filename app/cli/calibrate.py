@@ -54,7 +54,7 @@ def _from_photos(
     source: Path, root: Path | None, name: str, threads: int | None
 ) -> tuple["Model", "Faces"]:
     from app.service.engines import read_model
-    from core.datasets.samples import read_samples
+    from core.data.samples import read_samples
     from core.engine import Engine
     from core.training.recalibrate import faces_of_photos
 

@@ -63,7 +63,7 @@ def photos(
     cache: CacheFolder = None,
 ) -> None:
     """Identify your own photos by KED, MKED and the methods that the paper compares them with."""
-    from core.datasets.samples import read_samples
+    from core.data.samples import read_samples
     from core.evaluation.identification import evaluate_identification
     from core.evaluation.splits import Plan, make_splits
 
@@ -108,8 +108,8 @@ def lfw_pairs(
     cache: CacheFolder = None,
 ) -> None:
     """Verify LFW's pairs by MKED and ITML, trained anew for each fold."""
-    from core.datasets.lfw import read_pairs
-    from core.datasets.samples import read_samples
+    from core.data.lfw import read_pairs
+    from core.data.samples import read_samples
     from core.evaluation.verification import evaluate_pairs
 
     listed, samples = read_pairs(pairs, lfw), read_samples(lfw)
@@ -136,8 +136,8 @@ def subspaces(
     cache: CacheFolder = None,
 ) -> None:
     """The DSLFDA paper's protocol, beside PCA, LDA, LPP, LFDA and sparse LDA, at 32x32 pixels."""
-    from core.datasets.matrices import read_matrix
-    from core.datasets.samples import read_samples
+    from core.data.matrices import read_matrix
+    from core.data.samples import read_samples
     from core.evaluation.subspaces import evaluate_subspaces, thumbnails
 
     with job(out, cache) as work:

@@ -19,12 +19,12 @@ def train_landmarks(
     ] = None,
 ) -> None:
     """Fit the packaged landmark regressor to YuNet's landmarks on LFW's train people."""
-    from core.datasets.lfw import single_sample_split
-    from core.datasets.samples import by_person, for_training
-    from core.vision.landmark_training import fit_regressor, gather_examples
-    from core.vision.runtime import Runtime
-    from core.vision.search import YuNetSearch
-    from core.vision.yunet import YuNet
+    from core.data.lfw import single_sample_split
+    from core.data.samples import by_person, for_training
+    from core.detection.yunet import YuNet
+    from core.detection.yunet_search import YuNetSearch
+    from core.networks.runtime import Runtime
+    from core.training.landmark_regression import fit_regressor, gather_examples
 
     teacher = YuNetSearch(YuNet.open(Runtime(weights_dir)))
     samples = [photos[0] for photos in by_person(for_training(single_sample_split(lfw))).values()]

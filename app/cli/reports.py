@@ -14,7 +14,7 @@ from core.errors import DataError
 from core.progress import Track
 
 if TYPE_CHECKING:
-    from core.evaluation.cache import Cache
+    from core.data.cache import Cache
     from core.evaluation.report import Report
     from core.evaluation.shots import Describer
 
@@ -41,8 +41,8 @@ class Job:
     track: Track
 
     def describer(self, pipeline: Detector, features: Sequence[str]) -> "Describer":
+        from core.embedding import open_features
         from core.evaluation.shots import Describer
-        from core.features import open_features
         from core.pipelines import open_detector
 
         extract = open_features(features, runtime())
@@ -51,7 +51,7 @@ class Job:
 
 @contextmanager
 def job(out: Path, cache: Path | None) -> Iterator[Job]:
-    from core.evaluation.cache import Cache
+    from core.data.cache import Cache
 
     try:  # before the long work, not after it
         out.mkdir(parents=True, exist_ok=True)

@@ -28,12 +28,12 @@ def single_sample(
     """Enrol one photo each, then try members and strangers: clear, covered and poorly shot."""
     from app.service.engines import read_model
     from app.settings import usable_cores
-    from core.datasets.lfw import is_train_person, read_pairs, single_sample_split
-    from core.datasets.samples import read_samples
+    from core.data.lfw import is_train_person, read_pairs, single_sample_split
+    from core.data.reader import Reader
+    from core.data.samples import read_samples
     from core.engine import Engine
     from core.evaluation.open_set import protocol
     from core.evaluation.open_set.shots import Baseline, Camera
-    from core.training.photos import Reader
 
     samples = single_sample_split(source) if source.is_dir() else read_samples(source, root)
     listed = [

@@ -13,8 +13,8 @@ import typer
 from core.errors import DataError
 
 if TYPE_CHECKING:
-    from core.training.photos import Reader
-    from core.vision.runtime import Runtime
+    from core.data.reader import Reader
+    from core.networks.runtime import Runtime
 
 commands = typer.Typer()
 
@@ -65,9 +65,9 @@ def train(
 ) -> None:
     """Learn a model from labelled photos. Enrolling people needs no training."""
     from app.service.engines import read_model
-    from core.datasets.lfw import is_train_person
-    from core.datasets.samples import for_training, read_samples
-    from core.evaluation.cache import Cache
+    from core.data.cache import Cache
+    from core.data.lfw import is_train_person
+    from core.data.samples import for_training, read_samples
     from core.model.file import save_model
     from core.training.append import append_covers
     from core.training.recipe import DEFAULTS, Term
@@ -106,7 +106,7 @@ def train(
 
 
 def support(pairs: int) -> str:
-    from core.training.tails import lowest_rate
+    from core.training.impostor_curve import lowest_rate
 
     return (
         f"Thresholds rest on {pairs:,} pairs of different people. That measures false match rates "
@@ -122,7 +122,7 @@ def check_writable(out: Path) -> None:
 
 def runtime() -> "Runtime":
     from app.settings import load_settings
-    from core.vision.runtime import Runtime
+    from core.networks.runtime import Runtime
 
     settings = load_settings()
     return Runtime(settings.weights_dir, provider=settings.provider)
@@ -135,7 +135,7 @@ def reading(threads: int | None) -> Iterator["Reader"]:
 
     from app.cli.progress import progress_bars
     from app.settings import usable_cores
-    from core.training.photos import Reader
+    from core.data.reader import Reader
 
     cv2.setNumThreads(1)
     reader = Reader()

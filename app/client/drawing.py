@@ -8,7 +8,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from app.client.verdicts import Verdict
 from core.errors import KedfaceError
-from core.vision.decode import open_photo
+from core.images.decode import open_photo
 
 PASSED, REFUSED = "#0b7a53", "#a8480b"
 LEAST_SIDE = 480

@@ -35,8 +35,8 @@ def call_on_one_face(
 def _central(choices: Sequence[Json], data: bytes) -> int:
     import numpy as np
 
-    from core.vision.decode import open_photo
-    from core.vision.faces import Box, Face, central_face
+    from core.detection.detector import Box, Face, central_face
+    from core.images.decode import open_photo
 
     faces = [Face(Box(**choice["box"]), np.empty(0), choice["confidence"]) for choice in choices]
     return faces.index(central_face(faces, open_photo(data)) or faces[0])

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from app.client.entries import Entry, check_file_names, reconciled
-from core.datasets.samples import entries, listed_path, photo_files
+from core.data.samples import entries, listed_path, photo_files
+from core.data.tables import read_table
 from core.errors import DataError
-from core.tables import read_table
 
 _COLUMNS = {
     "name": ("subject", "person", "full name", "identity", "label"),

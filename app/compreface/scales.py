@@ -1,6 +1,6 @@
 """kedface's numbers on the scales that CompreFace's clients have their cut-offs for."""
 
-from core.decision import rate_of_score
+from core.scoring.thresholds import rate_of_score
 
 AT_THRESHOLD = 0.9
 BELOW_THRESHOLD = 0.39

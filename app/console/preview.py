@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from app.service.context import Service
 from app.service.models import active_model
-from core.vision.decode import Photo, encode_jpeg
-from core.vision.geometry import resize
+from core.images.decode import Photo, encode_jpeg
+from core.images.geometry import resize
 
 LONGEST_SIDE = 1600
 

@@ -18,8 +18,8 @@ from app.service.engines import Engines
 from app.service.photos import Photos
 from app.service.trail import Trail
 from app.settings import Settings
-from core.decision import DEFAULT_FALSE_MATCH_RATE, DEFAULT_FALSE_NAME_RATE
 from core.errors import KedfaceError
+from core.scoring.thresholds import DEFAULT_FALSE_MATCH_RATE, DEFAULT_FALSE_NAME_RATE
 
 COLLECTION_DEFAULTS = {
     "false_match_rate": DEFAULT_FALSE_MATCH_RATE,

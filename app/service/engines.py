@@ -17,8 +17,8 @@ from app.settings import Settings
 from core.engine import Engine
 from core.errors import KedfaceError
 from core.model.file import Model, load_model, packaged_model, parse_model
+from core.networks.runtime import Runtime
 from core.pipelines import Pipeline
-from core.vision.runtime import Runtime
 
 RETRY_SECONDS = 30
 

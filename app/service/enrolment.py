@@ -164,7 +164,7 @@ def _store(
     number, face_id = faces.add(
         connection, subject, photo_digest=order.photo_digest, details=details, crop=crop
     )
-    key = templates.key_bytes(enrolment.key)
+    key = templates.key_bytes(enrolment.search_vector)
     templates.add(connection, collection.id, number, model_id, key, enrolment.template)
     if order.token:
         faces.put_receipt(connection, order.token, order.fingerprint, number)

@@ -90,14 +90,14 @@ def _check(
         for face in subject.faces:
             crop = archive.crop(face)
             if engine is None:
-                if len(face.key) != target.model.key_dimension * templates.KEY_TYPE.itemsize:
+                if len(face.key) != target.model.dimension * templates.KEY_TYPE.itemsize:
                     raise archive.damaged()  # it would break every search of its collection
             elif isinstance(new := reproject(engine, crop), str):
                 result.stranded.append(
                     f"{face.id} of {subject.name} in {subject.collection}: {new}"
                 )
             else:
-                redone[face.id] = (templates.key_bytes(new.key), new.template)
+                redone[face.id] = (templates.key_bytes(new.search_vector), new.template)
     return redone if engine else None
 
 

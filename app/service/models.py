@@ -233,7 +233,7 @@ def _save(connection: Connection, file: ModelFile, batch: dict[int, Enrolment | 
         if isinstance(result := batch[number], str):
             models.strand(connection, number, model_id, result)
         else:
-            key = templates.key_bytes(result.key)
+            key = templates.key_bytes(result.search_vector)
             templates.add(connection, collection_id, number, model_id, key, result.template)
     return True
 

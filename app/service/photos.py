@@ -10,10 +10,10 @@ from typing import Any, TypeVar
 from app.errors import Code, ServiceError, invalid
 from app.metrics import Metrics
 from app.settings import MEGABYTE, Settings
+from core.detection.detector import LANDMARK_NAMES, Face, dominant_face
 from core.engine import Engine, Probe
 from core.errors import ImageError, ImageTooLargeError, UnsupportedImageError
-from core.vision.decode import Photo, open_photo
-from core.vision.faces import LANDMARK_NAMES, Face, dominant_face
+from core.images.decode import Photo, open_photo
 
 T = TypeVar("T")
 

@@ -15,10 +15,10 @@ from app.service.photos import face_details, no_face, pick_face
 from app.service.search import Gallery, Match, open_gallery, rank, score_claim
 from app.service.subjects import no_face_by_id, no_subject, reach_face
 from app.service.values import clean_name
-from core.decision import verify_threshold
+from core.detection.detector import Face
 from core.engine import Engine, Enrolment, Probe
-from core.vision.decode import Photo
-from core.vision.faces import Face
+from core.images.decode import Photo
+from core.scoring.thresholds import verify_threshold
 
 
 @dataclass(frozen=True)

@@ -14,8 +14,8 @@ from app.gallery.templates import Owned
 from app.service.access import Caller, no_collection
 from app.service.context import Service
 from app.service.values import clean_rate
-from core.decision import SHORTLIST, identify_threshold
 from core.engine import Engine, Probe
+from core.scoring.thresholds import SHORTLIST, identify_threshold
 
 WIDEST_SEARCH = 4096
 """The most faces looked through for further subjects, when a few fill the whole shortlist."""
@@ -100,7 +100,7 @@ def score_claim(service: Service, gallery: Gallery, claimed: list[Owned], probe:
 def _nearest(
     service: Service, connection: Connection, gallery: Gallery, probes: Sequence[Probe], count: int
 ) -> list[list[int]]:
-    keys = np.stack([probe.key for probe in probes])
+    keys = np.stack([probe.search_vector for probe in probes])
     return service.index.search(connection, gallery.collection, gallery.model_id, keys, count)
 
 

@@ -12,8 +12,8 @@ from app.service.context import Service
 from app.service.engines import ModelFile, read_model
 from app.service.models import NEVER_DROPS, SupersededError, begin_change, carry_over, would_drop
 from core.errors import WeightsError
+from core.networks.weights import HOW_TO_GET
 from core.progress import T
-from core.vision.weights import HOW_TO_GET
 
 ON_CLASSIC = (
     "The classic pipeline is in use because the weights of the neural one, which recognises far "

@@ -14,7 +14,7 @@ from core.evaluation.pictures import occlusion_pictures
 from core.evaluation.report import Cell, Report, Section, Table
 from core.evaluation.shots import Described, Describer, Shot
 from core.evaluation.splits import Split, usable_pairs
-from core.ked.baselines import nearest_neighbour
+from core.methods.baselines import nearest_neighbour
 from core.progress import Track, untracked
 
 

@@ -1,6 +1,6 @@
 """KDA and occlusion atoms from kernel values that are computed once for all methods and folds.
 
-A sample is a row number here, so the code of `core.ked` runs unchanged on table look-ups.
+A sample is a row number here, so the code of `core.methods` runs unchanged on table look-ups.
 """
 
 import time
@@ -11,10 +11,10 @@ import numpy as np
 
 from core.arrays import Floats, Ints
 from core.evaluation.shots import Describer
-from core.ked.kda import Projection, fit_kda
-from core.ked.kernels import Kernel
-from core.ked.occlusion import occlusion_atoms
-from core.ked.space import KernelMap, orthonormal_map
+from core.methods.kda import Projection, fit_kda
+from core.methods.kernel_space import KernelMap, orthonormal_map
+from core.methods.kernels import Kernel
+from core.methods.occlusion_dictionary import occlusion_atoms
 from core.progress import Track, untracked
 from core.training.recipe import Term
 

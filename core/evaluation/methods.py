@@ -9,9 +9,9 @@ import numpy as np
 
 from core.arrays import Floats, Ints
 from core.evaluation.kernel_tables import Discriminants, KernelTable, RowPairs, Settings, as_samples
-from core.ked.baselines import Dictionary, nearest_neighbour, variations
-from core.ked.kernels import thinned
-from core.subspace import PCA
+from core.methods.baselines import Dictionary, nearest_neighbour, variations
+from core.methods.kernels import thinned
+from core.methods.subspace import PCA
 from core.training.recipe import Term
 
 PCA_DIMENSION = 600

@@ -6,13 +6,13 @@ import numpy as np
 from scipy import linalg
 
 from core.arrays import Floats, Pixels
+from core.embedding.handcrafted import PAPER, THUMBNAIL
 from core.errors import DataError
 from core.evaluation.report import Pictures, Report
 from core.evaluation.shots import Describer
 from core.evaluation.splits import Occlusions
-from core.features.handcrafted import PAPER, THUMBNAIL
+from core.images.align import grey
 from core.model.model import Model
-from core.vision.align import grey
 
 SHOWN = 10
 
@@ -46,7 +46,7 @@ def model_report(model: Model) -> Report:
     for feature, term in zip(model.features, model.projection.maps, strict=True):
         if feature == "pixels" and term.basis is None:
             zeros = f"{np.mean(term.coefficients == 0):.1%}"
-            pictures = projection_pictures({model.id: term.coefficients}, model.key_dimension)
+            pictures = projection_pictures({model.id: term.coefficients}, model.dimension)
             return Report("Projections", {**model.notes, "zero loadings": zeros}, [pictures])
     raise DataError(
         f"This model's features ({', '.join(model.features)}) cannot be shown as images. "

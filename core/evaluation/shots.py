@@ -9,19 +9,19 @@ from pathlib import Path
 import numpy as np
 
 from core.arrays import Floats, Ints
-from core.datasets.samples import Sample
+from core.augment.occlusions import draw_occlusion
+from core.data.cache import Arrays, Cache
+from core.data.reader import labelled_face
+from core.data.samples import Sample
+from core.detection.detector import Detector
+from core.embedding import Extractor
 from core.errors import DataError, ImageError
-from core.evaluation.cache import Arrays, Cache
 from core.evaluation.report import Problem
-from core.features import Extractor
-from core.features.view import View
+from core.images.align import HEAD, align
+from core.images.decode import Photo, open_photo
+from core.images.geometry import transform
+from core.images.view import View
 from core.progress import Track, untracked
-from core.training.photos import labelled_face
-from core.vision.align import HEAD, align
-from core.vision.covers import draw_cover
-from core.vision.decode import Photo, open_photo
-from core.vision.faces import Detector
-from core.vision.geometry import transform
 
 
 @dataclass(frozen=True)
@@ -131,5 +131,5 @@ def _view(shot: Shot, data: bytes, photo: Photo, landmarks: Floats) -> View:
         return View(photo, landmarks, shot.mirrored)
     points = transform(HEAD.from_photo(landmarks), landmarks)
     rng = np.random.default_rng(zlib.crc32(data))
-    covered = draw_cover(align(photo, landmarks, HEAD), points, shot.cover, rng)
+    covered = draw_occlusion(align(photo, landmarks, HEAD), points, shot.cover, rng)
     return View(Photo.from_pixels(covered), points, shot.mirrored)

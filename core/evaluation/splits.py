@@ -8,10 +8,10 @@ from typing import TypeVar
 import numpy as np
 from numpy.random import Generator
 
-from core.datasets.samples import CLEAR, Role, Sample, by_person
+from core.augment.occlusions import KINDS
+from core.data.samples import CLEAR, Role, Sample, by_person
 from core.errors import DataError
 from core.evaluation.shots import Described, Shot
-from core.vision.covers import KINDS
 
 OCCLUSION_PAIRS = 200
 """The most pairs that one kind of cover is learned from."""

@@ -10,16 +10,16 @@ import numpy as np
 from numpy.random import Generator
 
 from core.arrays import Bools, Floats, Ints
-from core.datasets.samples import Sample
+from core.data.samples import Sample
 from core.errors import DataError
 from core.evaluation.outcomes import Outcome, accuracy, curves, dimension_chart, dimensions
 from core.evaluation.pictures import projection_pictures
 from core.evaluation.report import Cell, Estimate, Problem, Report, Section, Table
 from core.evaluation.shots import Describer, Shot
-from core.ked.baselines import best_of_class
-from core.ked.kernels import squared_distances
+from core.methods.baselines import best_of_class
+from core.methods.kernels import squared_distances
+from core.methods.subspace import METHODS, Method, Subspace
 from core.progress import Track, untracked
-from core.subspace import METHODS, Method, Subspace
 
 CHARTED = 5
 """The number of training photos that the paper draws its charts for."""
@@ -43,7 +43,7 @@ def evaluate_subspaces(
     problems: Sequence[Problem] = (),
     track: Track = untracked,
 ) -> Report:
-    """Every method of `core.subspace` on (n, 32 x 32) `faces`, with the same random splits."""
+    """Every subspace method on (n, 32 x 32) `faces`, with the same random splits."""
     counts = sorted(set(train_photos))
     _, people, sizes = np.unique(people, return_inverse=True, return_counts=True)
     kept = sizes[people] > counts[-1]

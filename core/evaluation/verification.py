@@ -11,8 +11,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from core.arrays import Bools, Floats, Ints, unit
-from core.datasets.lfw import Pair
-from core.datasets.samples import Sample, by_person
+from core.data.lfw import Pair
+from core.data.samples import Sample, by_person
 from core.evaluation.curves import best_threshold, det
 from core.evaluation.kernel_tables import Discriminants, KernelTable, RowPairs, Settings
 from core.evaluation.outcomes import det_chart, dimension_chart, dimensions
@@ -20,9 +20,9 @@ from core.evaluation.pictures import occlusion_pictures
 from core.evaluation.report import Estimate, Report, Section, Table
 from core.evaluation.shots import Describer, Shot
 from core.evaluation.splits import occlusion_pairs, shots_of, usable_pairs
-from core.ked.itml import distances, learn_metric
-from core.ked.kernels import thinned
-from core.ked.sparse import sparse_code
+from core.methods.itml import distances, learn_metric
+from core.methods.kernels import thinned
+from core.methods.sparse_coding import sparse_code
 from core.progress import Track, untracked
 
 DIMENSION = 300

@@ -10,17 +10,17 @@ from typing import Any, get_args
 import numpy as np
 
 from core.arrays import Floats
+from core.detection.realign import Realigner
 from core.errors import ModelFileError
-from core.ked.chi_square import ChiSquareKernel
-from core.ked.kda import Projection
-from core.ked.kernels import Kernel, Linear, Rbf
-from core.ked.space import KernelMap
-from core.matching.calibration import Calibration
-from core.matching.classifier import Classifier, Weights
-from core.matching.conditions import Conditions
+from core.methods.chi_square import ChiSquareKernel
+from core.methods.kda import Projection
+from core.methods.kernel_space import KernelMap
+from core.methods.kernels import Kernel, Linear, Rbf
 from core.model.model import Model
 from core.pipelines import Pipeline
-from core.vision.realign import Realigner
+from core.scoring.calibration import Calibration
+from core.scoring.conditions import Conditions
+from core.scoring.scorer import Scorer, Weights
 
 __all__ = ["Model", "load_model", "model_bytes", "packaged_model", "parse_model", "save_model"]
 
@@ -180,7 +180,7 @@ def _model(manifest: dict[str, Any], arrays: _Arrays) -> Model:
         },
         projection("projection"),
         Conditions(tuple(manifest["covers"]), projection("conditions")),
-        Classifier(
+        Scorer(
             {kind: arrays.get(member) for kind, member in manifest["atoms"].items()},
             arrays.get(manifest["background"]),
             manifest["twins"],

@@ -7,12 +7,12 @@ from functools import cached_property
 
 import numpy as np
 
-from core.ked.kda import Projection
-from core.matching.calibration import Calibration
-from core.matching.classifier import Classifier
-from core.matching.conditions import Conditions
+from core.detection.realign import Realigner
+from core.methods.kda import Projection
 from core.pipelines import Pipeline
-from core.vision.realign import Realigner
+from core.scoring.calibration import Calibration
+from core.scoring.conditions import Conditions
+from core.scoring.scorer import Scorer
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +23,7 @@ class Model:
     realigners: Mapping[str, Realigner]
     projection: Projection
     conditions: Conditions
-    classifier: Classifier
+    classifier: Scorer
     calibration: Calibration
     notes: Mapping[str, str | int | float]
     """What it was trained on, for people to read."""
@@ -42,5 +42,5 @@ class Model:
         return f"{self.pipeline}-{digest.hexdigest()[:12]}"
 
     @property
-    def key_dimension(self) -> int:
+    def dimension(self) -> int:
         return len(self.projection.offset)

@@ -5,16 +5,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from core.datasets.samples import CLEAR, Sample
+from core.data.samples import CLEAR, Sample
 from core.errors import DataError
-from core.ked.kda import Projection
-from core.ked.space import KernelMap, feature_space, orthonormal_map
-from core.matching.conditions import HOPELESS, NONE, POOR, Conditions
+from core.methods.kda import Projection
+from core.methods.kernel_space import KernelMap, feature_space, orthonormal_map
 from core.model.model import Model
+from core.scoring.conditions import NONE, POOR, UNUSABLE, Conditions
 from core.training.fit import as_faces, fit_atoms, fit_logits
+from core.training.impostor_curve import with_new_states
 from core.training.observations import Observations, over_features
 from core.training.recipe import Recipe
-from core.training.tails import with_new_states
 from core.training.train import FEWEST_PAIRS, Trainer
 
 MOST_PHOTOS = 2000
@@ -25,7 +25,7 @@ def append_covers(
     trainer: Trainer, model: Model, samples: Sequence[Sample], recipe: Recipe
 ) -> Model:
     """Each condition among `samples` that the model lacks gets atoms, a detector and thresholds."""
-    known = {CLEAR, NONE, POOR, HOPELESS, *model.classifier.atoms}
+    known = {CLEAR, NONE, POOR, UNUSABLE, *model.classifier.atoms}
     kinds = sorted({sample.condition for sample in samples} - known)
     if not kinds:
         raise DataError(

@@ -7,19 +7,19 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 from core.arrays import Bools, Floats, Ints, unit
-from core.datasets.samples import CLEAR
-from core.features.twins import TWIN_KINDS
-from core.ked.kda import Projection, fit_kda
-from core.ked.kernels import Linear
-from core.ked.occlusion import occlusion_atoms
-from core.ked.space import cluster_centres, feature_space
-from core.matching.classifier import Classifier
-from core.matching.conditions import FIRST_COVER, HOPELESS, POOR, Conditions
-from core.matching.signatures import Signatures
-from core.subspace import METHODS
+from core.data.samples import CLEAR
+from core.images.occluded_views import OCCLUDED_VIEWS
+from core.methods.kda import Projection, fit_kda
+from core.methods.kernel_space import cluster_centres, feature_space
+from core.methods.kernels import Linear
+from core.methods.occlusion_dictionary import occlusion_atoms
+from core.methods.subspace import METHODS
+from core.scoring.conditions import FIRST_OCCLUSION, POOR, UNUSABLE, Conditions
+from core.scoring.scorer import Scorer
+from core.scoring.template import Templates
 from core.training.observations import Observations, over_coordinates
 from core.training.recipe import MIN_PEOPLE, Recipe
-from core.training.variants import REPORTED_AS, Use
+from core.training.training_views import REPORTED_AS, Use
 
 MOST_PAIRS = 1000
 """For one kind's occlusion model, whose cost is cubic in them."""
@@ -31,14 +31,14 @@ MOST_CONDITION_ROWS = 20_000
 class Faces:
     """Photos as the engine would describe and enrol them."""
 
-    probes: Signatures
-    references: Signatures
+    probes: Templates
+    references: Templates
     people: Ints
 
 
 def fit_projection(data: Observations, recipe: Recipe) -> Projection:
     """Covered and poor views count among each person's samples, so the projection ignores both."""
-    seen = (data.uses == Use.VIEW) & (data.conditions != HOPELESS)
+    seen = (data.uses == Use.VIEW) & (data.conditions != UNUSABLE)
     if recipe.projection == "kda":
         again = np.isin(data.uses, [Use.MIRROR, Use.RETAKEN]) & (data.conditions == CLEAR)
         data = data[seen | again]
@@ -55,7 +55,7 @@ def fit_projection(data: Observations, recipe: Recipe) -> Projection:
 
 def fit_conditions(data: Observations, covers: tuple[str, ...]) -> Conditions:
     kinds = np.array([REPORTED_AS.get(kind, kind) for kind in data.conditions.tolist()])
-    truths = [np.isin(kinds, [POOR, HOPELESS]), kinds == HOPELESS, *(kinds == c for c in covers)]
+    truths = [np.isin(kinds, [POOR, UNUSABLE]), kinds == UNUSABLE, *(kinds == c for c in covers)]
     return Conditions(covers, fit_logits(data, truths))
 
 
@@ -86,15 +86,15 @@ def fit_atoms(projection: Projection, data: Observations, kind: str, count: int)
 
 def fit_classifier(
     projection: Projection, data: Observations, covers: tuple[str, ...], recipe: Recipe
-) -> Classifier:
-    kinds = np.setdiff1d(data.conditions, [CLEAR, POOR, HOPELESS]).tolist()
+) -> Scorer:
+    kinds = np.setdiff1d(data.conditions, [CLEAR, POOR, UNUSABLE]).tolist()
     atoms = {
         kind: fit_atoms(projection, data, kind, recipe.atoms)
         for kind in kinds
         if len(data.pairs(kind)[0])
     }
     points = unit(projection(data.features))
-    seen = (data.uses == Use.VIEW) & (data.conditions != HOPELESS)
+    seen = (data.uses == Use.VIEW) & (data.conditions != UNUSABLE)
     count = min(recipe.background, len(np.unique(data.people)))
     background = unit(cluster_centres(points[seen], data.people[seen], count, MIN_PEOPLE))
 
@@ -102,12 +102,12 @@ def fit_classifier(
     strangers = data.people[clear, None] != data.people[clear]
     alike = (points[clear] @ points[clear].T)[strangers]
     kinship = float(alike.mean() + 4.5 * alike.std())
-    twins = len(TWIN_KINDS) * (recipe.twins and covers[: len(TWIN_KINDS)] == TWIN_KINDS)
-    return Classifier(atoms, background, twins, kinship, recipe.weights)
+    twins = len(OCCLUDED_VIEWS) * (recipe.twins and covers[: len(OCCLUDED_VIEWS)] == OCCLUDED_VIEWS)
+    return Scorer(atoms, background, twins, kinship, recipe.weights)
 
 
 def as_faces(
-    data: Observations, projection: Projection, conditions: Conditions, classifier: Classifier
+    data: Observations, projection: Projection, conditions: Conditions, classifier: Scorer
 ) -> Faces:
     """Put each photo's views together the way `Engine.describe` and `Engine.enrol` do."""
     points = unit(projection(data.features))
@@ -121,7 +121,7 @@ def as_faces(
         return np.array([rows[0] if rows else -1 for rows in found])
 
     probabilities = conditions(data[rows(Use.GLANCE, Use.VIEW)].features)
-    covered = probabilities[:, FIRST_COVER:].max(axis=1, initial=0)[:, None] >= 0.5
+    covered = probabilities[:, FIRST_OCCLUSION:].max(axis=1, initial=0)[:, None] >= 0.5
     single = points[rows(Use.VIEW)]
     both = unit(single + points[rows(Use.MIRROR)])
     twins = (rows(kind) for kind in conditions.covers[: classifier.twins])

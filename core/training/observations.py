@@ -7,12 +7,18 @@ from itertools import chain
 import numpy as np
 
 from core.arrays import Bools, Floats, Ints, Words
-from core.datasets.samples import CLEAR
-from core.ked.kda import Projection
-from core.ked.kernels import Kernel, Linear
-from core.ked.space import CHUNK, KernelMap, cluster_centres, feature_space, orthonormal_map
+from core.data.samples import CLEAR
+from core.methods.kda import Projection
+from core.methods.kernel_space import (
+    CHUNK,
+    KernelMap,
+    cluster_centres,
+    feature_space,
+    orthonormal_map,
+)
+from core.methods.kernels import Kernel, Linear
 from core.training.recipe import MIN_PEOPLE, Recipe
-from core.training.variants import Use
+from core.training.training_views import Use
 
 
 @dataclass(frozen=True, eq=False)

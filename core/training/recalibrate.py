@@ -5,15 +5,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from core.datasets.samples import Sample
+from core.data.reader import Reader, first_of_each, labelled_face
+from core.data.samples import Sample
 from core.engine import Engine, Enrolment
 from core.errors import DataError
-from core.matching.matcher import Matcher
-from core.matching.signatures import Signatures
 from core.model.model import Model
+from core.scoring.matcher import Matcher
+from core.scoring.template import Templates
 from core.training.fit import Faces
-from core.training.photos import Reader, first_of_each, labelled_face
-from core.training.tails import MOST_FACES, lowest_rate, refit
+from core.training.impostor_curve import MOST_FACES, lowest_rate, refit
 
 PHOTOS_PER_PERSON = 4
 """More photos of one person add pairs, but little knowledge of how alike people can be."""
@@ -45,7 +45,7 @@ def faces_of_photos(engine: Engine, samples: Sequence[Sample], reader: Reader) -
     if not enrolled:
         raise DataError("No face was found in any of the photos.")
     return Faces(
-        Signatures.joined([one.probe.signature for one in enrolled.values()]),
+        Templates.joined([one.probe.template for one in enrolled.values()]),
         engine.matcher.read([one.template for one in enrolled.values()]),
         np.unique([sample.person for sample in enrolled], return_inverse=True)[1],
     )

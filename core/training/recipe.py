@@ -4,10 +4,10 @@ from dataclasses import dataclass, field
 
 from core.arrays import Floats
 from core.errors import DataError
-from core.ked.kernels import Kernel, Linear
-from core.matching.classifier import Weights
+from core.methods.kernels import Kernel, Linear
 from core.model.file import KERNELS
 from core.pipelines import Pipeline
+from core.scoring.scorer import Weights
 
 MIN_PEOPLE = 5
 """Whatever goes into a model file in the shape of a face is a mean over this many people."""
@@ -42,7 +42,7 @@ class Recipe:
     kernel_weights: tuple[float, ...] | None = None
     """One for each term. Without them they are learned in turn with the projection."""
     projection: str = "kda"
-    """Or one of `core.subspace.METHODS`."""
+    """Or one of `core.methods.subspace.METHODS`."""
     dimension: int = 128
     shrinkage: float = 1.0
     basis_size: int = 1500

@@ -6,24 +6,24 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from core.datasets.samples import CLEAR, Sample, by_person
+from core.data.cache import Arrays, Cache
+from core.data.reader import Reader, first_of_each, labelled_face
+from core.data.samples import CLEAR, Sample, by_person
+from core.detection.realign import VISIBLE_ROWS, Example, Realigner
+from core.embedding import open_features
 from core.errors import DataError
-from core.evaluation.cache import Arrays, Cache
-from core.features import open_features
-from core.features.twins import TWIN_KINDS
-from core.features.view import View
-from core.matching.conditions import HOPELESS, POOR, Conditions
+from core.images.align import align
+from core.images.occluded_views import OCCLUDED_VIEWS
+from core.images.view import View
 from core.model.model import Model
+from core.networks.runtime import Runtime
 from core.pipelines import Pipeline, open_detector
+from core.scoring.conditions import POOR, UNUSABLE, Conditions
 from core.training.fit import as_faces, fit_classifier, fit_conditions, fit_projection
+from core.training.impostor_curve import Trial, fit_calibration
 from core.training.observations import Observations, in_feature_spaces, over_features
-from core.training.photos import Reader, first_of_each, labelled_face
 from core.training.recipe import Recipe
-from core.training.tails import Trial, fit_calibration
-from core.training.variants import REPORTED_AS, STAGE, Studio
-from core.vision.align import align
-from core.vision.realign import VISIBLE_ROWS, Example, Realigner
-from core.vision.runtime import Runtime
+from core.training.training_views import REPORTED_AS, STAGE, Studio
 
 FEWEST_PEOPLE = 20
 FEWEST_PAIRS = 10
@@ -46,8 +46,10 @@ class Trainer:
         spaces, data = in_feature_spaces(photos, recipe)
         _require_people(len(np.unique(data.people)))
 
-        others = np.setdiff1d(data.conditions, [CLEAR, POOR, HOPELESS, *TWIN_KINDS, *REPORTED_AS])
-        kinds = (*TWIN_KINDS, *others.tolist())
+        others = np.setdiff1d(
+            data.conditions, [CLEAR, POOR, UNUSABLE, *OCCLUDED_VIEWS, *REPORTED_AS]
+        )
+        kinds = (*OCCLUDED_VIEWS, *others.tolist())
         covers = tuple(kind for kind in kinds if len(data.pairs(kind)[0]) >= FEWEST_PAIRS)
         conditions = fit_conditions(data, covers)
         folds = self.reader.track(range(recipe.folds), "Calibrating")

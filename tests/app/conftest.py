@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from core.model.file import load_model, packaged_model, save_model
-from core.vision.runtime import Runtime
+from core.networks.runtime import Runtime
 from tests.support.postgres import Postgres, find_postgres
 from tests.support.processes import needed
 from tests.support.server import GRAPHS, api_of, service_in

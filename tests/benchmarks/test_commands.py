@@ -7,8 +7,8 @@ from typer.testing import CliRunner
 
 from benchmarks import rivals, throughput
 from benchmarks.__main__ import cli
-from core.datasets.lfw import single_sample_split
-from core.datasets.samples import Role
+from core.data.lfw import single_sample_split
+from core.data.samples import Role
 from tests.support.server import GRAPHS
 
 

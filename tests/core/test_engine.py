@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageEnhance, ImageFilter
 
-from core.decision import DEFAULT_FALSE_MATCH_RATE, verify_threshold
+from core.detection.detector import Box, Face
 from core.evaluation.open_set.alterations import altered
-from core.vision.decode import Photo, encode_jpeg, open_photo
-from core.vision.faces import Box, Face
+from core.images.decode import Photo, encode_jpeg, open_photo
+from core.scoring.thresholds import DEFAULT_FALSE_MATCH_RATE, verify_threshold
 from tests.support.photos import enrolled, opened, placed, probes, saved, sixteen_bit, tagged
 
 THRESHOLD = verify_threshold(DEFAULT_FALSE_MATCH_RATE)
@@ -43,7 +43,7 @@ def test_a_photo_saved_another_way_has_the_same_face_in_the_same_place(
     engine, portrait, hopper, name
 ):
     (probe,) = probes(engine, IN_PLACE[name](opened(portrait)))
-    assert probe.key @ hopper.probe.key > 0.85
+    assert probe.search_vector @ hopper.probe.search_vector > 0.85
     assert engine.matcher.verify(probe, [hopper.template]) > THRESHOLD
     np.testing.assert_allclose(probe.face.landmarks, hopper.probe.face.landmarks, atol=9)
 
@@ -52,7 +52,7 @@ def test_a_photo_saved_another_way_has_the_same_face_in_the_same_place(
 def test_a_sideways_photo_with_no_tag(engine, portrait, hopper, degrees):
     turned = opened(portrait).rotate(degrees, expand=True)
     (probe,) = probes(engine, saved(turned, "JPEG"))
-    assert probe.key @ hopper.probe.key > 0.9
+    assert probe.search_vector @ hopper.probe.search_vector > 0.9
     assert abs((probe.quality.roll + degrees + 180) % 360 - 180) < 10
 
 
@@ -61,7 +61,7 @@ def test_large_photos(engine, portrait, hopper, size):
     scale = size[0] // 1000
     face = opened(portrait).resize((512 * scale, 600 * scale), Image.Resampling.BILINEAR)
     (probe,) = probes(engine, saved(placed(size, [(face, 700, 900)]), "JPEG"))
-    assert probe.key @ hopper.probe.key > 0.9
+    assert probe.search_vector @ hopper.probe.search_vector > 0.9
     centre = hopper.probe.face.box.centre * scale + (700, 900)
     np.testing.assert_allclose(probe.face.box.centre, centre, atol=12 * scale)
 
@@ -154,7 +154,7 @@ def test_quality_follows_the_photo(engine, portrait, hopper):
 
 def test_a_stored_crop_gives_the_template_again(engine, hopper):
     again = engine.enrol_crop(hopper.crop)
-    assert again.key @ hopper.key > 0.95
+    assert again.search_vector @ hopper.search_vector > 0.95
     assert again.crop == hopper.crop
     assert not opened(hopper.crop).getexif()
     assert engine.enrol_crop(encode_jpeg(np.full((240, 240, 3), 128, np.uint8))) is None

@@ -5,7 +5,7 @@ import io
 import numpy as np
 from PIL import ExifTags, Image
 
-from core.vision.decode import open_photo
+from core.images.decode import open_photo
 
 # How a camera stores a scene that each EXIF orientation then shows upright.
 STORED_AS = {

@@ -6,14 +6,8 @@ import numpy as np
 from sklearn.cluster import KMeans
 
 from core.arrays import Bools, Floats
-from core.datasets.lfw import Pair
-from core.datasets.samples import CLEAR, Role, Sample
-from core.decision import (
-    DEFAULT_FALSE_MATCH_RATE,
-    DEFAULT_FALSE_NAME_RATE,
-    identify_threshold,
-    verify_threshold,
-)
+from core.data.lfw import Pair
+from core.data.samples import CLEAR, Role, Sample
 from core.errors import DataError
 from core.evaluation.curves import best_threshold, det
 from core.evaluation.open_set.alterations import ALTERATIONS
@@ -28,9 +22,15 @@ from core.evaluation.open_set.searches import (
 from core.evaluation.open_set.shots import Camera, Shots
 from core.evaluation.open_set.stages import BASELINE, COMPLETE, check_comparable, stages
 from core.evaluation.report import Cell, Chart, Estimate, Report, Section, Table
-from core.matching.conditions import NONE, is_hopeless
-from core.matching.matcher import Matcher
 from core.model.model import Model
+from core.scoring.conditions import NONE, is_unusable
+from core.scoring.matcher import Matcher
+from core.scoring.thresholds import (
+    DEFAULT_FALSE_MATCH_RATE,
+    DEFAULT_FALSE_NAME_RATE,
+    identify_threshold,
+    verify_threshold,
+)
 
 SMALL_GALLERIES = (10, 100)
 TRIALS = 4
@@ -223,7 +223,7 @@ def _reported(model: Model, probes: ByCondition) -> Table:
     for condition, shots in probes.items():
         reported = np.array([model.conditions.occlusion(p).kind for p in shots.probes.conditions])
         hits = [(reported == kind) & shots.found for kind in kinds]
-        hits += [~shots.found, is_hopeless(shots.probes.conditions)]
+        hits += [~shots.found, is_unusable(shots.probes.conditions)]
         rows.append([condition, *map(Estimate.of_share, hits)])
     return Table("What is reported (%)", ["probes", *kinds, "no face", "hopeless"], rows)
 

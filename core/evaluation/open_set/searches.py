@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from core.arrays import Bools, Floats, Ints
-from core.decision import SHORTLIST
 from core.evaluation.open_set.shots import Shots
-from core.matching.classifier import Classifier
-from core.matching.matcher import Matcher
+from core.scoring.matcher import Matcher
+from core.scoring.scorer import Scorer
+from core.scoring.thresholds import SHORTLIST
 
 STRANGERS_NAMED = 0.02
 """Misses are counted at the threshold that names this share of strangers."""
@@ -61,7 +61,7 @@ def identify(matcher: Matcher, probes: Shots, gallery: Shots) -> Answers:
     return Answers.of_table(table, probes.found, probes, gallery)
 
 
-def sparse_table(classifier: Classifier, probes: Shots, gallery: Shots) -> Floats:
+def sparse_table(classifier: Scorer, probes: Shots, gallery: Shots) -> Floats:
     """Scores after sparse coding and before any normalisation."""
     plain = replace(classifier, weights=replace(classifier.weights, crowding=0))
     subjects = np.unique(gallery.people, return_inverse=True)[1]

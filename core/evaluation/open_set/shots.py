@@ -10,25 +10,25 @@ import numpy as np
 from PIL import Image
 
 from core.arrays import Bools, Floats, Pixels, Words
-from core.datasets.samples import CLEAR, Sample
+from core.data.cache import Arrays, Cache
+from core.data.reader import Reader, labelled_face
+from core.data.samples import CLEAR, Sample
+from core.detection.detector import central_face
+from core.detection.yunet import YuNet
+from core.detection.yunet_search import WORTH_A_LOOK
+from core.embedding import Extractor
+from core.embedding.neural import embedding
+from core.embedding.sface import SFace
 from core.engine import Engine
-from core.evaluation.cache import Arrays, Cache
 from core.evaluation.open_set.alterations import altered
-from core.features import Extractor
-from core.features.neural import embedding
-from core.features.view import View
-from core.matching.signatures import Signatures
-from core.training.photos import Reader, labelled_face
-from core.vision import graphs
-from core.vision.align import align
-from core.vision.decode import WORKING_SIDE, Photo, open_photo
-from core.vision.faces import central_face
-from core.vision.geometry import resize, transform
-from core.vision.runtime import GRAPH_VERSION, Runtime
-from core.vision.search import WORTH_A_LOOK
-from core.vision.sface import SFace
-from core.vision.weights import SFACE
-from core.vision.yunet import YuNet
+from core.images.align import align
+from core.images.decode import WORKING_SIDE, Photo, open_photo
+from core.images.geometry import resize, transform
+from core.images.view import View
+from core.networks import rewriting
+from core.networks.runtime import GRAPH_VERSION, Runtime
+from core.networks.weights import SFACE
+from core.scoring.template import Templates
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,8 +38,8 @@ class Shots:
     paths: Words
     people: Words
     found: Bools
-    probes: Signatures
-    references: Signatures
+    probes: Templates
+    references: Templates
     features: dict[str, Floats]
     """(n, 2, length): the view that the engine settled on, and its mirror image."""
     baseline: Floats | None
@@ -64,7 +64,9 @@ class Baseline:
     @classmethod
     def open(cls, runtime: Runtime) -> "Baseline":
         """In floats, so that the baseline pays nothing for our 8-bit arithmetic."""
-        floats = replace(runtime, cache_dir=None).open(SFACE, partial(graphs.sface, integers=False))
+        floats = replace(runtime, cache_dir=None).open(
+            SFACE, partial(rewriting.sface, integers=False)
+        )
         return cls(YuNet.open(runtime), SFace(floats))
 
     def __call__(self, photo: Photo) -> Floats:
@@ -100,7 +102,7 @@ class Camera:
             return np.array([shot.get(name, np.zeros(shape)) for shot in shots], np.float32)
 
         references = self.engine.matcher.read([bytes(shot.get("template", b"")) for shot in shots])
-        vectors = stacked("key", model.key_dimension)[:, None]
+        vectors = stacked("key", model.dimension)[:, None]
         return Shots(
             np.array([str(sample.path) for sample in samples]),
             np.array([sample.person for sample in samples]),
@@ -125,7 +127,7 @@ class Camera:
             enrolment = replace(self.engine, extract=extract).enrol(*found)
             arrays |= {
                 "template": np.frombuffer(enrolment.template, np.uint8),
-                "key": enrolment.probe.key,
+                "key": enrolment.probe.search_vector,
             }
             views = [
                 View(found[0], enrolment.probe.face.landmarks, mirrored)

@@ -10,8 +10,8 @@ from core.engine import Engine
 from core.errors import DataError
 from core.evaluation.open_set.searches import Answers, identify, sparse_table
 from core.evaluation.open_set.shots import Shots
-from core.matching.conditions import FIRST_COVER
 from core.model.model import Model
+from core.scoring.conditions import FIRST_OCCLUSION
 
 BASELINE = "Baseline: cosine of SFace embeddings"
 COMPLETE = "+ normalisation (kedface)"
@@ -38,7 +38,7 @@ def stages(
             )
             return seen * shots.found[:, None], unit(seen + mirrored) * shots.found[:, None]
 
-        covered = (probes.probes.conditions[:, FIRST_COVER:] >= 0.5).any(axis=1, keepdims=True)
+        covered = (probes.probes.conditions[:, FIRST_OCCLUSION:] >= 0.5).any(axis=1, keepdims=True)
         return answers(np.where(~covered, *views(probes)) @ views(gallery)[1].T)
 
     if probes.baseline is not None and gallery.baseline is not None:

@@ -10,12 +10,12 @@ from scipy.io import savemat
 from typer.testing import CliRunner
 
 from app.cli.evaluate import commands
+from core.detection.viola_jones import ViolaJones
 from core.errors import DataError
-from core.ked.kda import Projection
-from core.ked.kernels import Linear
-from core.ked.space import KernelMap
+from core.methods.kda import Projection
+from core.methods.kernel_space import KernelMap
+from core.methods.kernels import Linear
 from core.model.file import load_model, packaged_model, save_model
-from core.vision.viola_jones import ViolaJones
 
 PEOPLE = range(1, 13)
 METHODS = ["Nearest neighbour", "SRC", "ESRC", "KDA+SRC", "KDA+ESRC", "LED", "KED", "MKED"]

@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
-from core.vision.covers import draw_cover
+from core.augment.occlusions import draw_occlusion
 from tests.support.api import ok
 from tests.support.photos import opened, saved, tagged
 from tests.support.pictures import faceless, side_by_side
@@ -17,7 +17,7 @@ NAME = "<img src=x> O'Neil/李?"
 
 def masked(photo, face):
     landmarks = np.array([[point["x"], point["y"]] for point in face["landmarks"].values()])
-    pixels = draw_cover(np.array(opened(photo)), landmarks, "mask", np.random.default_rng(1))
+    pixels = draw_occlusion(np.array(opened(photo)), landmarks, "mask", np.random.default_rng(1))
     return saved(Image.fromarray(pixels), "JPEG")
 
 

@@ -9,7 +9,7 @@ from app.service import enrolment, subjects, upkeep
 from app.service.access import OPERATOR
 from app.service.context import open_service
 from app.service.search import open_gallery, rank
-from core.vision.decode import open_photo
+from core.images.decode import open_photo
 
 
 def test_no_change_is_missed_and_no_erased_name_is_kept(service, orl, engine, monkeypatch):

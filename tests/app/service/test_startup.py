@@ -8,7 +8,7 @@ from app.service.access import OPERATOR, authenticate
 from app.service.models import active_model, switch_model
 from app.service.monitoring import status
 from core.errors import KedfaceError, ModelFileError, WeightsError
-from core.vision.weights import SFACE, YUNET
+from core.networks.weights import SFACE, YUNET
 from tests.support.server import service_in
 
 pytestmark = pytest.mark.usefixtures("shared_engines")

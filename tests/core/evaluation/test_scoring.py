@@ -5,17 +5,17 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from core.datasets.samples import Role, Sample
+from core.data.cache import Cache
+from core.data.samples import Role, Sample
 from core.errors import DataError
-from core.evaluation.cache import Cache
 from core.evaluation.curves import best_threshold, cmc, det, ranks
 from core.evaluation.kernel_tables import Discriminants, KernelTable
 from core.evaluation.outcomes import Outcome, accuracy
 from core.evaluation.splits import Plan, make_splits
 from core.evaluation.verification import residual_score, training_shots
-from core.ked.kda import fit_kda
-from core.ked.occlusion import occlusion_atoms
-from core.ked.space import orthonormal_map
+from core.methods.kda import fit_kda
+from core.methods.kernel_space import orthonormal_map
+from core.methods.occlusion_dictionary import occlusion_atoms
 from core.training.recipe import Term
 
 

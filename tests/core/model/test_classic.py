@@ -9,12 +9,16 @@ from itertools import product
 import numpy as np
 import pytest
 
-from core.decision import DEFAULT_FALSE_MATCH_RATE, DEFAULT_FALSE_NAME_RATE, identify_threshold
 from core.engine import Engine
+from core.images.decode import Photo, open_photo
 from core.model.file import load_model, packaged_model
+from core.networks.runtime import Runtime
+from core.scoring.thresholds import (
+    DEFAULT_FALSE_MATCH_RATE,
+    DEFAULT_FALSE_NAME_RATE,
+    identify_threshold,
+)
 from core.training.recipe import DEFAULTS
-from core.vision.decode import Photo, open_photo
-from core.vision.runtime import Runtime
 
 MEMBERS, STRANGERS = range(1, 31), range(31, 41)
 
@@ -57,7 +61,7 @@ def test_the_edge_of_a_tight_crop_does_not_make_people_alike(classic, faces, orl
             padded = np.pad(pixels, [(margin, margin), (margin, margin), (0, 0)], "edge")
             face = faces[person, 1].probe.face
             moved = replace(face, landmarks=face.landmarks + margin)
-            keys.append(classic.describe(Photo.from_pixels(padded), [moved])[0].key)
+            keys.append(classic.describe(Photo.from_pixels(padded), [moved])[0].search_vector)
         return np.inner(keys, keys)[np.triu_indices(len(keys), 1)].mean()
 
     assert likeness(0) < likeness(60) + 0.02

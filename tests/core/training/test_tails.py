@@ -6,16 +6,16 @@ import numpy as np
 import pytest
 
 from core.arrays import unit
-from core.decision import score_of_rate
 from core.errors import DataError
-from core.matching.classifier import Classifier, Weights
-from core.matching.matcher import Matcher
+from core.scoring.matcher import Matcher
+from core.scoring.scorer import Scorer, Weights
+from core.scoring.thresholds import score_of_rate
 from core.training.fit import Faces
+from core.training.impostor_curve import fit_calibration, lowest_rate, refit
 from core.training.recalibrate import faces_of_templates, recalibrate
-from core.training.tails import fit_calibration, lowest_rate, refit
 
 RNG = np.random.default_rng(0)
-CLASSIFIER = Classifier({}, unit(RNG.normal(size=(100, 64))).astype(np.float32), 0, 0.6, Weights())
+CLASSIFIER = Scorer({}, unit(RNG.normal(size=(100, 64))).astype(np.float32), 0, 0.6, Weights())
 COVER, SOURCE = unit(RNG.normal(size=(2, 64)))
 
 

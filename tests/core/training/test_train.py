@@ -8,16 +8,16 @@ from PIL import ImageDraw
 from typer.testing import CliRunner
 
 from app.cli.main import cli
-from core.datasets.samples import Sample
+from core.data.reader import Reader
+from core.data.samples import Sample
 from core.engine import Engine
 from core.errors import DataError
-from core.ked.chi_square import ChiSquareKernel
+from core.methods.chi_square import ChiSquareKernel
 from core.model.file import load_model, model_bytes, packaged_model, parse_model
+from core.networks.runtime import Runtime
 from core.training.append import append_covers
-from core.training.photos import Reader
 from core.training.recipe import DEFAULTS, Term
 from core.training.train import Trainer
-from core.vision.runtime import Runtime
 from tests.support.photos import enrolled, opened, probes, saved
 
 
@@ -64,7 +64,7 @@ def test_a_folder_becomes_a_model_that_knows_other_people(
     model = load_model(tmp_path / "own.kedface")
     assert (model.notes["people"], model.notes["photos"]) == (20, 30)
     assert set(model.classifier.atoms) == {"mask", "sunglasses", "scarf", "hat"}
-    assert model.key_dimension == 128
+    assert model.dimension == 128
     assert first_candidates(model, weights_dir, orl) == 8
 
 

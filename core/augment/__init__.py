@@ -1,0 +1,1 @@
+"""Drawn occlusions, cameras and degradations, for training and evaluation alone."""

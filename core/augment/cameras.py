@@ -1,0 +1,36 @@
+"""A face as another camera in another place might show it.
+
+Texture features also match a plain backdrop, sensor noise and the edge of a tight crop, so two
+strangers who share those look alike. Views that differ only in them teach a projection otherwise.
+"""
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from core.arrays import Floats, Pixels
+from core.images.align import FACE, align
+from core.images.decode import Photo
+from core.images.geometry import transform
+
+_MARGIN = 32
+_WIDE = FACE.widened(_MARGIN)
+_Y, _X = np.indices((_WIDE.height, _WIDE.width), np.float32)[..., None] - _MARGIN
+
+
+def retaken(photo: Photo, landmarks: Floats, rng: Generator) -> tuple[Pixels, Floats]:
+    """The head with some of its surroundings changed at random, and its landmarks."""
+    points = transform(_WIDE.from_photo(landmarks), landmarks)
+    pixels = align(photo, landmarks, _WIDE).astype(np.float32)
+    if rng.random() < 0.5:  # a plain backdrop
+        middle = 56 - 0.9 * (points[2, 0] - points[:2, 0].mean())
+        reach = np.hypot((_X - middle) / rng.uniform(42, 52), (_Y - 55) / rng.uniform(65, 80))
+        pixels += np.clip(20 * (reach - 1), 0, 1) * (rng.uniform(20, 235) - pixels)
+    if rng.random() < 0.5:  # a sharper lens, and a noisy sensor
+        pixels += rng.uniform(0, 1.5) * (pixels - cv2.GaussianBlur(pixels, (0, 0), 1.2))
+        pixels += rng.uniform(0, 4) * rng.standard_normal(_X.shape, np.float32)
+    shown = np.asarray(255 * np.clip(pixels / 255, 0, 1) ** rng.uniform(0.7, 1.4), np.uint8)
+    if rng.random() < 0.4:
+        return shown, points
+    left, top, right, bottom = _MARGIN + rng.integers([-8, -12, -8, -12], [18, 22, 18, 6])
+    return shown[top:-bottom, left:-right], points - [left, top]

@@ -1,0 +1,69 @@
+"""Going through labelled photos, several at a time, and noting those that cannot be used."""
+
+from collections import Counter, deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from core.data.samples import Sample
+from core.detection.detector import Detector, Face, central_face
+from core.errors import ImageError
+from core.evaluation.report import Problem
+from core.images.decode import Photo, open_photo
+from core.progress import Track, untracked
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Reader:
+    threads: int = 1
+    track: Track = untracked
+    problems: dict[Sample, Problem] = field(default_factory=dict)
+
+    def each(
+        self, samples: Sequence[Sample], description: str, work: Callable[[Sample, bytes], T | None]
+    ) -> Iterator[tuple[Sample, T]]:
+        """What `work` makes of each file, in order. It gives None where it finds no face."""
+
+        def attempt(sample: Sample) -> T | Problem:
+            try:
+                result = work(sample, sample.path.read_bytes())
+            except (OSError, ImageError) as error:
+                reason = error.strerror if isinstance(error, OSError) else error
+                return Problem(sample.path, str(reason), "unreadable")
+            return (
+                Problem(sample.path, "No face was found.", "no face") if result is None else result
+            )
+
+        with ThreadPoolExecutor(self.threads) as pool:
+            # Only a few are started ahead, so results do not pile up and Ctrl-C is prompt.
+            ahead = 2 * self.threads
+            running: deque[Future[T | Problem]] = deque(
+                pool.submit(attempt, s) for s in samples[:ahead]
+            )
+            for index, sample in enumerate(self.track(samples, description)):
+                running.extend(pool.submit(attempt, s) for s in samples[index + ahead :][:1])
+                result = running.popleft().result()
+                if isinstance(result, Problem):
+                    self.problems[sample] = result
+                else:
+                    yield sample, result
+
+
+def labelled_face(detector: Detector, data: bytes) -> tuple[Photo, Face] | None:
+    photo = open_photo(data)
+    face = central_face(detector.detect(photo), photo)
+    return (photo, face) if face else None
+
+
+def first_of_each(samples: Sequence[Sample], count: int) -> list[Sample]:
+    """At most `count` photos of each person in each condition, so nobody outweighs the rest."""
+    taken: Counter[tuple[str, str]] = Counter()
+    kept = []
+    for sample in samples:
+        taken[sample.person, sample.condition] += 1
+        if taken[sample.person, sample.condition] <= count:
+            kept.append(sample)
+    return kept

@@ -1,0 +1,74 @@
+"""How good a picture of a face is, in terms that a photographer can act on."""
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from core.arrays import Pixels
+from core.detection.detector import Face
+from core.images.align import FACE, grey
+from core.images.geometry import transform
+
+SMALLEST_SIZE = 20
+WIDEST_YAW = 75
+
+
+@dataclass(frozen=True)
+class Quality:
+    size: float
+    """The face's width in pixels."""
+    sharpness: float
+    """From 0 to 1: fine detail as a share of coarse detail, so neither light nor skin counts."""
+    exposure: float
+    """From 0 for black to 1 for white: the face's mean brightness."""
+    pose: float
+    """From 0 in profile to 1 from the front."""
+    yaw: float
+    """Degrees turned towards the right of the photo, estimated from the landmarks."""
+    roll: float
+    """Degrees tilted clockwise."""
+    problem: str | None
+    """Why the face is of no use for recognition, and what to do; None if it will serve."""
+
+
+def measure(face: Face, crop: Pixels, hopeless: bool) -> Quality:
+    """`crop` is aligned to `FACE`.
+
+    `hopeless` is the model's verdict that it shows too little to tell people apart. Brightness
+    and sharpness only explain that verdict: fixed limits on them would turn away dark skin.
+    """
+    to_face = FACE.from_photo(face.landmarks)
+    points = transform(to_face, face.landmarks)
+    nose_offset = points[2, 0] - points[[0, 1, 3, 4], 0].mean()
+    # The nose stands out about half the distance between the eyes.
+    yaw = math.atan2(2 * nose_offset, max(points[1, 0] - points[0, 0], 1))
+    roll = -math.atan2(to_face[1, 0], to_face[0, 0])
+
+    inner = grey(crop)[32:104, 24:88].astype(np.float32)
+    fine, medium, coarse = (cv2.GaussianBlur(inner, (0, 0), sigma) for sigma in (0.8, 1.6, 3.2))
+    detail = cv2.norm(fine, medium) / (cv2.norm(medium, coarse) + 1)
+    sharpness = min(max((detail - 0.3) / 0.6, 0), 1)
+    exposure = float(inner.mean()) / 255
+
+    size = face.box.width
+    problem = None
+    if size < SMALLEST_SIZE or (hopeless and size < 2 * SMALLEST_SIZE):
+        problem = f"The face is only {size:.0f} pixels wide. Move closer, or send the full photo."
+    elif abs(math.degrees(yaw)) > WIDEST_YAW:
+        problem = "The face is in profile. Have the person look at the camera."
+    elif hopeless:
+        problem = _explanation(sharpness, exposure)
+    angles = math.degrees(yaw), math.degrees(roll)
+    return Quality(size, sharpness, exposure, math.cos(yaw), *angles, problem)
+
+
+def _explanation(sharpness: float, exposure: float) -> str:
+    if exposure < 0.12:
+        return "The face is too dark. Take the photo in more light."
+    if exposure > 0.9:
+        return "The face is overexposed. Take the photo in softer light."
+    if sharpness < 0.3:
+        return "The face is too blurred. Hold the camera still, and focus on the face."
+    return "Too little of a face shows. Take the photo from the front, with the face uncovered."

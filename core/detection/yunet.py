@@ -1,0 +1,78 @@
+"""The YuNet face detector (Wu, Peng and Yu, 2023), on one image at one size."""
+
+import math
+from functools import lru_cache
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from core.arrays import Floats, Pixels
+from core.detection.detector import Box, Face
+from core.networks.runtime import Runtime, Session
+from core.networks.weights import YUNET
+
+STRIDES = (8, 16, 32)
+
+
+class YuNet:
+    """Finds roughly upright faces of 10 to 300 pixels."""
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+
+    @classmethod
+    def open(cls, runtime: Runtime) -> "YuNet":
+        return cls(runtime.open(YUNET, _rewrite))
+
+    def __call__(self, image: Pixels, min_confidence: float) -> list[Face]:
+        """The faces in an RGB image, most confident first. `min_confidence` is above 0."""
+        height, width = (-(-side // 32) * 32 for side in image.shape[:2])
+        planes = np.zeros((1, 3, height, width), np.float32)
+        planes[0, :, : image.shape[0], : image.shape[1]] = image.transpose(2, 0, 1)[::-1]
+        (rows,) = self._session.run(None, {"image": planes})
+
+        # The confidence is at most the root of the object's score. The few anchors that pass
+        # that are read faster by plain Python than by NumPy.
+        found = (rows[:, 1] >= _logit(min_confidence**2)).nonzero()[0]
+        anchors, rows = _anchors(height, width)[found], rows[found]
+        boxes, confidences = [], []
+        for (x, y, stride), (kind, thing, dx, dy, *sides) in zip(
+            anchors.tolist(), rows[:, :6].tolist(), strict=True
+        ):
+            across, down = math.exp(sides[0]) * stride, math.exp(sides[1]) * stride
+            boxes.append((x + dx * stride - across / 2, y + dy * stride - down / 2, across, down))
+            confidences.append(((1 + math.exp(-kind)) * (1 + math.exp(-thing))) ** -0.5)
+        return [
+            Face(
+                Box(*boxes[i]),
+                anchors[i, :2] + rows[i, 6:].reshape(5, 2) * anchors[i, 2],
+                confidences[i],
+            )
+            for i in cv2.dnn.NMSBoxes(boxes, confidences, min_confidence, 0.3)
+        ]
+
+
+def _logit(probability: float) -> float:
+    return math.log(probability / (1 - probability))
+
+
+@lru_cache(maxsize=16)
+def _anchors(height: int, width: int) -> Floats:
+    """The x, y and stride that each row of the network's output belongs to."""
+    grids = (np.mgrid[0:height:stride, 0:width:stride].reshape(2, -1) for stride in STRIDES)
+    return np.vstack(
+        [
+            np.column_stack([x, y, np.full_like(x, stride)])
+            for (y, x), stride in zip(grids, STRIDES, strict=True)
+        ],
+        dtype=np.float64,
+    )
+
+
+def _rewrite(path: Path) -> bytes:
+    from core.networks import (
+        rewriting,  # onnx is slow to import, and a warm start has no need of it
+    )
+
+    return rewriting.yunet(path)

@@ -1,0 +1,78 @@
+"""The features that need no network, by the names that commands and model files know them by.
+
+A model file holds only the name, so a feature that has shipped must keep its values.
+"""
+
+from collections.abc import Callable
+
+import cv2
+import numpy as np
+
+from core.arrays import Floats, unit
+from core.embedding import gabor, lbp
+from core.embedding.patches import around_landmarks, both_sides
+from core.images.align import FACE, Frame, grey
+from core.images.geometry import resize, transform
+from core.images.view import View
+
+PAPER = Frame(100, 120, FACE.landmarks + np.array([-6.5, 0]))
+"""The KED paper's crop of 120 by 100."""
+THUMBNAIL = Frame(32, 32, transform(resize(1 / 3), FACE.landmarks - np.array([8, 16])))
+
+_GRIDS = ((10, 8), (7, 6), (5, 4))
+_LBP_PATCHES = (1.5, 1.0, 0.67), 40 + 2 * lbp.RADIUS
+_GABOR_PATCHES = (1.0, 0.7, 0.5, 0.35), gabor.patch_side(6, 2)
+
+
+def grid_lbp(view: View) -> Floats:
+    """Histograms on a grid over the paper's crop, at three scales a factor of root two apart."""
+    crop = grey(view.crop(PAPER)).astype(np.float32)
+    parts = []
+    for level, grid in enumerate(_GRIDS):
+        factor = 2 ** (-level / 2)
+        image = cv2.resize(crop, None, fx=factor, fy=factor, interpolation=cv2.INTER_AREA)
+        parts.append(lbp.histograms(np.asarray(image[None], np.float32), *grid))
+    return np.concatenate(parts)
+
+
+def landmark_lbp(view: View) -> Floats:
+    """Histograms of 4 by 4 cells around each landmark, at three scales."""
+    return lbp.histograms(around_landmarks(view, *_LBP_PATCHES), 4, 4)
+
+
+def landmark_gabor(view: View) -> Floats:
+    """Gabor energy in 6 by 6 cells around each landmark, at four scales."""
+    return unit(gabor.energies(around_landmarks(view, *_GABOR_PATCHES), 6))
+
+
+def folded_lbp(view: View) -> Floats:
+    """Each cell pooled with its mirror image, so that a turn or a side light changes less."""
+    right, left = (lbp.histograms(side, 4, 4) for side in both_sides(view, *_LBP_PATCHES))
+    return (right + left) / 2
+
+
+def folded_lbp_roots(view: View) -> Floats:
+    """An explicit map of the Hellinger kernel, which is close to chi-square and needs no basis."""
+    return unit(np.sqrt(folded_lbp(view)))
+
+
+def folded_gabor(view: View) -> Floats:
+    right, left = (gabor.energies(side, 6) for side in both_sides(view, *_GABOR_PATCHES))
+    return unit(right + left)
+
+
+def pixels(view: View) -> Floats:
+    """The face as 32 by 32 grey levels, less their mean and at unit length."""
+    levels = grey(view.crop(THUMBNAIL)).astype(np.float32).ravel()
+    return unit(levels - levels.mean())
+
+
+HAND_CRAFTED: dict[str, Callable[[View], Floats]] = {
+    "lbp": grid_lbp,
+    "landmark-lbp": landmark_lbp,
+    "landmark-gabor": landmark_gabor,
+    "folded-lbp": folded_lbp,
+    "folded-lbp-roots": folded_lbp_roots,
+    "folded-gabor": folded_gabor,
+    "pixels": pixels,
+}

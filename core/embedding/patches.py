@@ -1,0 +1,58 @@
+"""Square pieces of a face around its landmarks, at several scales.
+
+Pieces that follow the landmarks show the same parts of a face when it turns or smiles, which the
+cells of a fixed grid do not (Chen, Cao, Wen and Sun, 2013).
+"""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from core.arrays import Floats
+from core.detection.landmarks import mirrored
+from core.images.align import FACE, grey
+from core.images.geometry import resize, transform
+from core.images.view import View
+
+_ZOOM = 1.2
+_SURROUNDINGS = FACE.widened(24, _ZOOM)
+
+# Each row places a site as a weighted sum of the landmarks: eyes, nose, corners of the mouth.
+_LANDMARKS = np.eye(5)
+_RIGHT_SIDE = np.array(
+    [
+        [1, 0, 0, 0, 0],
+        [0, 0, 1, 0, 0],
+        [0, 0, 0, 1, 0],
+        [1.175, 0.175, 0, -0.175, -0.175],  # above the brow
+        [0.7, -0.2, 0, 0.5, 0],  # the cheek
+    ]
+)
+_BOTH_SIDES = np.vstack([_RIGHT_SIDE, _RIGHT_SIDE[:, [1, 0, 2, 4, 3]]])
+
+
+def around_landmarks(view: View, scales: Sequence[float], side: int) -> Floats:
+    """(scales x 5, side, side) in grey. At a scale of one, a pixel is that of `align.FACE`."""
+    return _patches(view, _LANDMARKS, scales, side).reshape(-1, side, side)
+
+
+def both_sides(view: View, scales: Sequence[float], side: int) -> tuple[Floats, Floats]:
+    """Patches of the face's right side, and mirror images of their fellows on its left."""
+    right, left = np.split(_patches(view, _BOTH_SIDES, scales, side), 2, axis=1)
+    return right.reshape(-1, side, side), left[..., ::-1].reshape(-1, side, side)
+
+
+def _patches(view: View, sites: Floats, scales: Sequence[float], side: int) -> Floats:
+    crop = grey(view.crop(_SURROUNDINGS)).astype(np.float32)
+    landmarks = transform(_SURROUNDINGS.from_photo(view.landmarks), view.landmarks)
+    if view.mirrored:
+        landmarks = mirrored(landmarks, _SURROUNDINGS.width)
+    levels = []
+    for scale in scales:
+        factor = scale / _ZOOM
+        smooth = crop if factor >= 1 else cv2.GaussianBlur(crop, (0, 0), 0.45 / factor)
+        level = cv2.resize(smooth, None, fx=factor, fy=factor)
+        centres = transform(resize(factor), sites @ landmarks).tolist()
+        levels.append([cv2.getRectSubPix(level, (side, side), centre) for centre in centres])
+    return np.array(levels, np.float32)

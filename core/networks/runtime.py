@@ -1,0 +1,73 @@
+"""Where the networks come from and how they are run."""
+
+import os
+import tempfile
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, Protocol
+
+from core.arrays import Floats
+from core.errors import KedfaceError
+from core.networks.weights import WeightsFile, locate
+
+GRAPH_VERSION = 3
+"""Part of the name of cached graphs. Raise it with every change to `core.networks.rewriting`."""
+
+
+class Session(Protocol):
+    def run(self, outputs: None, inputs: dict[str, Floats], /) -> list[Floats]: ...
+
+
+@dataclass(frozen=True)
+class Runtime:
+    weights_dir: Path | None = None
+    """The folder that holds the network files. Without one they come from the hub."""
+    cache_dir: Path | None = None
+    """Where rewritten graphs are kept for the next start."""
+    threads: int = 1
+    """Threads for one run of a network. Running several photos at once scales better."""
+    provider: Literal["cpu", "cuda"] = "cpu"
+    hub_timeout: float = 10
+
+    def open(self, file: WeightsFile, rewrite: Callable[[Path], bytes]) -> Session:
+        """A thread-safe session on the graph that `rewrite` makes of the published file."""
+        source = locate(file, self.weights_dir, self.hub_timeout)
+        if self.cache_dir is None:
+            return self._session(rewrite(source))
+        cached = self.cache_dir / f"{file.sha256[:16]}-{self.provider}-{GRAPH_VERSION}.onnx"
+        with suppress(Exception):  # absent or damaged: a cache is made again
+            return self._session(cached)
+        graph = rewrite(source)
+        with suppress(OSError):  # a read-only or full disk only makes the next start slower
+            _write_atomically(cached, graph)
+        return self._session(graph)
+
+    def _session(self, graph: bytes | Path) -> Session:
+        # Unless this is set before its import, onnxruntime reports usage to its makers.
+        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+        import onnxruntime
+
+        onnxruntime.disable_telemetry_events()
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = self.threads
+        options.log_severity_level = 4
+        options.enable_mem_pattern = False  # it keeps a plan for every size of photo ever seen
+        provider = f"{self.provider.upper()}ExecutionProvider"
+        if provider in onnxruntime.get_available_providers():
+            session = onnxruntime.InferenceSession(graph, options, providers=[provider])
+            if provider in session.get_providers():
+                return session  # type: ignore[no-any-return]
+        raise KedfaceError(
+            "onnxruntime cannot use CUDA here. Install onnxruntime-gpu in place of onnxruntime, "
+            "with the CUDA libraries that it asks for, or choose the provider cpu."
+        )
+
+
+def _write_atomically(path: Path, content: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+        partial = Path(folder) / path.name
+        partial.write_bytes(content)
+        partial.replace(path)

@@ -1,0 +1,68 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.linear_model import Lasso
+
+from core.arrays import unit
+from core.methods.sparse_coding import lasso, sparse_code
+
+seeds = st.integers(0, 2**31)
+
+
+def problem(seed, atoms, dimension):
+    rng = np.random.default_rng(seed)
+    shared = rng.normal(size=dimension)  # atoms of one shortlist resemble each other
+    return unit(rng.normal(size=(atoms, dimension)) + shared), unit(rng.normal(size=dimension))
+
+
+def assert_optimal(dictionary, probe, penalties, code):
+    slope = dictionary @ (probe - code @ dictionary)
+    active = code != 0
+    np.testing.assert_allclose(slope[active], (penalties * np.sign(code))[active], atol=1e-6)
+    assert np.all(np.abs(slope[~active]) <= penalties[~active] + 1e-6)
+
+
+@given(seeds, st.integers(1, 60), st.integers(2, 40), st.floats(0.001, 0.5))
+def test_meets_the_optimality_conditions(seed, atoms, dimension, penalty):
+    dictionary, probe = problem(seed, atoms, dimension)
+    penalties = penalty * np.random.default_rng(seed).uniform(0.5, 2, atoms)
+    code = lasso(dictionary @ dictionary.T, dictionary @ probe, penalties)
+    assert_optimal(dictionary, probe, penalties, code)
+
+
+@given(seeds)
+def test_copes_with_repeated_atoms(seed):
+    dictionary, probe = problem(seed, 10, 16)
+    dictionary = np.vstack([dictionary, dictionary[:5]])
+    penalties = np.full(15, 0.02)
+    code = lasso(dictionary @ dictionary.T, dictionary @ probe, penalties)
+    assert_optimal(dictionary, probe, penalties, code)
+
+
+@given(seeds, st.floats(0.005, 0.3))
+def test_agrees_with_scikit_learn(seed, penalty):
+    dictionary, probe = problem(seed, 30, 48)
+    expected = Lasso(penalty / 48, fit_intercept=False, tol=1e-12, max_iter=100_000)
+    expected.fit(dictionary.T, probe)
+    code = lasso(dictionary @ dictionary.T, dictionary @ probe, penalty)
+    np.testing.assert_allclose(code, expected.coef_, atol=1e-6)
+
+
+def test_residuals_follow_equation_17():
+    dictionary, probe = problem(1, 12, 20)
+    gallery, atoms, classes = dictionary[:9], dictionary[9:], np.arange(9) // 3
+    code = sparse_code(probe, gallery, atoms, 0.01)
+    for person, residual in enumerate(code.residuals(classes)):
+        own = np.where(classes == person, code.coefficients, 0)
+        expected = np.linalg.norm(probe - own @ gallery - code.occlusion @ atoms)
+        assert residual == pytest.approx(expected)
+
+
+def test_an_atom_explains_a_cover_that_misleads_without_it():
+    person, other, cover = np.eye(3)
+    gallery = unit(np.array([person, other + 3 * cover]))  # the second was enrolled covered
+    probe = unit(person + 1.5 * cover)
+    classes = np.arange(2)
+    assert sparse_code(probe, gallery, np.empty((0, 3)), 0.01).residuals(classes).argmin() == 1
+    assert sparse_code(probe, gallery, cover[None], 0.01).residuals(classes).argmin() == 0

@@ -1,0 +1,77 @@
+"""The rewritten graphs against OpenCV, which runs the published files as they are."""
+
+import os
+import subprocess
+import sys
+from functools import partial
+
+import cv2
+import numpy as np
+import pytest
+
+from core.arrays import unit
+from core.detection.yunet import YuNet
+from core.embedding.sface import SFace
+from core.errors import KedfaceError
+from core.images.align import align
+from core.images.decode import Photo, open_photo
+from core.networks import rewriting
+from core.networks.runtime import Runtime
+from core.networks.weights import SFACE, YUNET
+from tests.support.photos import opened
+
+
+def test_yunet_and_sface_agree_with_opencv(weights_dir, portrait):
+    runtime, photo = Runtime(weights_dir), Photo.from_pixels(np.asarray(opened(portrait).reduce(2)))
+    bgr = photo.pixels()[..., ::-1].copy()
+    detector = cv2.FaceDetectorYN.create(str(weights_dir / YUNET.name), "", (256, 300), 0.7)
+    (expected,) = detector.detect(bgr)[1]
+    (face,) = YuNet.open(runtime)(photo.pixels(), 0.7)
+    found = [*vars(face.box).values(), *face.landmarks.ravel(), face.confidence]
+    np.testing.assert_allclose(found, expected, atol=0.01)
+
+    recogniser = cv2.FaceRecognizerSF.create(str(weights_dir / SFACE.name), "")
+    crop = align(photo, face.landmarks)
+    assert np.abs(crop[..., ::-1].astype(int) - recogniser.alignCrop(bgr, expected)).mean() < 0.5
+    embedding = recogniser.feature(crop[..., ::-1].copy())
+    in_floats = SFace(runtime.open(SFACE, partial(rewriting.sface, integers=False))).bands([crop])
+    np.testing.assert_allclose(in_floats.sum(axis=1), embedding, atol=1e-4)
+    _, in_integers = SFace.open(runtime).bands([255 - crop, crop])
+    assert unit(in_integers.ravel()) @ unit(in_floats.ravel()) > 0.997
+
+
+def test_no_two_neighbouring_products_overflow_sixteen_bits():
+    weights = np.random.default_rng(0).normal(0.5, 1, (512, 64))
+    levels, steps = rewriting.whole_weights(weights)
+    assert 255 * np.abs(levels[0::2].astype(int) + levels[1::2]).max() < 2**15
+    assert np.abs(levels - weights / steps).max() <= 0.5
+
+
+def test_a_damaged_graph_cache_is_made_again(weights_dir, portrait, tmp_path):
+    runtime = Runtime(weights_dir, cache_dir=tmp_path)
+    YuNet.open(runtime)
+    (cached,) = tmp_path.iterdir()
+    sound = cached.read_bytes()
+    cached.write_bytes(sound[:1000])
+    assert len(YuNet.open(runtime)(open_photo(portrait).pixels(), 0.7)) == 1
+    assert cached.read_bytes() == sound
+
+
+def test_cuda_is_refused_clearly_where_it_is_missing(weights_dir):
+    with pytest.raises(KedfaceError, match="onnxruntime-gpu"):
+        YuNet.open(Runtime(weights_dir, provider="cuda"))
+
+
+def test_the_runtime_is_imported_with_its_telemetry_off(weights_dir):
+    program = f"""
+import os, sys
+from pathlib import Path
+import core.engine
+from core.networks.runtime import Runtime
+from core.detection.yunet import YuNet
+assert "onnxruntime" not in sys.modules
+YuNet.open(Runtime(Path({str(weights_dir)!r})))
+print(os.environ["ORT_DISABLE_TELEMETRY"])
+"""
+    environment = {k: v for k, v in os.environ.items() if k != "ORT_DISABLE_TELEMETRY"}
+    assert subprocess.check_output([sys.executable, "-c", program], env=environment) == b"1\n"
