@@ -72,7 +72,7 @@ class Engine:
         vectors, conditions = self.model.projection(features), self.model.conditions(features)
         return list(map(self._probe, faces, views, vectors, conditions))
 
-    def enrol(self, photo: Photo, face: Face) -> Enrolment:
+    def enrol(self, photo: Photo, face: Face, bystanders: Sequence[Face] = ()) -> Enrolment:
         """Whether the photo is good enough is the caller's decision: see `quality.problem`."""
         (probe,) = self.describe(photo, [face])
         view = View(photo, probe.face.landmarks, mirrored=True)

@@ -49,6 +49,23 @@ class Matcher:
         """The score against one subject, whose only rivals are the background atoms."""
         return self.identify(probe, templates, [None] * len(templates), len(templates))[0].score
 
+    def resemblance(self, probes: Templates, references: Templates) -> Floats:
+        """(probes, references): -log10 of the share of strangers who are as alike as each pair.
+
+        It takes one matrix product, and makes no allowance for a shared camera. So it can show
+        that two faces are not one person's, and must not be used to give a name.
+        """
+        table = self.classifier.similarities(probes, references)
+        standardised = self.calibration.standardised(
+            table, probes.conditions, references.conditions
+        )
+        return self.calibration.evidence(standardised)
+
+    @property
+    def least_genuine_resemblance(self) -> float:
+        """The `resemblance` that all but about one in a hundred genuine pairs reach."""
+        return 1.6
+
     def read(self, templates: Sequence[bytes]) -> Templates:
         views, dimension = 1 + self.classifier.twins, self.classifier.background.shape[1]
         return Templates.of_templates(templates, views, dimension, len(self.calibration.shifts))

@@ -82,7 +82,7 @@ def test_a_stranger_to_a_gallery_of_look_alikes_gets_no_name(engine, tried):
     )
     gallery, alone, together = people[:60].templates(), 0, 0
     for row in range(60, 260):
-        probe = replace(tried[0], signature=people[row : row + 1])
+        probe = replace(tried[0], template=people[row : row + 1])
         best = engine.matcher.identify(probe, gallery, range(60), 60)[0]
         together += best.score >= threshold(60)
         alone += engine.matcher.verify(probe, [gallery[best.subject]]) >= threshold(60)
