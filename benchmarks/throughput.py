@@ -15,7 +15,7 @@ from benchmarks.bench import COLLECTION, Bench, Table, in_rounds, kedface
 from benchmarks.rivals import CLIENTS, LAYOUTS, PROCESSES, SINGLE, Peer
 from benchmarks.servers import Answer, Program, Server, form, milliseconds
 from core.data.samples import Sample
-from core.detection.yunet_search import MIN_CONFIDENCE
+from core.detection.search import MIN_CONFIDENCE
 
 ROUNDS = 12
 TRIAL = 80

@@ -13,7 +13,7 @@ def open_detector(pipeline: Pipeline, runtime: Runtime) -> Detector:
         from core.detection.viola_jones import ViolaJones
 
         return ViolaJones.open()
+    from core.detection.search import NetworkSearch
     from core.detection.yunet import YuNet
-    from core.detection.yunet_search import YuNetSearch
 
-    return YuNetSearch(YuNet.open(runtime))
+    return NetworkSearch(YuNet.open(runtime))

@@ -21,12 +21,12 @@ def train_landmarks(
     """Fit the packaged landmark regressor to YuNet's landmarks on LFW's train people."""
     from core.data.lfw import single_sample_split
     from core.data.samples import by_person, for_training
+    from core.detection.search import NetworkSearch
     from core.detection.yunet import YuNet
-    from core.detection.yunet_search import YuNetSearch
     from core.networks.runtime import Runtime
     from core.training.landmark_regression import fit_regressor, gather_examples
 
-    teacher = YuNetSearch(YuNet.open(Runtime(weights_dir)))
+    teacher = NetworkSearch(YuNet.open(Runtime(weights_dir)))
     samples = [photos[0] for photos in by_person(for_training(single_sample_split(lfw))).values()]
     with progress_bars() as track:
         regressor, accuracy = fit_regressor(gather_examples(samples, teacher, track), track)

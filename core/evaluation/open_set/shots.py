@@ -14,8 +14,8 @@ from core.data.cache import Arrays, Cache
 from core.data.reader import Reader, labelled_face
 from core.data.samples import CLEAR, Sample
 from core.detection.detector import central_face
+from core.detection.search import WORTH_A_LOOK
 from core.detection.yunet import YuNet
-from core.detection.yunet_search import WORTH_A_LOOK
 from core.embedding import Extractor
 from core.embedding.neural import embedding
 from core.embedding.sface import SFace

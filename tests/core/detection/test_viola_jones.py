@@ -6,9 +6,9 @@ from PIL import Image
 
 from core.data.samples import Sample
 from core.detection.landmarks import LandmarkRegressor
+from core.detection.search import NetworkSearch
 from core.detection.viola_jones import ViolaJones
 from core.detection.yunet import YuNet
-from core.detection.yunet_search import YuNetSearch
 from core.errors import DataError
 from core.images.decode import Photo, open_photo
 from core.networks.runtime import Runtime
@@ -23,7 +23,7 @@ def detector():
 
 @pytest.fixture(scope="module")
 def yunet(weights_dir):
-    return YuNetSearch(YuNet.open(Runtime(weights_dir)))
+    return NetworkSearch(YuNet.open(Runtime(weights_dir)))
 
 
 def faces_in(detector, image):

@@ -1,12 +1,12 @@
-"""Finding every face with YuNet, whatever its size and whichever way up the photo is."""
+"""Finding every face with a network, whatever its size and whichever way up the photo is."""
 
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
-from core.arrays import Floats
+from core.arrays import Floats, Pixels
 from core.detection.detector import Box, Face
-from core.detection.yunet import YuNet
 from core.images.align import FACE, align
 from core.images.decode import WORKING_SIDE, Photo
 from core.images.geometry import corners, resize, rotation, shift, transform
@@ -30,11 +30,18 @@ _CLOSE_UP = FACE.widened(24, 0.8)
 _MIRRORED_ORDER = [1, 0, 2, 4, 3]
 
 
+class Network(Protocol):
+    """One pass of a detection network. The thresholds here assume YuNet's confidence scale."""
+
+    def __call__(self, image: Pixels, min_confidence: float) -> list[Face]:
+        """The roughly upright faces in an RGB image of any size, most confident first."""
+
+
 @dataclass(frozen=True)
-class YuNetSearch:
+class NetworkSearch:
     """Runs the network on as few views of a photo as it takes, then looks at each face again."""
 
-    network: YuNet
+    network: Network
 
     def detect(self, photo: Photo) -> list[Face]:
         turn, faces = self._upright(photo)
