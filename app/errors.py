@@ -1,12 +1,14 @@
 """The one exception that use cases raise, and its stable codes."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from enum import StrEnum, auto
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from core.errors import KedfaceError
 
 if TYPE_CHECKING:
+    from app.gallery.records import Subject
     from core.detection.detector import Face
 
 
@@ -19,10 +21,14 @@ class Code(StrEnum):
     CROP_NOT_FOUND = auto()
     COLLECTION_NOT_FOUND = auto()
     KEY_NOT_FOUND = auto()
+    FINDING_NOT_FOUND = auto()
     METHOD_NOT_ALLOWED = auto()
     UPLOAD_TIMEOUT = auto()
     SUBJECT_EXISTS = auto()
     SUBJECT_HAS_NO_FACES = auto()
+    AMBIGUOUS_SUBJECT = auto()
+    SUBJECT_CONFLICT = auto()
+    FACE_MISMATCH = auto()
     COLLECTION_EXISTS = auto()
     DEFAULT_COLLECTION = auto()
     LAST_ADMIN_KEY = auto()
@@ -42,8 +48,17 @@ class Code(StrEnum):
     MODEL_UNAVAILABLE = auto()
 
 
+@dataclass(frozen=True)
+class Conflict:
+    """A subject's value, and another that cannot stand beside it."""
+
+    field: str
+    current: Any
+    other: Any
+
+
 class ServiceError(KedfaceError):
-    """A refusal. `field` names the input at fault; `faces` are those to choose from."""
+    """A refusal. `field` names the input at fault; `faces` and `subjects` are those concerned."""
 
     def __init__(
         self,
@@ -52,12 +67,16 @@ class ServiceError(KedfaceError):
         *,
         field: str | None = None,
         faces: Sequence["Face"] = (),
+        subjects: Sequence["Subject"] = (),
+        conflicts: Sequence[Conflict] = (),
         retry_after: int | None = None,
     ) -> None:
         super().__init__(detail)
         self.code = code
         self.field = field
         self.faces = faces
+        self.subjects = subjects
+        self.conflicts = conflicts
         self.retry_after = retry_after
 
 

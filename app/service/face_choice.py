@@ -1,0 +1,34 @@
+"""Which of a photo's faces a call is about."""
+
+from collections.abc import Sequence
+
+from app.errors import Code, ServiceError, invalid
+from core.detection.detector import Face, dominant_face
+
+
+def no_face(field: str) -> ServiceError:
+    return ServiceError(
+        Code.NO_FACE,
+        f"{field}: no face was found. Send a photo that shows the face from the front, well lit.",
+        field=field,
+    )
+
+
+def pick_face(faces: Sequence[Face], index: int | None, field: str = "image") -> Face:
+    """The face that the caller chose, or the one that dominates. Never a bystander."""
+    option = "face_index" if field == "image" else f"{field}_face_index"
+    if not faces:
+        raise no_face(field)
+    if index is not None:
+        if not 0 <= index < len(faces):
+            raise invalid(option, f"this photo's faces are numbered 0 to {len(faces) - 1}.")
+        return faces[index]
+    if face := dominant_face(faces):
+        return face
+    raise ServiceError(
+        Code.MULTIPLE_FACES,
+        f"{field}: {len(faces)} faces were found and none dominates. Crop the photo, "
+        f"or send it again with `{option}` set to the index of one of `faces`.",
+        field=field,
+        faces=faces,
+    )
