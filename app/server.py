@@ -15,10 +15,10 @@ import uvicorn
 from fastapi import FastAPI
 from uvicorn.supervisors import Multiprocess
 
-from app.api.application import create_app
+from app.application import create_app
 from app.logs import configure_logging, fields, log
 from app.service.context import Service, open_service
-from app.service.keys import ensure_admin_key
+from app.service.key_management import ensure_admin_key
 from app.service.models import active_model
 from app.service.monitoring import version
 from app.service.startup import settled_model

@@ -1,14 +1,16 @@
 """The parts of the OpenAPI document that FastAPI cannot see: keys, photo bodies and errors."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from fastapi import FastAPI
+from fastapi.routing import APIRoute
 from pydantic.json_schema import models_json_schema
 
-from app.api.gate import KEYED_PATHS
-from app.api.schemas import recognition
-from app.api.schemas.common import Problem
-from app.api.schemas.recognition import PHOTO_FIELDS, PhotoRequest
+from app.api.routes import KEYED_PATHS, ROUTERS
+from app.http.photo_body import PhotoBody
+from app.http.problems import Problem
+from app.http.schemas import UploadModel
 
 DESCRIPTION = """\
 Enroll, identify and verify faces. Press **Authorize** and give a key to try the calls here.
@@ -17,12 +19,6 @@ There is no liveness check, so a match does not prove that the person is present
 People must consent to being enrolled.
 """
 _REF = "#/components/schemas/{model}"
-_PHOTO_REQUESTS = (
-    recognition.EnrollRequest,
-    recognition.IdentifyRequest,
-    recognition.VerifyRequest,
-    recognition.DetectRequest,
-)
 _SECURITY = {
     "bearer": {"type": "http", "scheme": "bearer"},
     "api_key": {"type": "apiKey", "in": "header", "name": "X-API-Key"},
@@ -36,41 +32,45 @@ _REQUEST_ID = {
 }
 
 
-def _form_name(shape: type[PhotoRequest]) -> str:
+def _form_name(shape: type[UploadModel]) -> str:
     return shape.__name__.replace("Request", "Form")
 
 
-def photo_body(shape: type[PhotoRequest], *headers: dict[str, Any]) -> dict[str, Any]:
-    """For a route's `openapi_extra`: the same fields as a form or as JSON.
+def _photo_routes() -> Iterator[tuple[str, type[UploadModel]]]:
+    """The path and the request model of each route that takes photos."""
+    for route in (route for router in ROUTERS for route in router.routes):
+        if isinstance(route, APIRoute):
+            for dependency in route.dependant.dependencies:
+                if isinstance(dependency.call, PhotoBody):
+                    yield route.path, dependency.call.shape
+
+
+def _add_photo_body(operation: dict[str, Any], shape: type[UploadModel]) -> None:
+    """The same fields as a form or as JSON.
 
     openapi-python-client writes broken code for two kinds of body and no optional parameter.
     """
     names = {"multipart/form-data": _form_name(shape), "application/json": shape.__name__}
     content = {kind: {"schema": {"$ref": _REF.format(model=name)}} for kind, name in names.items()}
-    body = {"required": True, "content": content}
-    return {"requestBody": body, "parameters": [*headers, _REQUEST_ID]}
+    operation["requestBody"] = {"required": True, "content": content}
+    operation["parameters"] = [*operation.get("parameters", ()), _REQUEST_ID]
 
 
-def file_of(media_type: str) -> dict[int | str, dict[str, Any]]:
-    """For a route's `responses`: the answer is a file."""
-    return {200: {"content": {media_type: {"schema": {"type": "string", "format": "binary"}}}}}
-
-
-def _as_form(schema: dict[str, Any], title: str) -> dict[str, Any]:
+def _as_form(schema: dict[str, Any], shape: type[UploadModel]) -> dict[str, Any]:
     """A form has files and text, and leaves out what JSON would send as null."""
     properties = {}
     for name, given in schema["properties"].items():
         field = {k: v for k, v in given.items() if k != "anyOf" and v is not None}
         field = given.get("anyOf", [{}])[0] | field
         described = {k: field[k] for k in ("title", "description") if k in field}
-        if name in PHOTO_FIELDS:
+        if name in shape.photo_fields:
             field = described | {"type": "string", "format": "binary"}
         elif field["type"] == "object":
             field = described | {"type": "string"}
-        if "anyOf" in given and name not in PHOTO_FIELDS:
+        if "anyOf" in given and name not in shape.photo_fields:
             field["examples"] = [""]  # or the docs page would fill in and send a made-up value
         properties[name] = field
-    return schema | {"title": title, "properties": properties}
+    return schema | {"title": _form_name(shape), "properties": properties}
 
 
 def complete_openapi(app: FastAPI) -> None:
@@ -81,11 +81,13 @@ def complete_openapi(app: FastAPI) -> None:
         components = document["components"]
         if "securitySchemes" in components:  # FastAPI keeps the document, and it is done
             return document
-        shapes = [(shape, "validation") for shape in (Problem, *_PHOTO_REQUESTS)]
+        photo_routes = dict(_photo_routes())
+        shapes = [(shape, "validation") for shape in (Problem, *photo_routes.values())]
         _, extra = models_json_schema(shapes, ref_template=_REF)  # type: ignore[arg-type]
         schemas = extra["$defs"] | components["schemas"]
-        for shape in _PHOTO_REQUESTS:
-            schemas[_form_name(shape)] = _as_form(schemas[shape.__name__], _form_name(shape))
+        for path, shape in photo_routes.items():
+            _add_photo_body(document["paths"][path]["post"], shape)
+            schemas[_form_name(shape)] = _as_form(schemas[shape.__name__], shape)
         components["schemas"] = dict(sorted(schemas.items()))
         for path, operations in document["paths"].items():
             for operation in operations.values():

@@ -26,7 +26,7 @@ def create(
 ) -> None:
     """Make a key and print it, this once."""
     from app.service.access import OPERATOR
-    from app.service.keys import create_key
+    from app.service.key_management import create_key
 
     with local_service() as service:
         made = create_key(
@@ -40,7 +40,7 @@ def create(
 def list_all() -> None:
     """List the keys, revoked ones too."""
     from app.service.access import OPERATOR
-    from app.service.keys import list_keys
+    from app.service.key_management import list_keys
 
     with local_service() as service:
         rows = [
@@ -61,7 +61,7 @@ def list_all() -> None:
 def revoke(key_id: Annotated[str, typer.Argument(help="As `kedface keys list` shows it.")]) -> None:
     """Revoke a key. A running service refuses it from its next request on."""
     from app.service.access import OPERATOR
-    from app.service.keys import revoke_key
+    from app.service.key_management import revoke_key
 
     with local_service() as service:
         revoke_key(service, OPERATOR, key_id)

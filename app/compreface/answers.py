@@ -4,7 +4,7 @@ import time
 from dataclasses import dataclass, field
 from typing import Any
 
-from app.compreface.asks import Options
+from app.compreface.requests import Options
 from app.compreface.scales import probability
 
 Json = dict[str, Any]

@@ -4,8 +4,8 @@ from enum import Enum
 
 from fastapi.responses import JSONResponse
 
-from app.api.problems import STATUS
 from app.errors import Code, ServiceError
+from app.http.problems import STATUS
 
 
 class Fault(Enum):

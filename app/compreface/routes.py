@@ -2,7 +2,7 @@
 
 from fastapi import APIRouter
 
-from app.compreface import faces, photos, subjects
+from app.compreface import examples, matching, subjects
 from app.compreface.errors import ComprefaceError, Fault
 from app.compreface.routing import new_router
 
@@ -18,5 +18,5 @@ async def left_out() -> None:
 
 
 router = APIRouter()
-for part in (photos.router, faces.router, subjects.router, _rest):
+for part in (matching.router, examples.router, subjects.router, _rest):
     router.include_router(part)

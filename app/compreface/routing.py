@@ -9,11 +9,12 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.routing import APIRoute
 from starlette.exceptions import HTTPException
 
-from app.api.deps import caller_of, desk_of
-from app.api.problems import as_service_error
 from app.compreface.errors import ComprefaceError, Fault, error_response
 from app.errors import ServiceError
 from app.gallery.records import DEFAULT_COLLECTION, Role, Subject
+from app.http.authentication import authenticate, caller_of
+from app.http.problems import as_service_error
+from app.http.state import shared_by
 from app.service import subjects
 from app.service.access import Caller
 from app.service.context import Service
@@ -29,7 +30,7 @@ class _Route(APIRoute):
             try:
                 if not request.headers.get("x-api-key"):
                     raise ComprefaceError(Fault.NO_KEY, "Send a kedface key as `x-api-key`.")
-                await desk_of(request).authenticate(request)
+                await authenticate(request)
                 return await answer(request)
             except ComprefaceError as error:
                 request.state.code = error.fault.name.lower()
@@ -61,7 +62,7 @@ class Tenant:
         )
 
 
-def tenant_of(request: Request, role: Role) -> Tenant:
+def _tenant_of(request: Request, role: Role) -> Tenant:
     caller = caller_of(request, role)
     reach = (DEFAULT_COLLECTION,) if caller.collections is None else caller.collections
     if len(reach) != 1:
@@ -70,11 +71,16 @@ def tenant_of(request: Request, role: Role) -> Tenant:
             f"The key selects the collection, and this one reaches {len(reach)}. "
             "Make a key that is limited to one.",
         )
-    return Tenant(desk_of(request).service, caller, reach[0])
+    return Tenant(shared_by(request).service, caller, reach[0])
 
 
 async def _manager(request: Request) -> Tenant:
-    return tenant_of(request, Role.ENROLL)
+    return _tenant_of(request, Role.ENROLL)
+
+
+async def _matcher(request: Request) -> Tenant:
+    return _tenant_of(request, Role.MATCH)
 
 
 Manager = Annotated[Tenant, Depends(_manager)]
+Matcher = Annotated[Tenant, Depends(_matcher)]

@@ -1,8 +1,8 @@
 """Subjects, which CompreFace knows by name alone."""
 
 from app.compreface.answers import Json
-from app.compreface.asks import Named
 from app.compreface.errors import ComprefaceError, Fault
+from app.compreface.requests import Named
 from app.compreface.routing import Manager, Tenant, new_router
 from app.gallery.records import Subject
 from app.service import subjects

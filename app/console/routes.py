@@ -1,15 +1,16 @@
 """The console's files, which hold no data and need no key, and its one call of its own."""
 
 from pathlib import Path
+from typing import Annotated
 
-from fastapi import APIRouter, HTTPException, Request, Response
+from fastapi import APIRouter, Depends, HTTPException, Response
 from fastapi.responses import FileResponse
 
-from app.api.deps import caller_of, desk_of
-from app.api.schemas.recognition import PhotoRequest
-from app.api.uploads import parse
 from app.console.preview import preview
-from app.gallery.records import Role
+from app.http.authentication import authenticate
+from app.http.deps import MatchKey, ThePools, TheService
+from app.http.photo_body import photo_body
+from app.http.schemas import PhotoRequest
 
 FOLDER = Path(__file__).with_name("static")
 POLICY = (
@@ -52,13 +53,13 @@ async def get_console_file(name: str) -> FileResponse:
     return FileResponse(_FILES[name], headers=_HEADERS, media_type=_TYPES[_FILES[name].suffix])
 
 
-@router.post("/console/preview")
-async def preview_photo(request: Request) -> Response:
-    desk = desk_of(request)
-    await desk.authenticate(request)
-    caller_of(request, Role.MATCH)
-    async with desk.admit(request) as fields:
-        asked = parse(PhotoRequest, fields, request.query_params)
-        shown = await desk.run(preview, desk.service, asked.image)
+@router.post("/console/preview", dependencies=[Depends(authenticate)])
+async def preview_photo(
+    service: TheService,
+    pools: ThePools,
+    _: MatchKey,
+    asked: Annotated[PhotoRequest, photo_body(PhotoRequest)],
+) -> Response:
+    shown = await pools.matching.run(preview, service, asked.image)
     size = {"X-Photo-Size": f"{shown.width}x{shown.height}"}
     return Response(shown.jpeg, headers=size, media_type="image/jpeg")

@@ -14,9 +14,9 @@ from app.gallery.recent import RecentFaces
 from app.gallery.records import DEFAULT_COLLECTION
 from app.gallery.schema import migrate
 from app.metrics import Metrics
+from app.service.audit_buffer import AuditBuffer
 from app.service.engines import Engines
 from app.service.photos import Photos
-from app.service.trail import Trail
 from app.settings import Settings
 from core.errors import KedfaceError
 from core.scoring.thresholds import DEFAULT_FALSE_MATCH_RATE, DEFAULT_FALSE_NAME_RATE
@@ -35,9 +35,13 @@ class Service:
     engines: Engines
     index: Index
     photos: Photos
-    trail: Trail
+    audit_buffer: AuditBuffer
     metrics: Metrics
     recent: RecentFaces = field(default_factory=RecentFaces)
+
+    @property
+    def trail(self) -> AuditBuffer:
+        return self.audit_buffer
 
     def refresh_index(self, connection: Connection) -> None:
         if model := models.find(connection, "active"):
@@ -62,7 +66,7 @@ def open_service(settings: Settings) -> Service:
         raise
     engines, metrics = Engines(settings, database), Metrics()
     photos = Photos(settings, metrics)
-    return Service(settings, database, engines, index, photos, Trail(database), metrics)
+    return Service(settings, database, engines, index, photos, AuditBuffer(database), metrics)
 
 
 def _make_private(folder: Path) -> None:

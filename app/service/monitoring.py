@@ -86,7 +86,7 @@ def list_events(
     """Newest first."""
     caller.require(Role.ADMIN, collection)
     with suppress(ServiceError):  # with a full disk, what is stored can still be read
-        service.trail.flush()
+        service.audit_buffer.flush()
     with service.database.read() as connection:
         return audit.page(
             connection,

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import pytest
 
-from core.model.file import load_model, packaged_model, save_model
 from core.networks.runtime import Runtime
+from tests.support.models import write_negated_model
 from tests.support.postgres import Postgres, find_postgres
 from tests.support.processes import needed
 from tests.support.server import GRAPHS, api_of, service_in
@@ -54,17 +54,7 @@ def shared_engines(open_networks, monkeypatch):
 @pytest.fixture(scope="session")
 def other_model(tmp_path_factory):
     """A file as good as the neural model, whose templates point the opposite way to its own."""
-    model = load_model(packaged_model("neural"))
-    projection, classifier = model.projection, model.classifier
-    maps = tuple(replace(term, coefficients=-term.coefficients) for term in projection.maps)
-    atoms = {kind: -atoms for kind, atoms in classifier.atoms.items()}
-    negated = replace(
-        model,
-        projection=replace(projection, maps=maps, offset=-projection.offset),
-        classifier=replace(classifier, atoms=atoms, background=-classifier.background),
-    )
-    save_model(negated, path := tmp_path_factory.mktemp("model") / "other.kedface")
-    return str(path)
+    return write_negated_model(tmp_path_factory.mktemp("model") / "other.kedface")
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ import httpx
 import pytest
 import uvicorn
 
-from app.api.application import create_app
+from app.application import create_app
 from tests.support.api import Api
 from tests.support.processes import wait_for
 from tests.support.server import service_in

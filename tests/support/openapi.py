@@ -5,7 +5,7 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
-from app.api.application import create_app
+from app.application import create_app
 from app.service.context import open_service
 from app.settings import Settings
 from tests.support.data import ROOT

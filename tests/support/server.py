@@ -133,7 +133,7 @@ class Server:
 def service_in(folder, **settings):
     """A `Service` with its model and admin key settled, for calling use cases directly."""
     from app.service.context import open_service
-    from app.service.keys import ensure_admin_key
+    from app.service.key_management import ensure_admin_key
     from app.service.startup import settled_model
     from app.settings import Settings
 
@@ -148,7 +148,7 @@ def api_of(service):
     """The whole application around a service, with no socket."""
     from fastapi.testclient import TestClient
 
-    from app.api.application import create_app
+    from app.application import create_app
 
     with TestClient(create_app(service)) as http:
         yield Api(http)

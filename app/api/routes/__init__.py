@@ -1,1 +1,13 @@
 """A router for each resource."""
+
+from app.api.routes import api_keys, collections, monitoring, recognition, subjects
+
+ROUTERS = [
+    recognition.router,
+    subjects.router,
+    collections.router,
+    api_keys.router,
+    monitoring.router,
+]
+KEYED_PATHS = ("/v1", "/metrics")
+"""Everything under these paths needs a key, which is checked before a route is looked for."""

@@ -4,10 +4,10 @@ from typing import Any
 
 from fastapi import APIRouter
 
-from app.api.deps import AdminKey, MatchKey, TheService, UnlimitedKey
-from app.api.problems import keyed
-from app.api.schemas import management as shapes
+from app.api.schemas import collections as shapes
 from app.errors import Code
+from app.http.deps import AdminKey, MatchKey, TheService, UnlimitedKey
+from app.http.problems import keyed
 from app.service import collections
 
 router = APIRouter(prefix="/v1/collections", tags=["collections"])

@@ -1,16 +1,14 @@
-"""The calls that take a photo. They read their own bodies, once the caller has been admitted."""
+"""The calls that take a photo."""
 
-from typing import Any
+from typing import Annotated
 
 from fastapi import APIRouter, Request, Response
 
-from app.api.deps import caller_of, desk_of
-from app.api.openapi import photo_body
-from app.api.problems import keyed
 from app.api.schemas import recognition as shapes
-from app.api.uploads import parse
 from app.errors import Code
-from app.gallery.records import Role
+from app.http.deps import EnrollKey, MatchKey, ThePools, TheService
+from app.http.photo_body import photo_body
+from app.http.problems import keyed
 from app.service import enrolment, recognition
 
 router = APIRouter(prefix="/v1", tags=["recognition"])
@@ -35,77 +33,81 @@ IDEMPOTENCY_KEY = {
 
 @router.post(
     "/identify",
-    response_model=shapes.Identification,
     responses=keyed(*ANY_PHOTO, Code.COLLECTION_NOT_FOUND),
-    openapi_extra=photo_body(shapes.IdentifyRequest),
 )
-async def identify(request: Request) -> Any:
+async def identify(
+    service: TheService,
+    pools: ThePools,
+    caller: MatchKey,
+    asked: Annotated[shapes.IdentifyRequest, photo_body(shapes.IdentifyRequest)],
+) -> shapes.Identification:
     """Name every face in a photo, or say that it is unknown."""
-    desk, caller = desk_of(request), caller_of(request, Role.MATCH)
-    async with desk.admit(request) as fields:
-        asked = parse(shapes.IdentifyRequest, fields, request.query_params)
-        found = await desk.run(recognition.identify, desk.service, caller, **vars(asked))
+    found = await pools.matching.run(recognition.identify, service, caller, **vars(asked))
     faces = [vars(one) | one.face | {"threshold": found.threshold} for one in found.faces]
-    return {"model": found.model, "faces": faces}
+    return shapes.Identification.model_validate({"model": found.model, "faces": faces})
 
 
 @router.post(
     "/verify",
-    response_model=shapes.Verification,
     responses=keyed(*ONE_FACE, Code.SUBJECT_NOT_FOUND, Code.SUBJECT_HAS_NO_FACES),
-    openapi_extra=photo_body(shapes.VerifyRequest),
 )
-async def verify(request: Request) -> Any:
+async def verify(
+    service: TheService,
+    pools: ThePools,
+    caller: MatchKey,
+    asked: Annotated[shapes.VerifyRequest, photo_body(shapes.VerifyRequest)],
+) -> shapes.Verification:
     """Decide whether a photo shows an enrolled subject, or the person in a second photo."""
-    desk, caller = desk_of(request), caller_of(request, Role.MATCH)
-    async with desk.admit(request, photos=2) as fields:
-        asked = parse(shapes.VerifyRequest, fields, request.query_params)
-        found = await desk.run(
-            recognition.verify,
-            desk.service,
-            caller,
-            asked.image,
-            recognition.SubjectNamed(asked.subject or "")
-            if asked.reference is None
-            else recognition.ReferencePhoto(asked.reference, asked.reference_face_index),
-            collection=asked.collection,
-            face_index=asked.face_index,
-            false_match_rate=asked.false_match_rate,
-        )
-    return vars(found) | vars(found.comparisons[0])
+    found = await pools.matching.run(
+        recognition.verify,
+        service,
+        caller,
+        asked.image,
+        recognition.SubjectNamed(asked.subject or "")
+        if asked.reference is None
+        else recognition.ReferencePhoto(asked.reference, asked.reference_face_index),
+        collection=asked.collection,
+        face_index=asked.face_index,
+        false_match_rate=asked.false_match_rate,
+    )
+    return shapes.Verification.model_validate(vars(found) | vars(found.comparisons[0]))
 
 
 @router.post(
     "/enroll",
     status_code=201,
-    response_model=shapes.Enrollment,
     responses=keyed(*ONE_FACE, Code.LOW_QUALITY, Code.IDEMPOTENCY_KEY_REUSED),
-    openapi_extra=photo_body(shapes.EnrollRequest, IDEMPOTENCY_KEY),
+    openapi_extra={"parameters": [IDEMPOTENCY_KEY]},
 )
-async def enroll(request: Request, response: Response) -> Any:
+async def enroll(
+    service: TheService,
+    pools: ThePools,
+    caller: EnrollKey,
+    asked: Annotated[shapes.EnrollRequest, photo_body(shapes.EnrollRequest)],
+    request: Request,
+    response: Response,
+) -> shapes.Enrollment:
     """Create a subject from a photo, or add a photo to one."""
-    desk, caller = desk_of(request), caller_of(request, Role.ENROLL)
-    async with desk.admit(request) as fields:
-        asked = parse(shapes.EnrollRequest, fields, request.query_params)
-        token = request.headers.get("idempotency-key")
-        enrolled = await desk.run_enrolment(
-            enrolment.enroll, desk.service, caller, **vars(asked), idempotency_key=token
-        )
+    token = request.headers.get("idempotency-key")
+    enrolled = await pools.enrolling.run(
+        enrolment.enroll, service, caller, **vars(asked), idempotency_key=token
+    )
     if enrolled.replayed:
         response.headers["Idempotent-Replayed"] = "true"
-    return enrolled
+    return shapes.Enrollment.model_validate(enrolled)
 
 
 @router.post(
     "/detect",
-    response_model=shapes.Detection,
     responses=keyed(*ANY_PHOTO),
-    openapi_extra=photo_body(shapes.DetectRequest),
 )
-async def detect(request: Request) -> Any:
+async def detect(
+    service: TheService,
+    pools: ThePools,
+    caller: MatchKey,
+    asked: Annotated[shapes.DetectRequest, photo_body(shapes.DetectRequest)],
+) -> shapes.Detection:
     """Find the faces in a photo, and name none."""
-    desk, caller = desk_of(request), caller_of(request, Role.MATCH)
-    async with desk.admit(request) as fields:
-        asked = parse(shapes.DetectRequest, fields, request.query_params)
-        options = asked.model_dump(exclude={"collection"})
-        return await desk.run(recognition.detect, desk.service, caller, **options)
+    options = asked.model_dump(exclude={"collection"})
+    found = await pools.matching.run(recognition.detect, service, caller, **options)
+    return shapes.Detection.model_validate(found)

@@ -5,12 +5,12 @@ from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query, Response
 
-from app.api.deps import AdminKey, Cursor, EnrollKey, Limit, TheService, position
-from app.api.openapi import file_of
-from app.api.problems import keyed
-from app.api.schemas import management as shapes
+from app.api.schemas import subjects as shapes
+from app.api.schemas.common import file_of
 from app.errors import Code
 from app.gallery.records import DEFAULT_COLLECTION
+from app.http.deps import AdminKey, Cursor, EnrollKey, Limit, TheService, position
+from app.http.problems import keyed
 from app.service import exporting, subjects
 
 router = APIRouter(prefix="/v1", tags=["subjects"])

@@ -2,20 +2,10 @@
 
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import BeforeValidator, Field
 
-from app.errors import Code
+from app.http.schemas import Answer, Box
 from app.service.values import HIGHEST_RATES, LOWEST_RATE, METADATA_BYTES, NAME_LENGTH
-
-
-class Answer(BaseModel):
-    model_config = ConfigDict(from_attributes=True, use_attribute_docstrings=True)
-
-
-class Ask(BaseModel):
-    # A misspelt `collection` or rate must not pass for the default.
-    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
-
 
 Id = Annotated[str, Field(examples=["0b7e3a5c-52d1-4c86-9f0e-6d1f2a8c4e37"])]
 ModelId = Annotated[str, Field(description="The id of the model that decided.")]
@@ -51,13 +41,9 @@ NextCursor = Annotated[
 ]
 
 
-class Box(Answer):
-    """In pixels of the photo as a viewer shows it."""
-
-    x: float = Field(examples=[168.4])
-    y: float = Field(examples=[104.9])
-    width: float = Field(examples=[186.2])
-    height: float = Field(examples=[231.7])
+def file_of(media_type: str) -> dict[int | str, dict[str, Any]]:
+    """For a route's `responses`: the answer is a file."""
+    return {200: {"content": {media_type: {"schema": {"type": "string", "format": "binary"}}}}}
 
 
 class Point(Answer):
@@ -106,26 +92,3 @@ class Face(Answer):
     """How sure the detector is that this is a face."""
     occlusion: Occlusion
     quality: Quality
-
-
-class FaceChoice(Answer):
-    index: int
-    """Send it as `face_index` to pick this face."""
-    box: Box
-    confidence: float
-
-
-class Problem(Answer):
-    """An error, after RFC 9457."""
-
-    type: str = "about:blank"
-    title: str = Field(examples=["Unprocessable Content"])
-    status: int = Field(examples=[422])
-    code: Code = Field(examples=[Code.NO_FACE])
-    detail: str = Field(examples=["image: no face was found."])
-    """What happened and what to do."""
-    field: str | None = None
-    """The input at fault."""
-    faces: list[FaceChoice] | None = None
-    """With `multiple_faces`: the faces to choose from, largest first."""
-    request_id: str | None = None

@@ -1,14 +1,11 @@
 """The calls that take a photo."""
 
-import base64
 from typing import Annotated, Self
 
-from pydantic import AwareDatetime, BeforeValidator, Field, WithJsonSchema, model_validator
+from pydantic import AwareDatetime, BeforeValidator, Field, model_validator
 from pydantic_core import from_json
 
 from app.api.schemas.common import (
-    Answer,
-    Ask,
     CollectionName,
     Face,
     FalseMatchRate,
@@ -20,21 +17,8 @@ from app.api.schemas.common import (
     Score,
 )
 from app.gallery.records import DEFAULT_COLLECTION
+from app.http.schemas import Answer, Photo, PhotoRequest
 from app.service.values import METADATA_BYTES
-
-PHOTO_FIELDS = ("image", "reference")
-
-
-def photo_bytes(value: object) -> object:
-    """The bytes of a form's file, or of JSON's base64, bare or as a `data:` URL."""
-    if not isinstance(value, str):
-        return value
-    if value.startswith("data:"):
-        value = value.partition(",")[2]
-    try:
-        return base64.b64decode("".join(value.split()), validate=True)
-    except ValueError:
-        raise ValueError("send the photo's bytes in base64; kedface fetches no URL") from None
 
 
 def _json_text(value: object) -> object:
@@ -43,17 +27,7 @@ def _json_text(value: object) -> object:
     return from_json(value) if isinstance(value, str) else value
 
 
-Photo = Annotated[
-    bytes,
-    BeforeValidator(photo_bytes),
-    WithJsonSchema({"type": "string", "contentEncoding": "base64"}),
-]
 FaceIndex = Annotated[int, Field(ge=0)]
-
-
-class PhotoRequest(Ask):
-    image: Photo
-    """A JPEG, PNG, HEIC, AVIF, WebP, TIFF, BMP, GIF or PGM photo."""
 
 
 class DetectRequest(PhotoRequest):
@@ -90,6 +64,8 @@ class EnrollRequest(PhotoRequest):
 
 
 class VerifyRequest(PhotoRequest):
+    photo_fields = ("image", "reference")
+
     subject: Name | None = None
     """Who the photo is said to show. Send this or `reference`."""
     reference: Photo | None = None

@@ -22,7 +22,7 @@ def test_matching_goes_on_while_writers_wait_for_an_import(api, service, orl):
 
 def test_a_database_that_hangs_gives_503(lite, monkeypatch):
     released, find = threading.Event(), keys.find_by_secret
-    monkeypatch.setattr("app.api.desk.KEY_SECONDS", 0.05)
+    monkeypatch.setattr("app.http.authentication.KEY_SECONDS", 0.05)
     monkeypatch.setattr(keys, "find_by_secret", lambda *what: released.wait(60) and find(*what))
     try:
         assert refusal(lite.get("/v1/status")) == (503, "database_unavailable")

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from app.compreface import faces, photos, subjects
+from app.compreface import examples, matching, subjects
 from app.compreface.scales import least_confidence, probability, similarity
 from tests.app.compreface.calls import ROOT, fault, keyed
 from tests.support.api import ok
@@ -16,7 +16,7 @@ from tests.support.server import api_of, service_in
 
 ROUTES = [
     (method, re.sub(r"\{.*?\}", "x", route.path))
-    for part in (photos, faces, subjects)
+    for part in (matching, examples, subjects)
     for route in part.router.routes
     for method in route.methods
 ]

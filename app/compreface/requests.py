@@ -1,17 +1,14 @@
 """What CompreFace's calls take. Unknown fields are ignored, as they are there."""
 
-from typing import Any, TypeVar
+from typing import Annotated, Any, ClassVar
 
-from fastapi import Request
 from pydantic import BaseModel, Field, ValidationError
+from starlette.datastructures import QueryParams
 
-from app.api.problems import invalid_fields
-from app.api.schemas.recognition import Photo
 from app.compreface.errors import ComprefaceError, Fault
-
-A = TypeVar("A", bound=BaseModel)
-
-_PHOTO_FIELDS = ("file", "source_image", "target_image")
+from app.http.photo_body import photo_body
+from app.http.problems import invalid_fields
+from app.http.schemas import Photo, UploadModel
 
 
 class Options(BaseModel):
@@ -26,7 +23,9 @@ class Options(BaseModel):
         return {name.strip().lower() for name in self.face_plugins.split(",")}
 
 
-class OnePhoto(Options):
+class OnePhoto(Options, UploadModel):
+    photo_fields: ClassVar[tuple[str, ...]] = ("file",)
+
     file: Photo
 
 
@@ -34,12 +33,16 @@ class Recognition(OnePhoto):
     prediction_count: int = Field(default=1, ge=1)
 
 
-class TwoPhotos(Options):
+class TwoPhotos(Options, UploadModel):
+    photo_fields = ("source_image", "target_image")
+
     source_image: Photo
     target_image: Photo
 
 
-class Example(BaseModel):
+class Example(UploadModel):
+    photo_fields = ("file",)
+
     file: Photo
     subject: str
 
@@ -48,9 +51,9 @@ class Named(BaseModel):
     subject: str
 
 
-def parse(shape: type[A], fields: dict[str, Any], request: Request) -> A:
+def _parse(shape: type[UploadModel], fields: dict[str, Any], query: QueryParams) -> UploadModel:
     """The body's fields with the query's. An option that is left blank takes its default."""
-    given = dict(request.query_params) | fields
+    given = dict(query) | fields
     values = {
         name: given[name]
         for name, field in shape.model_fields.items()
@@ -61,9 +64,15 @@ def parse(shape: type[A], fields: dict[str, Any], request: Request) -> A:
         return shape.model_validate(values)
     except ValidationError as error:
         faults = error.errors(include_input=False)
-    missing, is_photo = faults[0]["type"] == "missing", faults[0]["loc"][0] in _PHOTO_FIELDS
+    missing, is_photo = faults[0]["type"] == "missing", faults[0]["loc"][0] in shape.photo_fields
     if missing:
         fault = Fault.NO_FILE if is_photo else Fault.NO_PARAMETER
     else:
         fault = Fault.BAD_FILE if is_photo else Fault.BAD_VALUE
     raise ComprefaceError(fault, str(invalid_fields(faults)))
+
+
+OnePhotoBody = Annotated[OnePhoto, photo_body(OnePhoto, _parse)]
+RecognitionBody = Annotated[Recognition, photo_body(Recognition, _parse)]
+TwoPhotosBody = Annotated[TwoPhotos, photo_body(TwoPhotos, _parse)]
+ExampleBody = Annotated[Example, photo_body(Example, _parse)]

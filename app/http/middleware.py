@@ -8,23 +8,24 @@ import time
 from starlette.requests import ClientDisconnect, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from app.api.desk import Desk
-from app.api.problems import problem_response
-from app.api.uploads import BodyLimit
 from app.errors import Code, ServiceError
+from app.http.authentication import authenticate
+from app.http.problems import problem_response
+from app.http.uploads import BodyLimit
 from app.logs import fields, log
+from app.metrics import Metrics
 
-KEYED_PATHS = ("/v1", "/metrics")
 HEALTH_PATHS = ("/healthz", "/readyz")
 CLIENT_LEFT = 499
 _METHODS = frozenset(("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"))
 _REQUEST_ID = re.compile(r"[A-Za-z0-9._:-]{1,64}")
 
 
-class Gate:
-    def __init__(self, app: ASGIApp, desk: Desk) -> None:
+class RequestMiddleware:
+    def __init__(self, app: ASGIApp, metrics: Metrics, keyed_paths: tuple[str, ...]) -> None:
         self._app = app
-        self._desk = desk
+        self._metrics = metrics
+        self._keyed_paths = keyed_paths
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -46,8 +47,8 @@ class Gate:
             await send(message)
 
         try:
-            if scope["path"].startswith(KEYED_PATHS):
-                await self._desk.authenticate(request)
+            if scope["path"].startswith(self._keyed_paths):
+                await authenticate(request)
             await self._app(scope, state.body_limit, stamped)
         except ClientDisconnect:
             pass
@@ -62,7 +63,7 @@ class Gate:
         # The route's pattern and never the path or the query, which may hold a name.
         route = getattr(scope.get("route"), "path", None)
         method = scope["method"] if scope["method"] in _METHODS else "other"
-        self._desk.service.metrics.requests.labels(method, route or "", status).observe(seconds)
+        self._metrics.requests.labels(method, route or "", status).observe(seconds)
         level = logging.DEBUG if route in HEALTH_PATHS else logging.INFO
         if log.isEnabledFor(level):
             state = scope["state"]

@@ -1,4 +1,4 @@
-"""Puts the ASGI application together."""
+"""The ASGI application: kedface's own API, CompreFace's and the console, side by side."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, closing
@@ -7,24 +7,26 @@ from fastapi import FastAPI
 from fastapi.middleware.cors import CORSMiddleware
 from fastapi_offline import FastAPIOffline
 
-from app.api.desk import Desk
-from app.api.gate import Gate
 from app.api.openapi import DESCRIPTION, complete_openapi
-from app.api.problems import answer_errors_as_problems
-from app.api.routes import collections, keys, monitoring, recognition, subjects
+from app.api.routes import KEYED_PATHS, ROUTERS
 from app.compreface import routes as compreface
 from app.console import routes as console
+from app.http.admission import Admission
+from app.http.middleware import RequestMiddleware
+from app.http.pools import Pools
+from app.http.problems import answer_errors_as_problems
+from app.http.state import Shared
 from app.service.context import Service
 from app.service.monitoring import version
 from app.service.upkeep import upkeep
 
 
 def create_app(service: Service) -> FastAPI:
-    desk = Desk(service)
+    pools = Pools(service)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        with closing(service), upkeep(service), closing(desk):
+        with closing(service), upkeep(service), closing(pools):
             yield
 
     app = FastAPIOffline(
@@ -40,12 +42,12 @@ def create_app(service: Service) -> FastAPI:
         # Whatever the environment says, nothing about a request is sent to anyone.
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
-    app.state.desk = desk
-    for resource in (recognition, subjects, collections, keys, monitoring, compreface, console):
-        app.include_router(resource.router)
+    app.state.shared = Shared(service, pools, Admission(service))
+    for router in (*ROUTERS, compreface.router, console.router):
+        app.include_router(router)
     answer_errors_as_problems(app)
     complete_openapi(app)
-    app.add_middleware(Gate, desk=desk)
+    app.add_middleware(RequestMiddleware, metrics=service.metrics, keyed_paths=KEYED_PATHS)
     if origins := service.settings.cors_origins:
         app.add_middleware(
             CORSMiddleware,

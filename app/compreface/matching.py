@@ -3,15 +3,12 @@
 from collections.abc import Sequence
 from typing import TypeVar
 
-from fastapi import Request
-
-from app.api.deps import caller_of, desk_of
-from app.compreface import asks
 from app.compreface.answers import Answers, Json
 from app.compreface.errors import ComprefaceError, Fault
-from app.compreface.routing import Tenant, new_router, tenant_of
+from app.compreface.requests import OnePhotoBody, RecognitionBody, TwoPhotosBody
+from app.compreface.routing import Matcher, Tenant, new_router
 from app.compreface.scales import least_confidence, similarity
-from app.gallery.records import Role
+from app.http.deps import MatchKey, ThePools, TheService
 from app.service import recognition
 
 T = TypeVar("T")
@@ -22,22 +19,19 @@ router = new_router()
 
 
 @router.post("/recognition/recognize")
-async def recognize(request: Request) -> Json:
+async def recognize(pools: ThePools, tenant: Matcher, asked: RecognitionBody) -> Json:
     """Lists only the subjects that pass, because some clients take the first one unchecked."""
-    desk, tenant = desk_of(request), tenant_of(request, Role.MATCH)
-    async with desk.admit(request) as fields:
-        asked = asks.parse(asks.Recognition, fields, request)
-        answers = Answers(asked)
-        found = await desk.run(
-            recognition.identify,
-            tenant.service,
-            tenant.caller,
-            asked.file,
-            collection=tenant.collection,
-            top_k=min(asked.prediction_count, MOST_PREDICTIONS),
-            max_faces=asked.limit or None,
-            min_confidence=least_confidence(asked.det_prob_threshold),
-        )
+    answers = Answers(asked)
+    found = await pools.matching.run(
+        recognition.identify,
+        tenant.service,
+        tenant.caller,
+        asked.file,
+        collection=tenant.collection,
+        top_k=min(asked.prediction_count, MOST_PREDICTIONS),
+        max_faces=asked.limit or None,
+        min_confidence=least_confidence(asked.det_prob_threshold),
+    )
     result = []
     for one in _some(found.faces):
         subjects = [
@@ -50,42 +44,39 @@ async def recognize(request: Request) -> Json:
 
 
 @router.post("/detection/detect")
-async def detect(request: Request) -> Json:
-    desk, caller = desk_of(request), caller_of(request, Role.MATCH)
-    async with desk.admit(request) as fields:
-        asked = asks.parse(asks.OnePhoto, fields, request)
-        answers = Answers(asked)
-        found = await desk.run(
-            recognition.detect,
-            desk.service,
-            caller,
-            asked.file,
-            max_faces=asked.limit or None,
-            min_confidence=least_confidence(asked.det_prob_threshold),
-        )
+async def detect(
+    pools: ThePools, service: TheService, caller: MatchKey, asked: OnePhotoBody
+) -> Json:
+    answers = Answers(asked)
+    found = await pools.matching.run(
+        recognition.detect,
+        service,
+        caller,
+        asked.file,
+        max_faces=asked.limit or None,
+        min_confidence=least_confidence(asked.det_prob_threshold),
+    )
     result = [answers.face(face) for face in _some(found.faces)]
     return {"result": result} | answers.versions(found.model)
 
 
 @router.post("/recognition/faces/{image_id}/verify")
-async def verify_against_example(request: Request, image_id: str) -> Json:
-    desk, tenant = desk_of(request), tenant_of(request, Role.MATCH)
-    async with desk.admit(request) as fields:
-        asked = asks.parse(asks.OnePhoto, fields, request)
-        answers = Answers(asked)
-        found = await desk.run(_compare, tenant, asked.file, recognition.EnrolledFace(image_id))
+async def verify_against_example(
+    pools: ThePools, tenant: Matcher, asked: OnePhotoBody, image_id: str
+) -> Json:
+    answers = Answers(asked)
+    found = await pools.matching.run(
+        _compare, tenant, asked.file, recognition.EnrolledFace(image_id)
+    )
     result = [face | {"subject": found.subject} for face in _compared_faces(found, answers)]
     return {"result": result} | answers.versions(found.model)
 
 
 @router.post("/verification/verify")
-async def verify_two_photos(request: Request) -> Json:
-    desk, tenant = desk_of(request), tenant_of(request, Role.MATCH)
-    async with desk.admit(request, photos=2) as fields:
-        asked = asks.parse(asks.TwoPhotos, fields, request)
-        answers = Answers(asked)
-        source = recognition.ReferencePhoto(asked.source_image)
-        found = await desk.run(_compare, tenant, asked.target_image, source)
+async def verify_two_photos(pools: ThePools, tenant: Matcher, asked: TwoPhotosBody) -> Json:
+    answers = Answers(asked)
+    source = recognition.ReferencePhoto(asked.source_image)
+    found = await pools.matching.run(_compare, tenant, asked.target_image, source)
     assert found.reference_face is not None
     result = {
         "source_image_face": answers.face(found.reference_face),

@@ -10,7 +10,7 @@ from app.gallery.records import Event
 MOST_WAITING = 100_000
 
 
-class Trail:
+class AuditBuffer:
     """Holds entries until the next `flush`, so that a match need not wait for a disk."""
 
     def __init__(self, database: Database) -> None:

@@ -4,15 +4,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Annotated
 
-from fastapi import Body, Query, Request, Response
+from fastapi import Body, Query, Response
 
-from app.api.deps import desk_of
-from app.compreface import asks
 from app.compreface.answers import Json
 from app.compreface.errors import ComprefaceError, Fault
+from app.compreface.requests import Example, ExampleBody
 from app.compreface.routing import Manager, Tenant, new_router
 from app.errors import Code, ServiceError
 from app.gallery.records import StoredFace
+from app.http.deps import ThePools
 from app.service import collections, enrolment, subjects
 
 LARGEST_PAGE = 10_000
@@ -21,10 +21,8 @@ router = new_router("/recognition/faces")
 
 
 @router.post("", status_code=201)
-async def add_example(request: Request, tenant: Manager) -> Json:
-    desk = desk_of(request)
-    async with desk.admit(request) as fields:
-        enrolled = await desk.run(_enrol, tenant, asks.parse(asks.Example, fields, request))
+async def add_example(pools: ThePools, tenant: Manager, asked: ExampleBody) -> Json:
+    enrolled = await pools.enrolling.run(_enrol, tenant, asked)
     return {"image_id": enrolled.face_id, "subject": enrolled.subject}
 
 
@@ -93,7 +91,7 @@ def get_example_image(tenant: Manager, image_id: str) -> Response:
     return Response(crop, media_type="application/octet-stream")
 
 
-def _enrol(tenant: Tenant, asked: asks.Example) -> enrolment.Enrolled:
+def _enrol(tenant: Tenant, asked: Example) -> enrolment.Enrolled:
     known = tenant.find(asked.subject)
     name = known.name if known else asked.subject
     return enrolment.enroll(

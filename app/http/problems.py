@@ -6,10 +6,11 @@ from typing import Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
+from pydantic import Field
 from starlette.exceptions import HTTPException
 
-from app.api.schemas.common import Box, FaceChoice, Problem
 from app.errors import Code, ServiceError
+from app.http.schemas import Answer, Box
 
 MEDIA_TYPE = "application/problem+json"
 
@@ -46,6 +47,29 @@ TITLES = {status: HTTPStatus(status).phrase for status in _CODES_BY_STATUS} | {
     413: "Content Too Large",  # Python's phrases for these two differ between its releases
     422: "Unprocessable Content",
 }
+
+
+class FaceChoice(Answer):
+    index: int
+    """Send it as `face_index` to pick this face."""
+    box: Box
+    confidence: float
+
+
+class Problem(Answer):
+    """An error, after RFC 9457."""
+
+    type: str = "about:blank"
+    title: str = Field(examples=["Unprocessable Content"])
+    status: int = Field(examples=[422])
+    code: Code = Field(examples=[Code.NO_FACE])
+    detail: str = Field(examples=["image: no face was found."])
+    """What happened and what to do."""
+    field: str | None = None
+    """The input at fault."""
+    faces: list[FaceChoice] | None = None
+    """With `multiple_faces`: the faces to choose from, largest first."""
+    request_id: str | None = None
 
 
 def problem_response(

@@ -5,27 +5,20 @@ from typing import Annotated
 
 from fastapi import Depends, Query, Request
 
-from app.api.desk import Desk
 from app.gallery.records import Role
+from app.http.authentication import caller_of
+from app.http.pools import Pools
+from app.http.state import shared_by
 from app.service.access import Caller
 from app.service.context import Service
 
 
-def desk_of(request: Request) -> Desk:
-    desk: Desk = request.app.state.desk
-    return desk
-
-
-def caller_of(request: Request, role: Role | None = None) -> Caller:
-    """The caller that the gate let in. The use cases check roles too, but only after the body."""
-    caller: Caller = request.state.caller
-    if role:
-        caller.require(role)
-    return caller
-
-
 async def _service(request: Request) -> Service:
-    return desk_of(request).service
+    return shared_by(request).service
+
+
+async def _pools(request: Request) -> Pools:
+    return shared_by(request).pools
 
 
 def _with_role(role: Role | None) -> Callable[[Request], Awaitable[Caller]]:
@@ -42,6 +35,7 @@ async def _unlimited(request: Request) -> Caller:
 
 
 TheService = Annotated[Service, Depends(_service)]
+ThePools = Annotated[Pools, Depends(_pools)]
 AnyKey = Annotated[Caller, Depends(_with_role(None))]
 MatchKey = Annotated[Caller, Depends(_with_role(Role.MATCH))]
 EnrollKey = Annotated[Caller, Depends(_with_role(Role.ENROLL))]

@@ -4,11 +4,11 @@ from typing import Any
 
 from fastapi import APIRouter
 
-from app.api.deps import TheService, UnlimitedKey
-from app.api.problems import keyed
-from app.api.schemas import management as shapes
+from app.api.schemas import api_keys as shapes
 from app.errors import Code
-from app.service import keys
+from app.http.deps import TheService, UnlimitedKey
+from app.http.problems import keyed
+from app.service import key_management
 
 router = APIRouter(prefix="/v1/keys", tags=["keys"])
 
@@ -16,7 +16,9 @@ router = APIRouter(prefix="/v1/keys", tags=["keys"])
 @router.get("", response_model=shapes.KeyList, responses=keyed())
 def list_keys(service: TheService, caller: UnlimitedKey) -> Any:
     """The keys in force. Their secrets are not stored."""
-    return {"items": [key for key in keys.list_keys(service, caller) if not key.revoked_at]}
+    return {
+        "items": [key for key in key_management.list_keys(service, caller) if not key.revoked_at]
+    }
 
 
 @router.post(
@@ -26,7 +28,7 @@ def list_keys(service: TheService, caller: UnlimitedKey) -> Any:
     responses=keyed(Code.COLLECTION_NOT_FOUND),
 )
 def create_key(service: TheService, caller: UnlimitedKey, body: shapes.NewKey) -> Any:
-    made = keys.create_key(
+    made = key_management.create_key(
         service,
         caller,
         body.role,
@@ -40,10 +42,10 @@ def create_key(service: TheService, caller: UnlimitedKey, body: shapes.NewKey) -
 @router.get("/{id}", response_model=shapes.Key, responses=keyed(Code.KEY_NOT_FOUND))
 def get_key(service: TheService, caller: UnlimitedKey, id: str) -> Any:
     """Any key that the audit trail names, revoked or not."""
-    return keys.get_key(service, caller, id)
+    return key_management.get_key(service, caller, id)
 
 
 @router.delete("/{id}", status_code=204, responses=keyed(Code.KEY_NOT_FOUND, Code.LAST_ADMIN_KEY))
 def revoke_key(service: TheService, caller: UnlimitedKey, id: str) -> None:
     """Every replica refuses the key from its next request on."""
-    keys.revoke_key(service, caller, id)
+    key_management.revoke_key(service, caller, id)

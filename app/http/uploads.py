@@ -1,20 +1,14 @@
 """Request bodies, held in memory only: the framework's own form parser spools photos to disk."""
 
-from typing import Any, TypeVar
+from typing import Any
 
 from fastapi import Request
-from pydantic import ValidationError
 from pydantic_core import from_json
 from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import MultipartParser, parse_options_header
-from starlette.datastructures import QueryParams
 from starlette.types import Message, Receive
 
-from app.api.problems import invalid_fields
-from app.api.schemas.recognition import PHOTO_FIELDS, PhotoRequest
 from app.errors import Code, ServiceError, invalid
-
-R = TypeVar("R", bound=PhotoRequest)
 
 JSON_BYTES = 1_000_000
 MOST_PARTS = 32
@@ -128,30 +122,3 @@ async def _read_json(request: Request) -> dict[str, Any]:
     if not isinstance(fields, dict):
         raise ServiceError(Code.INVALID_REQUEST, "The body must be a JSON object.")
     return fields
-
-
-def parse(shape: type[R], fields: dict[str, Any], query: QueryParams) -> R:
-    """Takes over the fields of a body. Options may also come in the query string."""
-    values: dict[str, Any] = {}
-    while fields:
-        name, value = fields.popitem()
-        if value == b"" and name != "image":
-            continue  # how a browser's form sends what was left blank
-        if isinstance(value, bytes) and name not in PHOTO_FIELDS:
-            try:
-                value = value.decode()
-            except UnicodeDecodeError:
-                known = name in shape.model_fields
-                hint = (
-                    "send text in UTF-8." if known else "no such field. The photo goes in `image`."
-                )
-                raise invalid(name, hint) from None
-        if value is not None:
-            values[name] = value
-    for name, text in query.multi_items():
-        if str(values.setdefault(name, text)) != text:
-            raise invalid(name[:80], "it was sent with different values. Send it once.")
-    try:
-        return shape.model_validate(values)
-    except ValidationError as error:
-        raise invalid_fields(error.errors(include_input=False)) from None

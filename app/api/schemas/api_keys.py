@@ -1,0 +1,45 @@
+"""API keys."""
+
+from datetime import datetime
+from typing import Annotated
+
+from pydantic import Field
+
+from app.api.schemas.common import (
+    Id,
+)
+from app.gallery.records import Role
+from app.http.schemas import Answer, RequestModel
+
+
+class Key(Answer):
+    id: Id
+    name: str = Field(examples=["lobby camera"])
+    role: Role
+    collections: list[str] | None
+    """Null for all collections."""
+    rate_limit: int | None
+    """Requests a minute."""
+    created_at: datetime
+    revoked_at: datetime | None
+
+
+class KeyList(Answer):
+    items: list[Key]
+
+
+class NewKey(RequestModel):
+    role: Role = Field(examples=[Role.MATCH])
+    name: str | None = Field(default=None, examples=["lobby camera"])
+    """A label for people to read."""
+    collections: Annotated[list[str], Field(min_length=1, max_length=1000)] | None = Field(
+        default=None, examples=[["default"]]
+    )
+    """The only collections that the key reaches. By default all."""
+    rate_limit: Annotated[int, Field(ge=1, le=1_000_000)] | None = Field(None, examples=[600])
+    """Requests a minute, over all replicas."""
+
+
+class CreatedKey(Key):
+    key: str
+    """The secret. It is shown this once."""

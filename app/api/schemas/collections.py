@@ -1,0 +1,54 @@
+"""Collections and their settings."""
+
+from datetime import datetime
+
+from pydantic import Field
+
+from app.api.schemas.common import (
+    CollectionName,
+    FalseMatchRate,
+    FalseNameRate,
+)
+from app.gallery.records import COLLECTION_NAME
+from app.http.schemas import Answer, RequestModel
+
+
+class Collection(Answer):
+    name: CollectionName
+    false_match_rate: float = Field(examples=[1e-4])
+    false_name_rate: float = Field(examples=[0.01])
+    max_false_match_rate: float | None = Field(examples=[None])
+    max_false_name_rate: float | None = Field(examples=[None])
+    keep_crops: bool
+    subject_count: int
+    face_count: int
+    created_at: datetime
+
+
+class CollectionList(Answer):
+    items: list[Collection]
+
+
+class CollectionChange(RequestModel):
+    """What is left out stays as it is."""
+
+    false_match_rate: FalseMatchRate | None = Field(default=None, examples=[1e-4])
+    """The share of impostors that verify accepts."""
+    false_name_rate: FalseNameRate | None = Field(default=None, examples=[0.01])
+    """The share of strangers that identify names."""
+    max_false_match_rate: FalseMatchRate | None = Field(default=None, examples=[1e-3])
+    """The laxest rate that a request may ask for. Null allows only stricter ones."""
+    max_false_name_rate: FalseNameRate | None = Field(default=None, examples=[0.05])
+    """The laxest rate that a request may ask for. Null allows only stricter ones."""
+    keep_crops: bool | None = None
+    """False erases the crops, and faces must then be enrolled again for a new model."""
+
+    def options(self) -> dict[str, object]:
+        given = self.model_dump(exclude_unset=True, exclude={"name"})
+        return {k: v for k, v in given.items() if v is not None or k.startswith("max_")}
+
+
+class NewCollection(CollectionChange):
+    """What is left out takes its default."""
+
+    name: str = Field(pattern=COLLECTION_NAME, examples=["front-door"])

@@ -1,0 +1,1 @@
+"""What the HTTP fronts share: keys, admission, threads, request bodies and errors."""
