@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from app.cli import calibrate, client, evaluate, gallery, keys, landmarks, serve, train
+from app.cli import calibrate, client, evaluate, gallery, keys, landmarks, model, serve, train
 from app.cli.single_sample import single_sample
 from core.errors import KedfaceError
 
@@ -15,7 +15,7 @@ cli = typer.Typer(
     pretty_exceptions_enable=False,
 )
 evaluate.evaluate.command()(single_sample)
-for group in (serve, client, keys, gallery, train, calibrate, evaluate, landmarks):
+for group in (serve, client, keys, gallery, model, train, calibrate, evaluate, landmarks):
     cli.add_typer(group.commands)
 
 

@@ -5,10 +5,9 @@ import sys
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from app.cli.local import print_table
 from app.client.enrolling import Outcome
 from app.client.entries import Entry
-from app.client.terminal import Exit, counted, note, printable
+from app.client.terminal import Exit, counted, note, print_table, printable
 
 
 def show_plan(entries: Sequence[Entry]) -> Exit:

@@ -5,9 +5,8 @@ import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from app.cli.local import print_table
 from app.client.connection import Connection, Json, PhotoError
-from app.client.terminal import Exit, counted, note
+from app.client.terminal import Exit, counted, note, print_table
 from app.client.verdicts import HEADS, Verdict, rows_of
 from core.errors import KedfaceError
 
