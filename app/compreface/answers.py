@@ -6,6 +6,7 @@ from typing import Any
 
 from app.compreface.requests import Options
 from app.compreface.scales import probability
+from app.service.face_description import FaceDescription
 
 Json = dict[str, Any]
 
@@ -17,7 +18,8 @@ class Answers:
     options: Options
     began: float = field(default_factory=time.perf_counter)
 
-    def face(self, details: Json) -> Json:
+    def face(self, described: object) -> Json:
+        details = FaceDescription.model_validate(described).model_dump()
         box, plugins = details["box"], self.options.plugins
         face: Json = {
             "box": {

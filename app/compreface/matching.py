@@ -10,6 +10,7 @@ from app.compreface.routing import Matcher, Tenant, new_router
 from app.compreface.scales import least_confidence, similarity
 from app.http.deps import MatchKey, ThePools, TheService
 from app.service import recognition
+from app.service.face_description import FaceDescription
 
 T = TypeVar("T")
 
@@ -93,7 +94,11 @@ def _compare(tenant: Tenant, photo: bytes, claim: recognition.Claim) -> recognit
 
 def _compared_faces(found: recognition.Verification, answers: Answers) -> list[Json]:
     least = least_confidence(answers.options.det_prob_threshold)
-    sure = [one for one in found.comparisons if one.face["confidence"] >= least]
+    sure = [
+        one
+        for one in found.comparisons
+        if FaceDescription.model_validate(one.face).confidence >= least
+    ]
     return [
         answers.face(one.face) | {"similarity": similarity(one.score, found.threshold)}
         for one in _some(sure[: answers.options.limit or None])
