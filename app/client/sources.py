@@ -6,13 +6,14 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from app.client.entries import Entry, check_file_names, reconciled
-from core.data.samples import entries, listed_path, photo_files
-from core.data.tables import read_table
+from core.data.listed_paths import ListedPaths
+from core.data.samples import PATH_HEADINGS, entries, photo_files
+from core.data.spreadsheets import read_table
 from core.errors import DataError
 
 _COLUMNS = {
-    "name": ("subject", "person", "full name", "identity", "label"),
-    "path": ("file", "file name", "file path", "photo", "photo path", "image", "image path"),
+    "name": ("subject, person, full name, identity, label",),
+    "path": PATH_HEADINGS,
 }
 _TABLES = (".csv", ".tsv", ".txt")
 _WORKBOOKS = (".xlsx", ".xls", ".ods", ".numbers")
@@ -108,10 +109,12 @@ def _folder_problem(folder: Path, photos: list[Path], per_person: bool) -> str |
 
 def _table(table: Path, root: Path) -> Iterator[Entry]:
     listed = []
-    for row in read_table(table, _COLUMNS, required=list(_COLUMNS)):
+    rows = read_table(table, _COLUMNS, [list(_COLUMNS)]).rows
+    paths = ListedPaths(table, root, (row.cells["path"] for row in rows))
+    for row in rows:
         empty = [f"The {column} is empty." for column, cell in row.cells.items() if not cell]
-        path = listed_path(root, row.cells["path"]) if row.cells["path"] else table
-        where = f"{table.name}, line {row.line}"
+        path = paths.find(row.cells["path"]) if row.cells["path"] else table
+        where = f"{table.name}, {row.place}"
         listed.append(Entry(path, row.cells["name"], row.others, where, " ".join(empty) or None))
     usable = [entry.path for entry in listed if not entry.problem]
     if len(usable) > 1 and not any(map(os.path.exists, usable)):

@@ -2,13 +2,13 @@
 
 import os
 import re
-import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
-from core.data.tables import Row, read_table
+from core.data.listed_paths import AmbiguousPathError, ListedPaths, as_text, parse_listed
+from core.data.spreadsheets import DEFAULT_OPTIONS, Row, TableOptions, read_table
 from core.errors import DataError
 
 CLEAR = "clear"
@@ -28,14 +28,18 @@ class Sample:
     person: str
     role: Role | None = None
     condition: str = CLEAR
-    """In lower case: a kind of cover, or whatever else probes are to be reported by."""
+    """In lower case: a kind of occlusion, or whatever else probes are to be reported by."""
 
 
+PATH_HEADINGS = (
+    "file, file name, file path, photo, photo path, image, image path",
+    "photo file, photo file name, image file, image file name, picture, picture file, photograph",
+)
 _COLUMNS = {
-    "path": ("file", "file name", "file path", "photo", "image", "image path"),
-    "person": ("name", "subject", "identity", "label"),
-    "role": ("split", "set"),
-    "condition": ("occlusion", "cover"),
+    "path": PATH_HEADINGS,
+    "person": ("name, subject, identity, label", "full name, employee name"),
+    "role": ("split, set",),
+    "condition": ("occlusion, cover",),
 }
 _ROLES = {
     **dict.fromkeys(("train", "training"), Role.TRAIN),
@@ -45,22 +49,24 @@ _ROLES = {
 _CLEAR_WORDS = {"", "-", "n/a", "na", "null", "none", "neutral", "normal"}
 _CLUTTER = re.compile(
     r"\..*|__MACOSX|@eaDir|Icon\r|(eh)?thumbs\.db|desktop\.ini|readme|licen[cs]e"
-    r"|.*\.(txt|md|csv|tsv|json|xml|xmp|aae)",
+    r"|.*\.(txt|md|csv|tsv|xlsx?|ods|json|xml|xmp|aae)",
     re.IGNORECASE,
 )
 
 
-def read_samples(source: Path, root: Path | None = None) -> list[Sample]:
+def read_samples(
+    source: Path, root: Path | None = None, options: TableOptions = DEFAULT_OPTIONS
+) -> list[Sample]:
     """The photos of a folder per person, or of a manifest whose paths start from `root`."""
     if not source.exists():
-        raise DataError(f"{source} does not exist. Give a folder per person or a CSV manifest.")
-    return read_folder(source) if source.is_dir() else read_manifest(source, root)
+        raise DataError(f"{source} does not exist. Give a folder per person or a manifest.")
+    return read_folder(source) if source.is_dir() else read_manifest(source, root, options)
 
 
 def read_folder(folder: Path) -> list[Sample]:
     """Every photo below `folder`, in natural order; its first sub-folder names its person."""
     samples = [
-        Sample(path, _nfc(person.name))
+        Sample(path, as_text(person.name))
         for person in entries(folder)
         if person.is_dir()
         for path in photo_files(person)
@@ -85,17 +91,19 @@ def photo_files(folder: Path) -> list[Path]:
     ]
 
 
-def read_manifest(manifest: Path, root: Path | None = None) -> list[Sample]:
-    """The rows of a CSV file with the columns path, person, role and condition.
+def read_manifest(
+    manifest: Path, root: Path | None = None, options: TableOptions = DEFAULT_OPTIONS
+) -> list[Sample]:
+    """The rows of a table with the columns path, person, role and condition.
 
     Only the path is needed: the person defaults to the photo's folder. Relative paths start from
     `root`, by default the manifest's folder. A photo with two roles takes two rows.
     """
-    root = manifest.parent if root is None else root
-    rows = read_table(manifest, _COLUMNS, required=["path"])
+    rows = read_table(manifest, _COLUMNS, [["path"]], options).rows
     if not rows:
         raise DataError(f"{manifest} lists no photos below its header.")
-    samples = [_sample(manifest, root, row) for row in rows]
+    paths = ListedPaths(manifest, root, (row.cells["path"] for row in rows))
+    samples = [_sample(manifest, paths, row) for row in rows]
     _check_consistent(manifest, rows, samples)
     if not any(os.path.exists(sample.path) for sample in samples):  # noqa: PTH110 (never raises)
         raise DataError(
@@ -117,11 +125,11 @@ def by_person(samples: Iterable[Sample]) -> dict[str, list[Sample]]:
     return people
 
 
-def _sample(manifest: Path, root: Path, row: Row) -> Sample:
-    where = f"{manifest}, line {row.line}"
+def _sample(manifest: Path, paths: ListedPaths, row: Row) -> Sample:
+    where = f"{manifest}, {row.place}"
     if not row.cells["path"]:
         raise DataError(f"{where}: the path is empty.")
-    listed = Path(row.cells["path"].replace("\\", "/"))
+    listed = parse_listed(row.cells["path"])
     person = row.cells["person"] or listed.parent.name
     if not person:
         raise DataError(f"{where}: {listed} has no person, and no folder that would name one.")
@@ -130,7 +138,10 @@ def _sample(manifest: Path, root: Path, row: Row) -> Sample:
         raise DataError(f"{where}: the role {role!r} is not one of train, gallery or probe.")
     condition = row.cells["condition"].casefold()
     condition = CLEAR if condition in _CLEAR_WORDS else condition
-    return Sample(listed_path(root, row.cells["path"]), person, _ROLES.get(role), condition)
+    try:
+        return Sample(paths.find(row.cells["path"]), person, _ROLES.get(role), condition)
+    except AmbiguousPathError as error:
+        raise DataError(f"{where}: {error}") from None
 
 
 def _check_consistent(manifest: Path, rows: list[Row], samples: list[Sample]) -> None:
@@ -138,7 +149,7 @@ def _check_consistent(manifest: Path, rows: list[Row], samples: list[Sample]) ->
     people: dict[Path, str] = {}
     spellings: dict[str, str] = {}
     for row, sample in zip(rows, samples, strict=True):
-        where = f"{manifest}, line {row.line}"
+        where = f"{manifest}, {row.place}"
         if has_roles and sample.role is None:
             raise DataError(f"{where}: the role is empty. Give every row a role, or none.")
         spelling = spellings.setdefault(" ".join(sample.person.casefold().split()), sample.person)
@@ -154,13 +165,6 @@ def _check_consistent(manifest: Path, rows: list[Row], samples: list[Sample]) ->
             )
 
 
-def listed_path(root: Path, cell: str) -> Path:
-    """Windows lists paths with backslashes, and files from a Mac keep their accents apart."""
-    listed = cell.replace("\\", "/")
-    decomposed = root / unicodedata.normalize("NFD", listed)
-    return decomposed if os.path.exists(decomposed) else root / listed  # noqa: PTH110
-
-
 def entries(folder: Path) -> list[Path]:
     """The files and folders in `folder`, in natural order and without clutter."""
     try:
@@ -174,7 +178,3 @@ def _natural_order(path: Path) -> tuple[list[int | str], str]:
     """Puts 2.jpg before 10.jpg."""
     parts = re.split(r"([0-9]+)", path.name)
     return [int(part) if odd % 2 else part for odd, part in enumerate(parts)], path.name
-
-
-def _nfc(text: str) -> str:
-    return unicodedata.normalize("NFC", text)

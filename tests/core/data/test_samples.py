@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from core.data.samples import Role, Sample, read_samples
-from core.data.tables import read_table
+from core.data.spreadsheets import read_table
 from core.errors import DataError
 
 MANIFEST = "path,person,role,condition\na/1.jpg,Zoë,gallery,\na/2.jpg,Zoë,probe,scarf\n"
@@ -80,7 +80,7 @@ def test_cells_come_back_as_a_spreadsheet_wrote_them(tmp_path_factory, names, se
     path = tmp_path_factory.getbasetemp() / "cells.csv"
     with path.open("w", newline="", encoding="utf-8") as file:
         csv.writer(file, delimiter=separator).writerows([["Name", "x"], *([n, n] for n in names)])
-    rows = read_table(path, {"name": ()}, ["name"])
+    rows = read_table(path, {"name": ()}, [["name"]]).rows
     assert [(row.cells["name"], row.others["x"]) for row in rows] == [(n, n) for n in names]
 
 

@@ -1,0 +1,117 @@
+"""The cells of .xlsx and .ods workbooks, as text. A date reads as ISO 8601, however it is shown."""
+
+import re
+import warnings
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from core.errors import DataError
+
+if TYPE_CHECKING:
+    import odfdo
+
+Lines = list[tuple[int, list[str]]]
+"""Rows of cells, each with the number that a spreadsheet shows beside it."""
+
+SUFFIXES = (".xlsx", ".xlsm", ".ods")
+
+# A number format of zeros and literal text, such as 00000, 00-000 or "E"0000.
+_FORMAT_PART = re.compile(r'"([^"]*)"|\\(.)|([-/ ()])|(0)')
+# How a number is shown with no leading zero or letter: grouped, rounded, or too wide for its cell.
+_ONLY_A_NUMBER = re.compile(r"[1-9][\d\s.,']*(E\+\d+)?|#*")
+
+
+def read_workbook(path: Path) -> dict[str, Lines]:
+    """The sheets that are not hidden, by name. Rows that a filter hides are read too."""
+    try:
+        return _read_ods(path) if path.suffix.lower() == ".ods" else _read_xlsx(path)
+    except Exception as error:  # the libraries pass on whatever their ZIP and XML parsers raise
+        raise DataError(
+            f"{path} cannot be read as a workbook ({error}). If it has a password, or is "
+            "another kind of file under this name, save it again as .xlsx, .ods or CSV."
+        ) from error
+
+
+def _read_xlsx(path: Path) -> dict[str, Lines]:
+    import openpyxl
+
+    sheets = {}
+    with (
+        warnings.catch_warnings(action="ignore"),  # about styles and extensions, never values
+        closing(openpyxl.load_workbook(path, read_only=True, data_only=True)) as workbook,
+    ):
+        for sheet in workbook.worksheets:
+            if sheet.sheet_state == "visible":
+                # Some exporters state too small a size, which would cut the list short.
+                sheet.reset_dimensions()
+                sheets[sheet.title] = [
+                    (number, [_xlsx_text(cell.value, cell.number_format) for cell in row])
+                    for number, row in enumerate(sheet.iter_rows(), 1)
+                    if row
+                ]
+    return sheets
+
+
+def _xlsx_text(value: object, number_format: str | None) -> str:
+    if value is None:
+        return ""
+    if isinstance(value, bool):
+        return str(value).upper()
+    if isinstance(value, int | float):
+        whole = value == int(value) and 0 <= value < 1e15  # a cell keeps 15 digits
+        return _padded(int(value), number_format or "") if whole else f"{value:.15G}"
+    return _without_midnight(str(value)) if hasattr(value, "date") else str(value)
+
+
+def _padded(number: int, number_format: str) -> str:
+    """A whole number as a format of zeros shows it: 42 as 0042. Other formats are ignored."""
+    positive = number_format.partition(";")[0]
+    parts = ["".join(part[:3]) if not part[3] else None for part in _FORMAT_PART.findall(positive)]
+    places = parts.count(None)
+    if not places or _FORMAT_PART.sub("", positive).strip("#"):
+        return str(number)
+    digits = str(number).zfill(places)
+    spare = len(digits) - places
+    filling = iter([digits[: spare + 1], *digits[spare + 1 :]])
+    return "".join(next(filling) if part is None else part for part in parts)
+
+
+def _read_ods(path: Path) -> dict[str, Lines]:
+    import odfdo
+
+    document = odfdo.Document(path)
+    return {
+        table.name or "": list(_ods_lines(table))
+        for table in document.body.tables
+        if document.get_table_displayed(table)
+    }
+
+
+def _ods_lines(table: "odfdo.Table") -> Iterator[tuple[int, list[str]]]:
+    """Equal neighbours are stored once, with a count: often a million empty rows at the end."""
+    number = 1
+    for row in table.get_elements("descendant::table:table-row"):
+        cells: list[str] = []
+        column = 0
+        for cell in row.get_elements("table:table-cell|table:covered-table-cell"):
+            count = cell.get_attribute_integer("table:number-columns-repeated") or 1
+            if text := _ods_text(cell):
+                cells += [""] * (column - len(cells)) + [text] * count
+            column += count
+        if cells:
+            yield number, cells
+        number += row.get_attribute_integer("table:number-rows-repeated") or 1
+
+
+def _ods_text(cell: "odfdo.Element") -> str:
+    if date := cell.get_attribute_string("office:date-value"):
+        return _without_midnight(date.replace("T", " "))
+    shown = "\n".join(paragraph.inner_text for paragraph in cell.get_elements("text:p"))
+    number = cell.get_attribute_string("office:value")
+    return number if number and _ONLY_A_NUMBER.fullmatch(shown) else shown
+
+
+def _without_midnight(moment: str) -> str:
+    return moment.removesuffix(" 00:00:00")
