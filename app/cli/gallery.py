@@ -1,23 +1,20 @@
 """`kedface export` and `import`. They work beside a running service."""
 
-import os
 import sys
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Annotated
+from typing import Annotated
 
 import typer
 
-from app.cli import model
+from app.cli import backup
 from app.cli.local import local_service
+from app.cli.private_files import new_file
 from app.cli.progress import progress_bars
 from app.gallery.records import DEFAULT_COLLECTION
 from core.errors import KedfaceError
 
 commands = typer.Typer()
-commands.add_typer(model.commands)
+commands.add_typer(backup.commands)
 
 
 @commands.command()
@@ -33,7 +30,7 @@ def export(
     from app.service.subjects import find_subject
 
     with local_service() as service:
-        with _new_file(archive, overwrite) as file, progress_bars() as track:
+        with new_file(archive, overwrite) as file, progress_bars() as track:
             if subject is None:
                 count = export_gallery(service, OPERATOR, file, collection=collection, track=track)
             else:
@@ -43,7 +40,7 @@ def export(
                     raise KedfaceError(f"The collection {collection} has no subject {subject}.")
                 export_subject(service, OPERATOR, found.id, file)
                 count = 1
-        service.trail.flush()
+        service.audit_buffer.flush()
     print(f"Exported {count} subject(s). The archive holds biometric data.", file=sys.stderr)
 
 
@@ -71,24 +68,3 @@ def import_(
         f"Imported {done.subjects} subject(s) and {done.faces} face(s). "
         f"{done.known_faces} face(s) were there already."
     )
-
-
-@contextmanager
-def _new_file(path: Path, overwrite: bool) -> Iterator[IO[bytes]]:
-    """A file that only its owner can read, and that appears whole or not at all."""
-    if str(path) == "-":
-        yield sys.stdout.buffer
-        return
-    if path.exists() and not overwrite:
-        raise KedfaceError(f"{path} exists. Choose another name, or pass --overwrite.")
-    try:
-        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".kedface-") as folder:
-            partial = Path(folder) / "archive"
-            partial.touch(mode=0o600)
-            with partial.open("wb") as file:
-                yield file
-                file.flush()
-                os.fsync(file.fileno())
-            partial.replace(path)
-    except OSError as error:
-        raise KedfaceError(f"Cannot write {path}: {error.strerror}.") from error

@@ -40,14 +40,14 @@ def export_gallery(
             _write_subject(connection, archive, model, subject)
             written += 1
     archive.finish(_manifest(model, chosen, written, has_model_file=True))
-    service.trail.note(caller.did("gallery.export", collection))
+    service.audit_buffer.note(caller.did("gallery.export", collection))
     return written
 
 
 def export_subject(service: Service, caller: Caller, subject_id: str, file: IO[bytes]) -> None:
     """All that is held about one person, the audit trail's entries included."""
     caller.require(Role.ADMIN)
-    service.trail.flush()
+    service.audit_buffer.flush()
     with service.database.snapshot() as connection:
         subject = reach_subject(connection, caller, subject_id)
         model, archive = require_active(connection), ArchiveWriter(file)
@@ -56,7 +56,7 @@ def export_subject(service: Service, caller: Caller, subject_id: str, file: IO[b
         events = partial(audit.page, connection, collections=None, subject_id=subject.id)
         archive.add_events(list(_all(events)))
     archive.finish(_manifest(model, [collection], 1, has_model_file=False))
-    service.trail.note(caller.did("subject.export", subject.collection, subject.id))
+    service.audit_buffer.note(caller.did("subject.export", subject.collection, subject.id))
 
 
 def _all(page_at: Callable[..., Page[T]]) -> Iterator[T]:

@@ -1,25 +1,7 @@
 """`kedface keys`, `export`, `import` and `model`, beside a running service."""
 
-import logging
-
-import pytest
-from typer.testing import CliRunner
-
-from app.cli.main import cli
 from tests.support.api import ok, refusal
-from tests.support.server import api_of, environment, service_in, settings_for
-
-
-@pytest.fixture
-def kedface(tmp_path, monkeypatch):
-    """Runs a command on the `lite` fixture's database, or on the one that the settings name."""
-    monkeypatch.setattr(logging.root, "handlers", [])  # the commands set up their own
-
-    def run(*arguments, **settings):
-        env = environment(settings_for(tmp_path, **settings))
-        return CliRunner().invoke(cli, list(map(str, arguments)), env=env)
-
-    return run
+from tests.support.server import api_of, service_in
 
 
 def test_a_lost_admin_key_is_replaced(lite, kedface):

@@ -1,0 +1,73 @@
+"""Opening the files of export, import, backup and restore, where `-` means a pipe."""
+
+import os
+import signal
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+
+from core.errors import KedfaceError
+
+PIPE = Path("-")
+_STOP_SIGNALS = [known for known in signal.Signals if known.name in ("SIGTERM", "SIGHUP")]
+
+
+@contextmanager
+def new_file(path: Path, overwrite: bool) -> Iterator[IO[bytes]]:
+    """A file that only its owner can read, and that gets its name only once it is whole."""
+    if path == PIPE and sys.stdout.isatty():
+        raise KedfaceError("The output is a terminal. Redirect it, and give docker compose -T.")
+    if path != PIPE and path.exists() and not overwrite:
+        raise KedfaceError(f"{path} exists. Choose another name, or pass --overwrite.")
+    try:
+        if path == PIPE:
+            yield sys.stdout.buffer
+            sys.stdout.buffer.flush()
+        else:
+            with _stop_as_exception(), _renamed_when_whole(path) as file:
+                yield file
+    except OSError as error:
+        raise KedfaceError(f"Cannot write {path}: {error.strerror}.") from error
+
+
+@contextmanager
+def existing_file(path: Path) -> Iterator[IO[bytes]]:
+    if path == PIPE:
+        yield sys.stdin.buffer
+        return
+    try:
+        file = path.open("rb")
+    except OSError as error:
+        raise KedfaceError(f"Cannot read {path}: {error.strerror}.") from error
+    with file:
+        yield file
+
+
+@contextmanager
+def _renamed_when_whole(path: Path) -> Iterator[IO[bytes]]:
+    """Until then it has a name that shows, in case `kill -9` or a power cut leaves it behind."""
+    descriptor, name = tempfile.mkstemp(".partial", f"{path.name}.", path.parent)
+    try:
+        with os.fdopen(descriptor, "wb") as file:
+            yield file
+            file.flush()
+            os.fsync(descriptor)
+        Path(name).replace(path)
+    finally:
+        Path(name).unlink(missing_ok=True)
+
+
+@contextmanager
+def _stop_as_exception() -> Iterator[None]:
+    """By default these signals end the process at once, and no `finally` runs."""
+    fatal = [stop for stop in _STOP_SIGNALS if signal.getsignal(stop) == signal.SIG_DFL]
+    for stop in fatal:
+        signal.signal(stop, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        for stop in fatal:
+            signal.signal(stop, signal.SIG_DFL)
