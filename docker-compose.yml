@@ -5,6 +5,7 @@ x-replica: &replica
   build:
     context: .
     dockerfile: docker/Dockerfile
+  pull_policy: build # so that `up` runs the code that is checked out, not an older image
   env_file:
     - path: .env # for any further KEDFACE_* setting
       required: false
@@ -17,7 +18,9 @@ x-replica: &replica
       condition: service_healthy
   networks: [inside]
   read_only: true
-  tmpfs: [/tmp]
+  # All state is in Postgres. /data holds only a cache, and gets no volume that could keep more.
+  tmpfs: [/tmp, "/data:uid=10001,mode=700"]
+  working_dir: / # read-only: a backup written here fails, and does not vanish with the container
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
   stop_grace_period: 30s

@@ -1,4 +1,4 @@
-"""Runs kedface from a clone, in an environment of its own. It needs only Python 3.11 or newer.
+"""Runs kedface from a clone, in an environment of its own. It needs only Python 3.11 to 3.14.
 
 python3 run.py serve     or any other kedface command
 python3 run.py test      the tests; further arguments go to pytest
@@ -7,9 +7,10 @@ python3 run.py lint      ruff, mypy and the direction of imports
 
 import hashlib
 import os
+import platform
+import shutil
 import subprocess
 import sys
-import venv
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
@@ -21,6 +22,21 @@ LINTERS = (
     ["mypy"],
     ["lint-imports", "--no-logo"],
 )
+
+
+def suitable_python() -> str:
+    """This Python or else one on the PATH, of a version that ONNX Runtime has wheels for."""
+    newest = 13 if (sys.platform, platform.machine()) == ("darwin", "x86_64") else 14
+    if (3, 11) <= sys.version_info[:2] <= (3, newest):
+        return sys.executable
+    for minor in range(newest, 10, -1):
+        found = shutil.which(f"python3.{minor}")
+        if found and subprocess.run([found, "--version"], capture_output=True).returncode == 0:
+            return found
+    sys.exit(
+        f"kedface needs Python 3.11 to 3.{newest} here, and this is {platform.python_version()}. "
+        "Install one of them beside it, or use the Docker image."
+    )
 
 
 def install(*locks: str) -> None:
@@ -39,13 +55,15 @@ def pip_install(inputs: bytes, *arguments: str) -> None:
         return
     print(f"Installing {arguments[-1]} into {ENVIRONMENT} ...", file=sys.stderr)
     if not any(PROGRAMS.glob("pip*")):
-        try:
-            venv.create(ENVIRONMENT, with_pip=True, symlinks=os.name != "nt")
-        except (subprocess.CalledProcessError, SystemExit):
+        make = [suitable_python(), "-m", "venv", str(ENVIRONMENT)]
+        if subprocess.call(make, stdout=sys.stderr):
             sys.exit("This Python cannot make an environment. On Debian, install python3-venv.")
     pip = [str(PROGRAMS / "python"), "-m", "pip", "install", "-q", "--no-deps", "--no-compile"]
-    if subprocess.call([*pip, *arguments], stdout=sys.stderr):
-        sys.exit("The installation failed. pip's message above says why.")
+    if subprocess.call([*pip, "--only-binary=:all:", *arguments], stdout=sys.stderr):
+        sys.exit(
+            "The installation failed, and pip's message above says why. docs/deployment.md lists "
+            f"the platforms that have wheels. After a change of Python, delete {ENVIRONMENT}."
+        )
     stamp.write_text(digest)
 
 
@@ -58,8 +76,6 @@ def become(program: str, *arguments: str) -> None:
 
 
 def main(arguments: list[str]) -> None:
-    if sys.version_info < (3, 11):  # noqa: UP036 (this file is what an older Python runs)
-        sys.exit("kedface needs Python 3.11 or newer.")
     # Compiling modules as they are first used is quicker than pip's compiling them all.
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     if arguments[:1] == ["test"]:
