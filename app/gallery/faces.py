@@ -8,14 +8,15 @@ from sqlalchemy import ColumnElement, Connection, bindparam, delete, func, inser
 
 from app.gallery import collections, subjects, tables
 from app.gallery.database import note_erasure
-from app.gallery.queries import columns_of, page_of
+from app.gallery.queries import among, columns_of, page_of
 from app.gallery.records import Page, StoredFace, Subject, is_id, new_id, now
-from app.gallery.tables import changes, faces, receipts
+from app.gallery.tables import changes, faces, findings, receipts
 
 OWNER = {
     "collection": tables.collections.c.name,
     "subject_id": tables.subjects.c.id,
     "subject": tables.subjects.c.name,
+    "external_id": tables.subjects.c.external_id,
 }
 WITH_OWNERS = faces.join(tables.subjects).join(
     tables.collections, faces.c.collection_id == tables.collections.c.id
@@ -42,9 +43,15 @@ def exists(connection: Connection, face_id: str) -> bool:
     return connection.scalar(_NUMBER_BY_ID, {"id": face_id}) is not None
 
 
-def find_by_photo(connection: Connection, subject: Subject, digest: str) -> StoredFace | None:
-    of_subject = faces.c.subject_number == subject.number
-    return _first(connection, of_subject, faces.c.photo_digest == digest)
+def numbered(connection: Connection, numbers: Sequence[int]) -> list[StoredFace]:
+    rows = connection.execute(_LIVE.where(among(connection, faces.c.number, numbers)))
+    return [StoredFace(*row) for row in rows]
+
+
+def from_photo(connection: Connection, subject: Subject, digest: str) -> list[StoredFace]:
+    """The subject's faces that came from the file with this SHA-256, oldest first."""
+    query = _LIVE.where(faces.c.subject_number == subject.number, faces.c.photo_digest == digest)
+    return [StoredFace(*row) for row in connection.execute(query.order_by(faces.c.number))]
 
 
 def page(
@@ -52,6 +59,7 @@ def page(
     collection_id: int,
     subject: Subject | None = None,
     *,
+    origin: str | None = None,
     limit: int,
     cursor: int | None = None,
     offset: int = 0,
@@ -61,6 +69,8 @@ def page(
         if subject
         else faces.c.collection_id == collection_id
     ).offset(offset)
+    if origin is not None:
+        query = query.where(faces.c.origin == origin)
     return page_of(connection, query, StoredFace, faces.c.number, limit=limit, cursor=cursor)
 
 
@@ -71,6 +81,21 @@ def crop(connection: Connection, face_number: int) -> bytes | None:
     return found
 
 
+def crops(connection: Connection, face_numbers: Sequence[int]) -> dict[int, bytes]:
+    query = select(faces.c.number, faces.c.crop).where(
+        among(connection, faces.c.number, face_numbers), faces.c.crop.is_not(None)
+    )
+    return dict(connection.execute(query).all())
+
+
+def first_with_crop(connection: Connection, subject_numbers: Sequence[int]) -> list[StoredFace]:
+    """For each of these subjects that has a crop, its oldest face with one."""
+    query = select(func.min(faces.c.number)).where(
+        among(connection, faces.c.subject_number, subject_numbers), faces.c.crop.is_not(None)
+    )
+    return numbered(connection, connection.scalars(query.group_by(faces.c.subject_number)).all())
+
+
 def add(
     connection: Connection,
     subject: Subject,
@@ -78,10 +103,11 @@ def add(
     photo_digest: str,
     details: dict[str, Any],
     crop: bytes | None,
+    origin: str | None = None,
     **restored: Any,
 ) -> tuple[int, str]:
     """Gives the face's number and id. The caller adds its template in the same transaction."""
-    values = {"id": new_id(), "created_at": now()} | restored
+    values = {"id": new_id(), "created_at": now(), "origin": origin} | restored
     values |= {"collection_id": subject.collection_id, "subject_number": subject.number}
     values |= {"photo_digest": photo_digest, "details": details, "crop": crop}
     number, face_id = connection.execute(_ADD, values).one()
@@ -106,12 +132,25 @@ def remove_with_subject(connection: Connection, subject: Subject) -> None:
     subjects.remove(connection, subject)
 
 
-def hand_over(connection: Connection, giver: Subject, taker: Subject) -> None:
-    statement = update(faces).where(faces.c.subject_number == giver.number)
-    moved = connection.execute(statement.values(subject_number=taker.number)).rowcount
-    subjects.count_faces(connection, taker.number, moved)
-    subjects.count_faces(connection, giver.number, -moved)
-    collections.note_owner_change(connection, taker.collection_id)
+def move(
+    connection: Connection, source: Subject, target: Subject, only: StoredFace | None = None
+) -> None:
+    """Gives all of the source's faces, or `only` one, to the target."""
+    statement = update(faces).where(faces.c.subject_number == source.number)
+    if only:
+        statement = statement.where(faces.c.number == only.number)
+    statement = statement.values(subject_number=target.number)
+    moved = connection.scalars(statement.returning(faces.c.number)).all()
+    for column in (findings.c.face_number, findings.c.other_face_number):
+        connection.execute(delete(findings).where(among(connection, column, moved)))
+    subjects.count_faces(connection, target.number, len(moved))
+    subjects.count_faces(connection, source.number, -len(moved))
+    collections.note_owner_change(connection, target.collection_id)
+
+
+def set_origin(connection: Connection, face_number: int, origin: str | None) -> None:
+    connection.execute(update(faces).where(faces.c.number == face_number).values(origin=origin))
+    note_erasure(connection)
 
 
 def remove_crops(connection: Connection, collection_id: int) -> None:

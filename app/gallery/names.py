@@ -10,6 +10,7 @@ _STRAY = re.compile(
     "\u2800\u3164\ufeff\uffa0\ufff0-\ufffb\U0001bca0-\U0001bca3\U0001d173-\U0001d17a]"
 )
 _SHAPING = re.compile("[\u180b-\u180f\u200c\u200d\ufe00-\ufe0f\U000e0000-\U000e0fff]")
+# A joiner at the end means something after a Malayalam letter, and nothing after a Latin one.
 _ENDS = re.compile(r"^[\s\u200c\u200d]+|(?<=[\x00-\u024f])[\s\u200c\u200d]+$")
 
 # Accents, and the optional vowel marks of Hebrew and Arabic. The marks of other scripts spell.

@@ -1,10 +1,11 @@
 """Pieces that the queries of several tables share."""
 
-from collections.abc import Callable
+import json
+from collections.abc import Callable, Sequence
 from dataclasses import fields
 from typing import Any, TypeVar
 
-from sqlalchemy import ColumnElement, Connection, Select, Table
+from sqlalchemy import ARRAY, ColumnElement, Connection, Select, Table, any_, func, literal, select
 
 from app.gallery.records import Page
 
@@ -14,6 +15,15 @@ T = TypeVar("T")
 def columns_of(record: type[Any], table: Table, **others: Any) -> list[ColumnElement[Any]]:
     """A column for each field of a record, in order: from `others` by name, else from `table`."""
     return [others[f.name] if f.name in others else table.c[f.name] for f in fields(record)]
+
+
+def among(
+    connection: Connection, column: ColumnElement[Any], values: Sequence[int | str]
+) -> ColumnElement[bool]:
+    """`column IN values`, with the list as one parameter, so that it may be of any length."""
+    if connection.dialect.name == "sqlite":
+        return column.in_(select(func.json_each(json.dumps(values)).table_valued("value")))
+    return column == any_(literal(list(values), ARRAY(column.type)))
 
 
 def page_of(

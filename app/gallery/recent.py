@@ -10,7 +10,7 @@ from sqlalchemy import Connection
 
 from app.gallery import templates
 from app.gallery.records import Collection, now
-from app.gallery.templates import Owned
+from app.gallery.templates import Reference
 
 MOST_FACES = 20_000
 """In all collections together: about 25 MB. A larger collection is always read."""
@@ -20,11 +20,11 @@ class RecentFaces:
     """Used from many threads at once."""
 
     def __init__(self) -> None:
-        self._kept: dict[tuple[int, int, str], dict[int, Owned]] = {}
+        self._kept: dict[tuple[int, int, str], dict[int, Reference]] = {}
 
     def of_faces(
         self, connection: Connection, collection: Collection, model_id: str, numbers: Sequence[int]
-    ) -> list[Owned]:
+    ) -> list[Reference]:
         """As `templates.of_faces`, and at least as fresh as `collection.revision`."""
         if collection.face_count > MOST_FACES:
             return templates.of_faces(connection, model_id, numbers)

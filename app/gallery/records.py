@@ -82,6 +82,9 @@ class Subject:
     created_at: datetime
     updated_at: datetime
     expires_at: datetime | None
+    external_id: str | None
+    origin: str | None
+    """Where the caller says that it came from, such as a staff list."""
 
 
 @dataclass(frozen=True)
@@ -95,6 +98,31 @@ class StoredFace:
     has_image: bool
     photo_digest: str
     details: dict[str, Any]
+    """A `FaceDescription` in plain JSON values."""
+    external_id: str | None
+    origin: str | None
+
+
+class FindingKind(StrEnum):
+    DUPLICATE = auto()
+    MISMATCH = auto()
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A likely fault in a collection.
+
+    In a duplicate, `face_number` and `other_face_number` belong to two subjects, the older first.
+    In a mismatch, the first is unlike the second, which is typical of their one subject, and
+    `matching_face_number` is another subject's face that the first does match.
+    """
+
+    id: str
+    kind: str
+    face_number: int
+    other_face_number: int
+    matching_face_number: int | None
+    score: float
 
 
 @dataclass(frozen=True)
@@ -118,11 +146,12 @@ class Key:
     from_settings: bool
     created_at: datetime
     revoked_at: datetime | None
+    last_used_at: datetime | None
 
 
 @dataclass(frozen=True)
 class Event:
-    """An entry of the audit trail. It names people by id alone, so erasure need not touch it."""
+    """An entry of the audit log. It names people by id alone, so erasure need not touch it."""
 
     at: datetime
     key_id: str | None

@@ -3,7 +3,10 @@
 Erasure shapes them. SQLite zeroes what is deleted, but when it rebalances a tree it can leave stale
 copies of the cells it moved. It never moves overflow pages. So each table of personal data has a
 `padding` column one page long, which pushes the columns after it onto overflow pages, and no
-personal value is in any index: names are found through a 16-bit bucket.
+personal value is in any index: names and external ids are found through 16-bit buckets.
+
+Postgres copies sample values into its planner statistics, where no deletion reaches them. So a
+migration that adds a column after `padding` also turns that column's statistics off.
 """
 
 from datetime import UTC, datetime
@@ -63,8 +66,9 @@ def _padding() -> Column[bytes]:
     return Column("padding", LargeBinary, nullable=False, default=fill)
 
 
-def _belongs_to(name: str, parent: str, **options: Any) -> Column[int]:
-    return Column(name, Number, ForeignKey(parent, ondelete="CASCADE"), nullable=False, **options)
+def _belongs_to(name: str, parent: str, nullable: bool = False, **options: Any) -> Column[int]:
+    link = ForeignKey(parent, ondelete="CASCADE")
+    return Column(name, Number, link, nullable=nullable, **options)
 
 
 # The model files are kept, so that every replica can follow a switch.
@@ -112,9 +116,15 @@ subjects = Table(
     Column("expires_at", Moment, index=True),
     _padding(),
     Column("name", Text, nullable=False),
-    Column("folded_name", Text, nullable=False),
+    Column("folded_name", Text, nullable=False),  # what search looks in: name, then external id
     Column("metadata", JSON, nullable=False),
+    Column("external_id", Text),
+    Column("external_id_bucket", Integer),
+    Column("origin", Text),
+    Column("reviewed_model", String(64)),  # whose findings are stored; null once its faces change
     Index(None, "collection_id", "name_bucket"),
+    Index(None, "collection_id", "external_id_bucket"),
+    Index(None, "collection_id", "reviewed_model"),
     Index(None, "collection_id", "number"),
     sqlite_autoincrement=True,
 )
@@ -131,6 +141,7 @@ faces = Table(
     Column("photo_digest", String(64), nullable=False),
     Column("details", JSON, nullable=False),
     Column("crop", LargeBinary),
+    Column("origin", Text),
     Index(None, "collection_id", "number"),
     sqlite_autoincrement=True,
 )
@@ -143,7 +154,7 @@ templates = Table(
     Column("model_id", String(64), primary_key=True),
     Column("collection_id", Number, nullable=False),
     _padding(),
-    Column("key", LargeBinary, nullable=False),  # little-endian float32
+    Column("key", LargeBinary, nullable=False),  # the search vector, in little-endian float32
     Column("template", LargeBinary, nullable=False),
     Index(None, "model_id", "collection_id", "face_number"),
 )
@@ -155,6 +166,34 @@ stranded_faces = Table(
     _belongs_to("face_number", "faces.number", primary_key=True),
     Column("model_id", String(64), primary_key=True),
     Column("reason", Text, nullable=False),
+)
+
+# What the review shows. `records.Finding` says what each face stands for.
+findings = Table(
+    "findings",
+    metadata,
+    Column("number", Number, primary_key=True),
+    Column("id", String(36), nullable=False, unique=True),
+    _belongs_to("collection_id", "collections.id"),
+    Column("kind", String(16), nullable=False),
+    _belongs_to("face_number", "faces.number", index=True),
+    _belongs_to("other_face_number", "faces.number", index=True),
+    Column(
+        "matching_face_number", Number, ForeignKey("faces.number", ondelete="SET NULL"), index=True
+    ),
+    Column("score", Double, nullable=False),
+    Index(None, "collection_id", "number"),
+    sqlite_autoincrement=True,
+)
+
+# Findings that someone has called wrong: this face is the subject's, or that subject is another.
+dismissals = Table(
+    "dismissals",
+    metadata,
+    Column("number", Number, primary_key=True),
+    _belongs_to("subject_number", "subjects.number", index=True),
+    _belongs_to("face_number", "faces.number", nullable=True, index=True),
+    _belongs_to("other_subject_number", "subjects.number", nullable=True, index=True),
 )
 
 # One row for each revision of a collection. Where a row is missing, an index must load afresh.
@@ -190,6 +229,7 @@ keys = Table(
     Column("from_settings", Boolean, nullable=False),
     Column("created_at", Moment, nullable=False),
     Column("revoked_at", Moment),
+    Column("last_used_at", Moment),
 )
 
 audit = Table(

@@ -12,38 +12,57 @@ from app.gallery.subjects import UNEXPIRED
 from app.gallery.tables import faces, subjects, templates
 from core.arrays import Floats
 
-KEY_TYPE = np.dtype("<f4")
+VECTOR_TYPE = np.dtype("<f4")
+"""How a search vector is stored."""
 
 
-class Owned(NamedTuple):
-    """A template and whose it is."""
+class Reference(NamedTuple):
+    """An enrolled face's template, and whose it is."""
 
     face_number: int
     subject_id: str
     subject: str
+    external_id: str | None
     template: bytes
     expires_at: datetime | None
 
 
 _OF_MODEL = templates.c.model_id == bindparam("model_id")
-_OWNED = (
+_REFERENCES = (
     select(
-        faces.c.number, subjects.c.id, subjects.c.name, templates.c.template, subjects.c.expires_at
+        faces.c.number,
+        subjects.c.id,
+        subjects.c.name,
+        subjects.c.external_id,
+        templates.c.template,
+        subjects.c.expires_at,
     )
     .select_from(faces.join(subjects).join(templates))
     .where(_OF_MODEL, UNEXPIRED)
 )
 # The numbers go as one value: writing out a statement for each list is slow.
 _LISTED = select(func.json_each(bindparam("numbers")).table_valued("value"))
-_OF_FACES_ON_SQLITE = _OWNED.where(faces.c.number.in_(_LISTED))
-_OF_FACES_ON_POSTGRES = _OWNED.where(
+_OF_FACES_ON_SQLITE = _REFERENCES.where(faces.c.number.in_(_LISTED))
+_OF_FACES_ON_POSTGRES = _REFERENCES.where(
     faces.c.number == any_(bindparam("numbers", type_=ARRAY(BigInteger)))
 )
-_OF_SUBJECT = _OWNED.where(faces.c.subject_number == bindparam("subject")).order_by(faces.c.number)
+_OF_SUBJECT = _REFERENCES.where(faces.c.subject_number == bindparam("subject")).order_by(
+    faces.c.number
+)
 
 
-def key_bytes(key: Floats) -> bytes:
-    return key.astype(KEY_TYPE).tobytes()
+def vector_bytes(search_vector: Floats) -> bytes:
+    return search_vector.astype(VECTOR_TYPE).tobytes()
+
+
+def search_vectors(stored: Sequence[bytes]) -> Floats:
+    """A row for each. One that is no unit vector, as with a NaN in it, becomes zeros.
+
+    Otherwise a single damaged face could push everybody else off every shortlist.
+    """
+    rows = np.frombuffer(b"".join(stored), VECTOR_TYPE).reshape(max(len(stored), 1), -1)
+    sound = (np.abs(rows) < 2).all(axis=1, keepdims=True)
+    return np.where(sound, rows, np.float32(0))
 
 
 def add(
@@ -51,14 +70,14 @@ def add(
     collection_id: int,
     face_number: int,
     model_id: str,
-    key: bytes,
+    search_vector: bytes,
     template: bytes,
 ) -> None:
     values = {"collection_id": collection_id, "face_number": face_number, "model_id": model_id}
-    connection.execute(insert(templates), values | {"key": key, "template": template})
+    connection.execute(insert(templates), values | {"key": search_vector, "template": template})
 
 
-def of_faces(connection: Connection, model_id: str, numbers: Sequence[int]) -> list[Owned]:
+def of_faces(connection: Connection, model_id: str, numbers: Sequence[int]) -> list[Reference]:
     """In the order asked for, less the faces that are gone or whose subject has expired."""
     if connection.dialect.name == "sqlite":
         rows = connection.execute(
@@ -68,21 +87,24 @@ def of_faces(connection: Connection, model_id: str, numbers: Sequence[int]) -> l
         rows = connection.execute(
             _OF_FACES_ON_POSTGRES, {"model_id": model_id, "numbers": numbers}
         ).all()
-    found = {row[0]: Owned._make(row) for row in rows}
+    found = {row[0]: Reference._make(row) for row in rows}
     return [found[number] for number in numbers if number in found]
 
 
-def of_subject(connection: Connection, model_id: str, subject_number: int) -> list[Owned]:
+def of_subject(connection: Connection, model_id: str, subject_number: int) -> list[Reference]:
     rows = connection.execute(_OF_SUBJECT, {"model_id": model_id, "subject": subject_number})
-    return [Owned._make(row) for row in rows]
+    return [Reference._make(row) for row in rows]
 
 
-def of_collection(connection: Connection, model_id: str, collection_id: int) -> list[Owned]:
-    query = _OWNED.where(faces.c.collection_id == collection_id).order_by(faces.c.number)
-    return [Owned._make(row) for row in connection.execute(query, {"model_id": model_id})]
+def of_collection(connection: Connection, model_id: str, collection_id: int) -> list[Reference]:
+    query = _REFERENCES.where(faces.c.collection_id == collection_id).order_by(faces.c.number)
+    return [Reference._make(row) for row in connection.execute(query, {"model_id": model_id})]
 
 
-def key_and_template(connection: Connection, model_id: str, number: int) -> tuple[bytes, bytes]:
+def vector_and_template(connection: Connection, model_id: str, number: int) -> tuple[bytes, bytes]:
     query = select(templates.c.key, templates.c.template).where(templates.c.face_number == number)
-    key, template = connection.execute(query.where(_OF_MODEL), {"model_id": model_id}).one()
-    return key, template
+    vector, template = connection.execute(query.where(_OF_MODEL), {"model_id": model_id}).one()
+    return vector, template
+
+
+KEY_TYPE, key_bytes, key_and_template = VECTOR_TYPE, vector_bytes, vector_and_template

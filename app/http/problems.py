@@ -10,7 +10,8 @@ from pydantic import Field
 from starlette.exceptions import HTTPException
 
 from app.errors import Code, ServiceError
-from app.http.schemas import Answer, Box
+from app.http.schemas import Answer
+from app.service.face_description import FaceChoice, describe_choice
 
 MEDIA_TYPE = "application/problem+json"
 
@@ -23,6 +24,9 @@ _CODES_BY_STATUS = {
     409: [
         Code.SUBJECT_EXISTS,
         Code.SUBJECT_HAS_NO_FACES,
+        Code.AMBIGUOUS_SUBJECT,
+        Code.SUBJECT_CONFLICT,
+        Code.FACE_MISMATCH,
         Code.COLLECTION_EXISTS,
         Code.DEFAULT_COLLECTION,
         Code.LAST_ADMIN_KEY,
@@ -49,11 +53,17 @@ TITLES = {status: HTTPStatus(status).phrase for status in _CODES_BY_STATUS} | {
 }
 
 
-class FaceChoice(Answer):
-    index: int
-    """Send it as `face_index` to pick this face."""
-    box: Box
-    confidence: float
+class SubjectChoice(Answer):
+    id: str
+    name: str
+    external_id: str | None
+
+
+class Conflict(Answer):
+    field: str = Field(examples=["metadata.floor"])
+    current: Any
+    """The value of the subject that would be changed."""
+    other: Any
 
 
 class Problem(Answer):
@@ -69,6 +79,10 @@ class Problem(Answer):
     """The input at fault."""
     faces: list[FaceChoice] | None = None
     """With `multiple_faces`: the faces to choose from, largest first."""
+    subjects: list[SubjectChoice] | None = None
+    """With `ambiguous_subject`, the subjects to choose from; else the one concerned."""
+    conflicts: list[Conflict] | None = None
+    """With `subject_conflict`: the values of which one would be lost."""
     request_id: str | None = None
 
 
@@ -76,24 +90,22 @@ def problem_response(
     error: ServiceError, request_id: str | None, headers: Mapping[str, str] | None = None
 ) -> Response:
     status, headers = STATUS[error.code], dict(headers or {})
-    choices = [
-        FaceChoice(index=index, box=Box.model_validate(face.box), confidence=face.confidence)
-        for index, face in enumerate(error.faces)
-    ]
-    problem = Problem(
-        title=TITLES[status],
-        status=status,
-        code=error.code,
-        detail=str(error),
-        field=error.field,
-        faces=choices or None,
-        request_id=request_id,
+    lists = {
+        "faces": [describe_choice(index, face) for index, face in enumerate(error.faces)],
+        "subjects": error.subjects,
+        "conflicts": error.conflicts,
+    }
+    problem = Problem.model_validate(
+        {"title": TITLES[status], "status": status, "code": error.code, "detail": str(error)}
+        | {"field": error.field, "request_id": request_id}
+        | {name: items for name, items in lists.items() if items}
     )
     if error.retry_after is not None:
         headers["Retry-After"] = str(error.retry_after)
     if status == 401:
         headers["WWW-Authenticate"] = "Bearer"
-    return Response(problem.model_dump_json(exclude_none=True), status, headers, MEDIA_TYPE)
+    absent = {name for name, value in problem if value is None}
+    return Response(problem.model_dump_json(exclude=absent), status, headers, MEDIA_TYPE)
 
 
 def invalid_fields(faults: Sequence[Mapping[str, Any]]) -> ServiceError:

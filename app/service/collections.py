@@ -5,10 +5,17 @@ from typing import Any
 from app.errors import Code, ServiceError, invalid
 from app.gallery import audit, collections, faces, keys
 from app.gallery.records import DEFAULT_COLLECTION, Collection, Role, is_collection_name
-from app.service.access import Caller, enter
+from app.service.access import Caller, enter, no_collection
 from app.service.context import COLLECTION_DEFAULTS, Service
 from app.service.subjects import erasing
 from app.service.values import HIGHEST_RATES, clean_rate
+
+
+def require_same(collection: Collection, collection_id: int | None) -> Collection:
+    """A caller who gives the id never reaches a later collection of the same name."""
+    if collection_id not in (None, collection.id):
+        raise no_collection()
+    return collection
 
 
 def list_collections(service: Service, caller: Caller) -> list[Collection]:
@@ -39,10 +46,13 @@ def create_collection(service: Service, caller: Caller, name: str, **options: An
         return collections.add(connection, name, **options)
 
 
-def update_collection(service: Service, caller: Caller, name: str, **options: Any) -> Collection:
+def update_collection(
+    service: Service, caller: Caller, name: str, collection_id: int | None = None, **options: Any
+) -> Collection:
     """Turning `keep_crops` off erases the crops already stored."""
     with service.database.write() as connection:
         collection = enter(connection, caller, Role.ADMIN, name, lock=True)
+        require_same(collection, collection_id)
         if not options:
             return collection
         check_rates(vars(collection) | options)
@@ -52,7 +62,9 @@ def update_collection(service: Service, caller: Caller, name: str, **options: An
         return collections.change(connection, collection.id, **options)
 
 
-def delete_collection(service: Service, caller: Caller, name: str) -> None:
+def delete_collection(
+    service: Service, caller: Caller, name: str, collection_id: int | None = None
+) -> None:
     """Erases a collection with everyone in it. Keys lose it, even if its name is used again."""
     caller.require_unlimited()
     if name == DEFAULT_COLLECTION:
@@ -61,7 +73,8 @@ def delete_collection(service: Service, caller: Caller, name: str) -> None:
         )
     with erasing(service) as connection:
         collections.lock_all(connection)
-        collections.remove(connection, enter(connection, caller, Role.ADMIN, name).id)
+        collection = require_same(enter(connection, caller, Role.ADMIN, name), collection_id)
+        collections.remove(connection, collection.id)
         for key in keys.every(connection):
             if key.collections and name in key.collections:
                 keys.change(

@@ -1,172 +1,270 @@
-"""Enrolment: one transaction stores the subject, the face, its template and the audit entry."""
+"""Enrolment: one transaction stores the subject, the face, its template and the audit entry.
+
+The checks run inside that transaction, under the collection's lock, so they hold between parallel
+requests and between replicas.
+"""
 
 import hashlib
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import Connection
 
-from app.errors import Code, ServiceError
+from app.errors import Code, ServiceError, invalid
 from app.gallery import audit, faces, models, subjects, templates
-from app.gallery.records import DEFAULT_COLLECTION, Collection, Role, StoredFace
+from app.gallery.records import DEFAULT_COLLECTION, Role, StoredFace, now
+from app.service import enrolment_plan
 from app.service.access import Caller, enter
+from app.service.collections import require_same
 from app.service.context import Service
-from app.service.photos import face_details, pick_face
+from app.service.enrolment_plan import Change, Order, Plan
+from app.service.face_choice import matching_face, pick_face
+from app.service.face_description import FaceChoice, FaceDescription, describe_choice, describe_face
+from app.service.identity import SubjectNamed
 from app.service.search import Gallery, Match, open_gallery, rank
-from app.service.values import clean_expiry, clean_metadata, clean_name
+from app.service.values import clean_expiry, clean_external_id, clean_metadata, clean_origin
+from core.detection.detector import Face
 from core.engine import Enrolment
+from core.images.decode import Photo
 
 
 @dataclass(frozen=True)
 class Enrolled:
     subject: str
-    subject_id: str
-    face_id: str
-    face: dict[str, Any]
+    subject_id: str | None
+    external_id: str | None
+    face: FaceDescription
+    face_id: str | None = None
+    """None in a dry run, as is the id of a subject that does not exist yet."""
+    face_number: int | None = None
+    created: bool = False
     duplicate: bool = False
-    """The subject already had this photo, and `skip_duplicate` was set."""
+    """The subject already had this face of this file."""
+    mismatch: bool = False
+    """The face is unlike the subject's others, and was forced."""
     replayed: bool = False
     """An earlier request with the same idempotency key stored this face."""
-    also_matches: tuple[Match, ...] = ()
+    changes: Sequence[Change] = ()
+    face_index: int | None = None
+    other_faces: Sequence[FaceChoice] = ()
+    also_matches: Sequence[Match] = ()
     """Other subjects that identify would have given this face."""
+    image: bytes | None = None
+    """In a dry run, the crop."""
 
 
-@dataclass(frozen=True)
-class _Order:
-    name: str
-    metadata: dict[str, Any] | None
-    expires_at: datetime | None
-    photo_digest: str
-    skip_duplicate: bool
-    token: str | None
+class _Receipt(NamedTuple):
+    token: str
     fingerprint: str
+
+
+class _Examined(NamedTuple):
+    enrolment: Enrolment
+    face_index: int
+    other_faces: list[FaceChoice]
 
 
 def enroll(
     service: Service,
     caller: Caller,
     image: bytes,
-    subject: str,
+    subject: str | None = None,
     *,
+    subject_id: str | None = None,
+    external_id: str | None = None,
     collection: str = DEFAULT_COLLECTION,
+    collection_id: int | None = None,
     metadata: dict[str, Any] | None = None,
     expires_at: datetime | None = None,
+    origin: str | None = None,
     face_index: int | None = None,
-    skip_duplicate: bool = False,
+    new_subject: bool = False,
+    skip_duplicate: bool = True,
+    force: bool = False,
+    dry_run: bool = False,
     idempotency_key: str | None = None,
 ) -> Enrolled:
     """Creates the subject or adds a photo to it. Members of `metadata` are added to its own."""
     gallery = open_gallery(service, caller, Role.ENROLL, collection)
-    name = clean_name(subject)
-    metadata = metadata and clean_metadata(metadata)
-    photo_digest = hashlib.sha256(image).hexdigest()
-    order = _Order(
-        name,
-        metadata,
-        clean_expiry(expires_at),
-        photo_digest,
-        skip_duplicate,
-        token=_digest(caller.key_id, idempotency_key) if idempotency_key else None,
-        fingerprint=_digest(collection, name, photo_digest, face_index, metadata, expires_at),
+    collection_id = require_same(gallery.collection, collection_id).id
+    if subject_id is not None and (new_subject or external_id is not None):
+        raise invalid("subject_id", "send it without `external_id` and `new_subject`.")
+    order = Order(
+        who=SubjectNamed(subject, clean_external_id(external_id), subject_id),
+        photo_digest=hashlib.sha256(image).hexdigest(),
+        face_index=face_index,
+        metadata=clean_metadata(metadata or {}),
+        expires_at=clean_expiry(expires_at),
+        origin=clean_origin(origin),
+        new_subject=new_subject,
+        skip_duplicate=skip_duplicate,
+        force=force,
+        dry_run=dry_run,
     )
-    if skip_duplicate and (known := _unchanged(service, gallery.collection, order)):
-        return known
-    while True:
-        enrolment = _enrolment(service, gallery, image, face_index)
-        [ranked] = rank(service, gallery, [enrolment.probe])
+    receipt = None
+    if idempotency_key:
+        asked = (collection, subject, order.photo_digest, face_index, metadata, expires_at)
+        ids = filter(None, (external_id, subject_id))
+        receipt = _Receipt(_digest(caller.key_id, idempotency_key), _digest(*asked, *ids))
+    while not (enrolled := _attempt(service, caller, gallery, image, order, receipt)):
+        gallery = open_gallery(service, caller, Role.ENROLL, collection)
+        require_same(gallery.collection, collection_id)
+    return enrolled
+
+
+def _attempt(
+    service: Service,
+    caller: Caller,
+    gallery: Gallery,
+    image: bytes,
+    order: Order,
+    receipt: _Receipt | None,
+) -> Enrolled | None:
+    """None if the model was switched meanwhile, so that the template must be made again."""
+    with service.database.read() as connection:
+        if first := _replay(connection, receipt):
+            # A retry is for the subject of the first request, whoever has been enrolled since.
+            order = replace(order, who=SubjectNamed(id=first.subject_id), new_subject=False)
+        addressee = enrolment_plan.find_addressee(connection, gallery, order)
+        if not first and (known := enrolment_plan.known_face(connection, addressee, order)):
+            return _answer(known, duplicate=True)
+    enrolment, face_index, other_faces = _examine(
+        service, gallery, image, order.face_index, addressee.templates
+    )
+    if order.dry_run:
+        with service.database.read() as connection:
+            enrolled = first or _foreseen(
+                enrolment_plan.plan(connection, gallery, order, enrolment), enrolment
+            )
+        enrolled = replace(enrolled, image=enrolment.crop)
+    else:
         with service.metrics.timed("store"), service.database.write() as connection:
-            locked = enter(connection, caller, Role.ENROLL, collection, lock=True)
+            locked = enter(connection, caller, Role.ENROLL, gallery.collection.name, lock=True)
+            gallery = replace(gallery, collection=require_same(locked, gallery.collection.id))
             active = models.find(connection, "active")
-            if active and active.id == gallery.model_id:
-                stored = _replay(connection, order) or _store(
-                    connection, caller, locked, active.id, order, enrolment
-                )
-                break
-        gallery = open_gallery(service, caller, Role.ENROLL, collection)  # the model was switched
-    threshold = gallery.naming_threshold()
-    others = (m for m in ranked if m.score >= threshold and m.subject_id != stored.subject_id)
-    return replace(stored, also_matches=tuple(others))
+            if active is None or active.id != gallery.model_id:
+                return None
+            enrolled = _replay(connection, receipt) or _store(
+                connection, caller, gallery, order, receipt, enrolment
+            )
+    others = _also_matches(service, gallery, enrolment, enrolled)
+    return replace(enrolled, face_index=face_index, other_faces=other_faces, also_matches=others)
 
 
 def _digest(*values: object) -> str:
     return hashlib.sha256(json.dumps(values, sort_keys=True, default=str).encode()).hexdigest()
 
 
-def _answer(face: StoredFace, **flags: Any) -> Enrolled:
-    return Enrolled(face.subject, face.subject_id, face.id, face.details, **flags)
-
-
-def _unchanged(service: Service, collection: Collection, order: _Order) -> Enrolled | None:
-    """Spares a rerun of a bulk enrolment the networks and the write."""
-    with service.database.read() as connection:
-        subject = subjects.find_by_name(connection, collection.id, order.name)
-        if subject is None or order.token or _changes(subject.metadata, subject.expires_at, order):
-            return None
-        face = faces.find_by_photo(connection, subject, order.photo_digest)
-    return _answer(face, duplicate=True) if face else None
-
-
-def _changes(metadata: dict[str, Any], expiry: datetime | None, order: _Order) -> dict[str, Any]:
-    changes: dict[str, Any] = {}
-    if order.metadata and metadata | order.metadata != metadata:
-        changes["metadata"] = clean_metadata(metadata | order.metadata)
-    if order.expires_at and order.expires_at != expiry:
-        changes["expires_at"] = order.expires_at
-    return changes
-
-
-def _enrolment(service: Service, gallery: Gallery, image: bytes, index: int | None) -> Enrolment:
+def _examine(
+    service: Service, gallery: Gallery, image: bytes, index: int | None, own: list[bytes]
+) -> _Examined:
     engine = gallery.engine
-    enrolment = service.photos.examine(
-        engine, image, lambda photo, found: engine.enrol(photo, pick_face(found, index))
-    )
-    if problem := enrolment.probe.quality.problem:
+
+    def enrol(photo: Photo, found: list[Face]) -> _Examined:
+        group = engine.describe(photo, found) if len(found) > 1 else []
+        matching = matching_face(engine.matcher, found, group, own) if index is None else None
+        chosen = matching or pick_face(found, index)
+        bystanders = [face for face in found if face is not chosen]
+        usable = [
+            describe_choice(number, found[number])
+            for number, probe in enumerate(group)
+            if found[number] is not chosen and not probe.quality.problem
+        ]
+        return _Examined(engine.enrol(photo, chosen, bystanders), found.index(chosen), usable)
+
+    examined = service.photos.examine(engine, image, enrol)
+    if problem := examined.enrolment.probe.quality.problem:
         raise ServiceError(Code.LOW_QUALITY, f"image: {problem}", field="image")
-    return enrolment
+    return examined
 
 
-def _replay(connection: Connection, order: _Order) -> Enrolled | None:
-    receipt = faces.find_receipt(connection, order.token) if order.token else None
-    if receipt is None:
+def _also_matches(
+    service: Service, gallery: Gallery, enrolment: Enrolment, enrolled: Enrolled
+) -> list[Match]:
+    """Asked after the commit, so of two parallel enrolments at least the later sees the other."""
+    itself = [enrolled.face_number] if enrolled.face_number else []
+    [ranked] = rank(service, gallery, [enrolment.probe], without=itself)
+    threshold = gallery.naming_threshold()
+    return [m for m in ranked if m.score >= threshold and m.subject_id != enrolled.subject_id]
+
+
+def _answer(face: StoredFace, **members: Any) -> Enrolled:
+    description = FaceDescription.model_validate(face.details)
+    who = (face.subject, face.subject_id, face.external_id)
+    return Enrolled(*who, description, face.id, face.number, **members)
+
+
+def _replay(connection: Connection, receipt: _Receipt | None) -> Enrolled | None:
+    if receipt is None or not (found := faces.find_receipt(connection, receipt.token)):
         return None
-    fingerprint, face = receipt
-    if fingerprint != order.fingerprint:
+    fingerprint, face = found
+    if fingerprint != receipt.fingerprint:
         raise ServiceError(
             Code.IDEMPOTENCY_KEY_REUSED,
             "This Idempotency-Key came with a different request before. Use a new one for each.",
         )
-    return _answer(face, replayed=True) if face else None
+    if face is None or not (subject := subjects.find(connection, face.subject_id)):
+        return None
+    return _answer(face, replayed=True, created=subject.created_at == face.created_at)
+
+
+def _foreseen(plan: Plan, enrolment: Enrolment) -> Enrolled:
+    """The answer, but for the ids of what is yet to be stored."""
+    if plan.duplicate:
+        enrolled = _answer(plan.duplicate, duplicate=True)
+        return replace(enrolled, external_id=plan.external_id, changes=plan.changes)
+    return Enrolled(
+        plan.name,
+        plan.subject.id if plan.subject else None,
+        plan.external_id,
+        describe_face(enrolment.probe),
+        created=plan.subject is None,
+        mismatch=plan.mismatch,
+        changes=plan.changes,
+    )
 
 
 def _store(
     connection: Connection,
     caller: Caller,
-    collection: Collection,
-    model_id: str,
-    order: _Order,
+    gallery: Gallery,
+    order: Order,
+    receipt: _Receipt | None,
     enrolment: Enrolment,
 ) -> Enrolled:
-    subject = subjects.find_by_name(connection, collection.id, order.name)
-    if subject is None:
-        metadata = order.metadata or {}
-        subject = subjects.add(connection, collection.id, order.name, metadata, order.expires_at)
-    elif changes := _changes(subject.metadata, subject.expires_at, order):
-        subject = subjects.change(connection, subject, **changes)
-        audit.add(connection, caller.did("subject.update", collection.name, subject.id))
-    if order.skip_duplicate and (
-        same := faces.find_by_photo(connection, subject, order.photo_digest)
-    ):
-        return _answer(same, duplicate=True)
-    details = face_details(enrolment.probe)
-    crop = enrolment.crop if collection.keep_crops else None
-    number, face_id = faces.add(
-        connection, subject, photo_digest=order.photo_digest, details=details, crop=crop
+    plan = enrolment_plan.plan(connection, gallery, order, enrolment)
+    enrolled, collection, moment = _foreseen(plan, enrolment), gallery.collection, now()
+    subject = plan.subject or subjects.add(
+        connection,
+        collection.id,
+        plan.name,
+        order.metadata,
+        order.expires_at,
+        external_id=plan.external_id,
+        origin=order.origin,
+        created_at=moment,
     )
-    key = templates.key_bytes(enrolment.search_vector)
-    templates.add(connection, collection.id, number, model_id, key, enrolment.template)
-    if order.token:
-        faces.put_receipt(connection, order.token, order.fingerprint, number)
-    audit.add(connection, caller.did("enroll", collection.name, subject.id, face_id))
-    return Enrolled(subject.name, subject.id, face_id, details)
+    if plan.values:
+        subjects.change(connection, subject, **plan.values)
+        audit.add(connection, caller.did("subject.update", collection.name, subject.id))
+    if plan.duplicate:
+        return enrolled
+    number, face_id = faces.add(
+        connection,
+        subject,
+        photo_digest=order.photo_digest,
+        details=enrolled.face.model_dump(),
+        crop=enrolment.crop if collection.keep_crops else None,
+        origin=order.origin,
+        created_at=moment,
+    )
+    vector = templates.vector_bytes(enrolment.search_vector)
+    templates.add(connection, collection.id, number, gallery.model_id, vector, enrolment.template)
+    if receipt:
+        faces.put_receipt(connection, *receipt, number)
+    outcome = "mismatch" if plan.mismatch else None
+    audit.add(connection, caller.did("enroll", collection.name, subject.id, face_id, outcome))
+    return replace(enrolled, subject_id=subject.id, face_id=face_id, face_number=number)

@@ -4,6 +4,9 @@ from collections.abc import Sequence
 
 from app.errors import Code, ServiceError, invalid
 from core.detection.detector import Face, dominant_face
+from core.engine import Probe
+from core.scoring.consistency import matching_faces
+from core.scoring.matcher import Matcher
 
 
 def no_face(field: str) -> ServiceError:
@@ -32,3 +35,13 @@ def pick_face(faces: Sequence[Face], index: int | None, field: str = "image") ->
         field=field,
         faces=faces,
     )
+
+
+def matching_face(
+    matcher: Matcher, faces: Sequence[Face], group: Sequence[Probe], own: list[bytes]
+) -> Face | None:
+    """The face of a group that matches a subject's `own` templates. `group` describes `faces`."""
+    if not group or not own:
+        return None
+    matching = matching_faces(matcher, [probe.template for probe in group], matcher.read(own))
+    return dominant_face([faces[index] for index in matching])

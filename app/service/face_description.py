@@ -63,8 +63,6 @@ class Quality(_Part):
 
 
 class FaceDescription(_Part):
-    model_config = ConfigDict(title="Face")
-
     box: Box
     landmarks: Landmarks
     confidence: float = Field(examples=[0.94])
@@ -73,13 +71,20 @@ class FaceDescription(_Part):
     quality: Quality
 
 
+class FaceChoice(_Part):
+    index: int
+    """Send it as `face_index` to pick this face."""
+    box: Box
+    confidence: float
+
+
 def describe_face(probe: Probe) -> FaceDescription:
     """Rounded to the precision that the measurements have."""
     face, quality = probe.face, probe.quality
     points = zip(LANDMARK_NAMES, face.landmarks.tolist(), strict=True)
     measures = ("size", "sharpness", "exposure", "pose", "yaw", "roll")
     return FaceDescription(
-        box=describe_box(face),
+        box=_box(face),
         landmarks=Landmarks(
             **{name: Point(x=round(x, 1), y=round(y, 1)) for name, (x, y) in points}
         ),
@@ -94,5 +99,9 @@ def describe_face(probe: Probe) -> FaceDescription:
     )
 
 
-def describe_box(face: Face) -> Box:
+def describe_choice(index: int, face: Face) -> FaceChoice:
+    return FaceChoice(index=index, box=_box(face), confidence=round(float(face.confidence), 4))
+
+
+def _box(face: Face) -> Box:
     return Box(**{name: round(float(value), 1) for name, value in asdict(face.box).items()})

@@ -2,19 +2,20 @@
 
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 from app.errors import Code, ServiceError
-from app.gallery import subjects, templates
+from app.gallery import templates
 from app.gallery.records import DEFAULT_COLLECTION, Role
-from app.gallery.templates import Owned
+from app.gallery.templates import Reference
+from app.service import identity
 from app.service.access import Caller
 from app.service.context import Service
+from app.service.face_choice import no_face, pick_face
+from app.service.face_description import FaceDescription, describe_face
+from app.service.identity import SubjectNamed
 from app.service.models import active_model
-from app.service.photos import face_details, no_face, pick_face
 from app.service.search import Gallery, Match, open_gallery, rank, score_claim
-from app.service.subjects import no_face_by_id, no_subject, reach_face
-from app.service.values import clean_name
+from app.service.subjects import no_face_by_id, reach_face
 from core.detection.detector import Face
 from core.engine import Engine, Enrolment, Probe
 from core.images.decode import Photo
@@ -24,12 +25,12 @@ from core.scoring.thresholds import verify_threshold
 @dataclass(frozen=True)
 class Detection:
     model: str
-    faces: list[dict[str, Any]]
+    faces: list[FaceDescription]
 
 
 @dataclass(frozen=True)
 class IdentifiedFace:
-    face: dict[str, Any]
+    face: FaceDescription
     match: Match | None
     candidates: list[Match]
     near_ties: list[Match]
@@ -40,11 +41,6 @@ class Identification:
     model: str
     threshold: float
     faces: list[IdentifiedFace]
-
-
-@dataclass(frozen=True)
-class SubjectNamed:
-    name: str
 
 
 @dataclass(frozen=True)
@@ -64,7 +60,7 @@ Claim = SubjectNamed | EnrolledFace | ReferencePhoto
 
 @dataclass(frozen=True)
 class Comparison:
-    face: dict[str, Any]
+    face: FaceDescription
     score: float
     match: bool
 
@@ -76,7 +72,8 @@ class Verification:
     comparisons: list[Comparison]
     subject: str | None
     subject_id: str | None
-    reference_face: dict[str, Any] | None
+    external_id: str | None
+    reference_face: FaceDescription | None
 
 
 def detect(
@@ -90,7 +87,7 @@ def detect(
     caller.require(Role.MATCH)
     model = active_model(service)
     probes = _probes(service, service.engines.get(model), image, max_faces, min_confidence)
-    return Detection(model.id, [face_details(probe) for probe in probes])
+    return Detection(model.id, [describe_face(probe) for probe in probes])
 
 
 def identify(
@@ -112,7 +109,7 @@ def identify(
     for probe, ranked in zip(probes, rank(service, gallery, probes, top_k), strict=True):
         passing = [candidate for candidate in ranked if candidate.score >= threshold]
         match = passing[0] if passing else None
-        faces.append(IdentifiedFace(face_details(probe), match, ranked[:top_k], passing[1:]))
+        faces.append(IdentifiedFace(describe_face(probe), match, ranked[:top_k], passing[1:]))
         outcome = "match" if match else "unknown"
         _record(
             service, caller, "identify", collection, match.subject_id if match else None, outcome
@@ -134,15 +131,16 @@ def verify(
     """Compares the photo's one dominant or chosen face, or `every_face`, with the claim."""
     gallery = open_gallery(service, caller, Role.MATCH, collection)
     rate = gallery.rate("false_match_rate", false_match_rate)
-    subject = subject_id = reference_face = None
+    subject = subject_id = external_id = reference_face = None
     if isinstance(claim, ReferencePhoto):
         reference = _reference(service, gallery.engine, claim)
-        threshold, reference_face = verify_threshold(rate), face_details(reference.probe)
+        threshold, reference_face = verify_threshold(rate), describe_face(reference.probe)
         score_of = partial(_score_pair, service, gallery.engine, reference)
     else:
         claimed = _claimed(service, caller, gallery, claim)
         threshold = verify_threshold(rate, len(claimed))
         subject, subject_id = claimed[0].subject, claimed[0].subject_id
+        external_id = claimed[0].external_id
         score_of = partial(score_claim, service, gallery, claimed)
 
     def describe(photo: Photo, faces: list[Face]) -> list[Probe]:
@@ -154,10 +152,10 @@ def verify(
     comparisons = []
     for probe in service.photos.examine(gallery.engine, image, describe):
         score = score_of(probe)
-        comparisons.append(Comparison(face_details(probe), score, score >= threshold))
+        comparisons.append(Comparison(describe_face(probe), score, score >= threshold))
         outcome = "match" if score >= threshold else "no_match"
         _record(service, caller, "verify", collection, subject_id, outcome)
-    who = (subject, subject_id, reference_face)
+    who = (subject, subject_id, external_id, reference_face)
     return Verification(gallery.model_id, threshold, comparisons, *who)
 
 
@@ -185,22 +183,21 @@ def _score_pair(service: Service, engine: Engine, reference: Enrolment, probe: P
 
 def _claimed(
     service: Service, caller: Caller, gallery: Gallery, claim: SubjectNamed | EnrolledFace
-) -> list[Owned]:
+) -> list[Reference]:
     with service.database.read() as connection:
         if isinstance(claim, EnrolledFace):
             face = reach_face(connection, caller, claim.id)
-            owned = templates.of_faces(connection, gallery.model_id, [face.number])
-            if not owned or face.collection != gallery.collection.name:
+            references = templates.of_faces(connection, gallery.model_id, [face.number])
+            if not references or face.collection != gallery.collection.name:
                 raise no_face_by_id()
         else:
-            name = clean_name(claim.name)
-            subject = subjects.find_by_name(connection, gallery.collection.id, name)
+            subject = identity.find(connection, gallery.collection.id, claim)
             if subject is None:
-                raise no_subject()
-            owned = templates.of_subject(connection, gallery.model_id, subject.number)
-    if not owned:
+                raise identity.no_subject()
+            references = templates.of_subject(connection, gallery.model_id, subject.number)
+    if not references:
         raise ServiceError(Code.SUBJECT_HAS_NO_FACES, "This subject has no face. Enrol a photo.")
-    return owned
+    return references
 
 
 def _record(
@@ -208,4 +205,4 @@ def _record(
 ) -> None:
     service.metrics.decisions.labels(call, outcome).inc()
     if service.settings.audit_matches:
-        service.trail.note(caller.did(call, collection, who, outcome=outcome))
+        service.audit_buffer.note(caller.did(call, collection, who, outcome=outcome))

@@ -1,8 +1,8 @@
 """A collection as one request sees it, and the search for a probe's candidates in it."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from sqlalchemy import Connection
@@ -10,20 +10,32 @@ from sqlalchemy import Connection
 from app.errors import invalid
 from app.gallery import collections
 from app.gallery.records import Collection, Role
-from app.gallery.templates import Owned
+from app.gallery.templates import Reference
 from app.service.access import Caller, no_collection
 from app.service.context import Service
 from app.service.values import clean_rate
-from core.engine import Engine, Probe
+from core.arrays import Floats
+from core.engine import Engine
+from core.scoring.template import Templates
 from core.scoring.thresholds import SHORTLIST, identify_threshold
 
 WIDEST_SEARCH = 4096
 """The most faces looked through for further subjects, when a few fill the whole shortlist."""
 
 
+class Probe(Protocol):
+    """A face from a photo, or an enrolled one that is searched for."""
+
+    @property
+    def template(self) -> Templates: ...
+    @property
+    def search_vector(self) -> Floats: ...
+
+
 class Match(NamedTuple):
     subject: str
     subject_id: str
+    external_id: str | None
     score: float
 
 
@@ -67,22 +79,31 @@ def open_gallery(service: Service, caller: Caller, role: Role, name: str) -> Gal
 
 
 def rank(
-    service: Service, gallery: Gallery, probes: Sequence[Probe], at_least: int = 1
+    service: Service,
+    gallery: Gallery,
+    probes: Sequence[Probe],
+    at_least: int = 1,
+    without: Container[int] = (),
 ) -> list[list[Match]]:
-    """Each probe's candidates, best first: `at_least` subjects where the collection has them."""
+    """Each probe's candidates, best first: `at_least` subjects where the collection has them.
+
+    `without` holds the numbers of faces to leave out, where the probe is itself enrolled.
+    """
     if not probes or gallery.collection.face_count == 0:
         return [[] for _ in probes]
     with service.metrics.timed("shortlist"), service.database.read() as connection:
         nearest = _nearest(service, connection, gallery, probes, SHORTLIST)
         lists = [
-            _shortlist(service, connection, gallery, probe, numbers, at_least)
+            _shortlist(service, connection, gallery, probe, numbers, at_least, without)
             for probe, numbers in zip(probes, nearest, strict=True)
         ]
     with service.metrics.timed("match"):
         return [_decide(gallery, probe, *found) for probe, found in zip(probes, lists, strict=True)]
 
 
-def score_claim(service: Service, gallery: Gallery, claimed: list[Owned], probe: Probe) -> float:
+def score_claim(
+    service: Service, gallery: Gallery, claimed: list[Reference], probe: Probe
+) -> float:
     """The score against these faces of one subject, with the collection's others as its cohort.
 
     So verification, like identification, is stricter among people who look alike.
@@ -90,7 +111,7 @@ def score_claim(service: Service, gallery: Gallery, claimed: list[Owned], probe:
     subject_id = claimed[0].subject_id
     with service.metrics.timed("shortlist"), service.database.read() as connection:
         [numbers] = _nearest(service, connection, gallery, [probe], SHORTLIST)
-        nearest = _owned(service, connection, gallery, numbers)
+        nearest = _references(service, connection, gallery, numbers)
     cohort = [face for face in nearest if face.subject_id != subject_id]
     with service.metrics.timed("match"):
         ranked = _scored(gallery, probe, claimed + cohort)
@@ -100,13 +121,13 @@ def score_claim(service: Service, gallery: Gallery, claimed: list[Owned], probe:
 def _nearest(
     service: Service, connection: Connection, gallery: Gallery, probes: Sequence[Probe], count: int
 ) -> list[list[int]]:
-    keys = np.stack([probe.search_vector for probe in probes])
-    return service.index.search(connection, gallery.collection, gallery.model_id, keys, count)
+    queries = np.stack([probe.search_vector for probe in probes])
+    return service.index.search(connection, gallery.collection, gallery.model_id, queries, count)
 
 
-def _owned(
+def _references(
     service: Service, connection: Connection, gallery: Gallery, numbers: list[int]
-) -> list[Owned]:
+) -> list[Reference]:
     return service.recent.of_faces(connection, gallery.collection, gallery.model_id, numbers)
 
 
@@ -117,16 +138,18 @@ def _shortlist(
     probe: Probe,
     numbers: list[int],
     at_least: int,
-) -> tuple[list[Owned], list[Owned]]:
+    without: Container[int],
+) -> tuple[list[Reference], list[Reference]]:
     """The faces that decide, and one face each of as many further subjects as were asked for."""
-    deciding = _owned(service, connection, gallery, numbers)
+    deciding = _references(service, connection, gallery, [n for n in numbers if n not in without])
     seen = {face.subject_id for face in deciding}
     wanted = min(max(at_least, 2), gallery.collection.subject_count)  # two, to see a near tie
-    further: list[Owned] = []
+    further: list[Reference] = []
     count = SHORTLIST
     while len(seen) < wanted and len(numbers) == count < WIDEST_SEARCH:
         [numbers] = _nearest(service, connection, gallery, [probe], 4 * count)
-        for face in _owned(service, connection, gallery, numbers[count:]):
+        beyond = [number for number in numbers[count:] if number not in without]
+        for face in _references(service, connection, gallery, beyond):
             if face.subject_id not in seen and len(seen) < wanted:
                 seen.add(face.subject_id)
                 further.append(face)
@@ -135,7 +158,7 @@ def _shortlist(
 
 
 def _decide(
-    gallery: Gallery, probe: Probe, deciding: list[Owned], further: list[Owned]
+    gallery: Gallery, probe: Probe, deciding: list[Reference], further: list[Reference]
 ) -> list[Match]:
     """Asking for more candidates lengthens the list, and changes no score already on it."""
     ranked = _scored(gallery, probe, deciding)
@@ -149,13 +172,13 @@ def _decide(
     return ranked
 
 
-def _scored(gallery: Gallery, probe: Probe, faces: list[Owned]) -> list[Match]:
+def _scored(gallery: Gallery, probe: Probe, faces: list[Reference]) -> list[Match]:
     if not faces:
         return []
     candidates = gallery.engine.matcher.identify(
         probe,
         [face.template for face in faces],
-        [(face.subject, face.subject_id) for face in faces],
+        [(face.subject, face.subject_id, face.external_id) for face in faces],
         max(gallery.collection.face_count, len(faces)),  # some may have come since it was read
     )
     return [Match(*candidate.subject, float(candidate.score)) for candidate in candidates]

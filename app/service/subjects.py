@@ -1,6 +1,5 @@
 """Managing subjects and their faces. What lies outside a key's collections is "not found"."""
 
-import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
@@ -9,20 +8,24 @@ from typing import Any
 
 from sqlalchemy import Connection
 
-from app.errors import Code, ServiceError
-from app.gallery import audit, collections, faces, subjects
+from app.errors import Code, ServiceError, invalid
+from app.gallery import audit, collections, faces, findings, subjects
 from app.gallery.records import DEFAULT_COLLECTION, Page, Role, StoredFace, Subject
+from app.service import identity
 from app.service.access import OPERATOR, Caller, enter
 from app.service.context import Service
-from app.service.values import clean_expiry, clean_metadata, clean_name
+from app.service.identity import SubjectNamed, no_subject
+from app.service.merging import Keep, united
+from app.service.values import (
+    check_name,
+    clean_expiry,
+    clean_external_id,
+    clean_metadata,
+    clean_origin,
+    tidy_name,
+)
 
 BATCH = 200
-
-
-def no_subject() -> ServiceError:
-    return ServiceError(
-        Code.SUBJECT_NOT_FOUND, "There is no such subject here. GET /v1/subjects lists them."
-    )
 
 
 def no_face_by_id() -> ServiceError:
@@ -45,7 +48,7 @@ def reach_face(connection: Connection, caller: Caller, face_id: str) -> StoredFa
 
 @contextmanager
 def erasing(service: Service) -> Iterator[Connection]:
-    """A transaction that removes faces. Their keys leave this process's index as it ends."""
+    """A transaction that removes faces. Their vectors leave this process's index as it ends."""
     with service.database.write() as connection:
         yield connection
     # The deletion is done, so a failure here must not be reported as its own; upkeep catches up.
@@ -60,11 +63,17 @@ def _locked(connection: Connection, caller: Caller, subject_id: str) -> Subject:
     return reach_subject(connection, caller, subject_id)
 
 
-def _require_free(connection: Connection, collection_id: int, name: str) -> None:
-    if subjects.find_by_name(connection, collection_id, name):
-        raise ServiceError(
-            Code.SUBJECT_EXISTS, "Another subject in this collection has that name. Choose another."
-        )
+def _locked_face(connection: Connection, caller: Caller, face_id: str) -> StoredFace:
+    collections.find(connection, reach_face(connection, caller, face_id).collection, lock=True)
+    return reach_face(connection, caller, face_id)
+
+
+def _neighbour(connection: Connection, collection: str, subject_id: str) -> Subject:
+    """A subject of a collection that the caller has already reached."""
+    subject = subjects.find(connection, subject_id)
+    if subject is None or subject.collection != collection:
+        raise no_subject()
+    return subject
 
 
 def list_subjects(
@@ -73,22 +82,30 @@ def list_subjects(
     *,
     collection: str = DEFAULT_COLLECTION,
     name: str | None = None,
+    external_id: str | None = None,
+    origin: str | None = None,
     search: str | None = None,
     newest_first: bool = False,
     limit: int = 100,
     cursor: int | None = None,
 ) -> Page[Subject]:
-    """`name` is a whole name; `search` is any part of one, in any letter case."""
-    if name is not None:
-        found = find_subject(service, caller, name, collection=collection)
-        return Page([found] if found else [], None)
-    if search and "\0" in search:
-        search = "\n"  # in no name either, and Postgres accepts it
+    """Those that pass every filter. Only `search` is loose."""
     with service.database.read() as connection:
+        within = enter(connection, caller, Role.ENROLL, collection)
+        if search and "\0" in search:  # in no name, and Postgres would refuse it
+            return Page([], None)
+        only = None
+        if name is not None:
+            only = identity.named(connection, within.id, check_name(name, "name"))
+        if external_id is not None:
+            holder = identity.find(connection, within.id, SubjectNamed(external_id=external_id))
+            only = [holder] if holder and (only is None or holder in only) else []
         return subjects.page(
             connection,
-            enter(connection, caller, Role.ENROLL, collection).id,
-            containing=search and unicodedata.normalize("NFC", search),
+            within.id,
+            only=only,
+            containing=search,
+            origin=clean_origin(origin),
             limit=limit,
             cursor=cursor,
             newest_first=newest_first,
@@ -103,10 +120,11 @@ def find_subject(
     collection: str = DEFAULT_COLLECTION,
     any_case: bool = False,
 ) -> Subject | None:
+    """Refuses an ambiguous name. `any_case` must never lead to a delete, a merge or a rename."""
     with service.database.read() as connection:
         within = enter(connection, caller, Role.ENROLL, collection)
-        name = clean_name(name, "name")
-        return subjects.find_by_name(connection, within.id, name, any_case=any_case)
+        name = check_name(name, "name")
+        return identity.only_one(identity.named(connection, within.id, name, any_case=any_case))
 
 
 def get_subject(service: Service, caller: Caller, subject_id: str) -> Subject:
@@ -121,16 +139,24 @@ def create_subject(
     name: str,
     *,
     collection: str = DEFAULT_COLLECTION,
+    external_id: str | None = None,
+    origin: str | None = None,
     metadata: dict[str, Any] | None = None,
     expires_at: datetime | None = None,
 ) -> Subject:
     """A subject with no face yet."""
     with service.database.write() as connection:
         within = enter(connection, caller, Role.ENROLL, collection, lock=True)
-        name = clean_name(name, "name")
-        _require_free(connection, within.id, name)
+        name, external_id = tidy_name(name, "name"), clean_external_id(external_id)
+        identity.require_free(connection, within.id, name, external_id)
         subject = subjects.add(
-            connection, within.id, name, clean_metadata(metadata or {}), clean_expiry(expires_at)
+            connection,
+            within.id,
+            name,
+            clean_metadata(metadata or {}),
+            clean_expiry(expires_at),
+            external_id=external_id,
+            origin=clean_origin(origin),
         )
         audit.add(connection, caller.did("subject.create", collection, subject.id))
     return subject
@@ -142,38 +168,60 @@ def update_subject(
     subject_id: str,
     *,
     name: str | None = None,
+    external_id: str | EllipsisType | None = ...,
+    origin: str | EllipsisType | None = ...,
     metadata: dict[str, Any] | None = None,
+    metadata_changes: dict[str, Any] | None = None,
     expires_at: datetime | EllipsisType | None = ...,
 ) -> Subject:
-    """`metadata` replaces the old. `expires_at=None` lifts the expiry."""
+    """`metadata` replaces the old; `metadata_changes` sets members, or removes those that are None.
+
+    None clears the external id, the origin or the expiry.
+    """
     caller.require(Role.ENROLL)
     with service.database.write() as connection:
         subject = _locked(connection, caller, subject_id)
         values: dict[str, Any] = {}
-        if name is not None and (name := clean_name(name, "name")) != subject.name:
-            _require_free(connection, subject.collection_id, name)
-            values["name"] = name
-        if metadata is not None:
-            values["metadata"] = clean_metadata(metadata)
+        if name is not None and name != subject.name:
+            values["name"] = tidy_name(name, "name")
+        if external_id is not ... and external_id != subject.external_id:
+            values["external_id"] = clean_external_id(external_id)
+        if values:
+            known_as = (
+                values.get("name", subject.name),
+                values.get("external_id", subject.external_id),
+            )
+            identity.require_free(connection, subject.collection_id, *known_as, subject.id)
+        if origin is not ...:
+            values["origin"] = clean_origin(origin)
+        if metadata is not None or metadata_changes:
+            changes = metadata_changes or {}
+            members = (subject.metadata if metadata is None else metadata) | changes
+            values["metadata"] = clean_metadata(
+                {k: v for k, v in members.items() if v is not None or k not in changes}
+            )
         if expires_at is not ...:
             values["expires_at"] = clean_expiry(expires_at)
         audit.add(connection, caller.did("subject.update", subject.collection, subject.id))
         return subjects.change(connection, subject, **values)
 
 
-def merge_subjects(service: Service, caller: Caller, subject_id: str, into_id: str) -> Subject:
-    """Gives all of one subject's faces to another in its collection, and erases the first."""
+def merge_subjects(
+    service: Service, caller: Caller, source_id: str, target_id: str, *, keep: Keep | None = None
+) -> Subject:
+    """Gives the source's faces and values to the target, and erases the source."""
     caller.require(Role.ENROLL)
     with service.database.write() as connection:
-        giver = _locked(connection, caller, subject_id)
-        taker = reach_subject(connection, caller, into_id)
-        if taker.collection_id != giver.collection_id:
-            raise no_subject()
-        if taker.id != giver.id:
-            faces.hand_over(connection, giver, taker)
-            subjects.remove(connection, giver)
-            audit.add(connection, caller.did("subject.merge", giver.collection, giver.id, taker.id))
-        return reach_subject(connection, caller, into_id)
+        target = _locked(connection, caller, target_id)
+        source = _neighbour(connection, target.collection, source_id)
+        if source.id == target.id:
+            raise invalid("from", "name another subject than the one that is to remain.")
+        values = united(target, source, keep)
+        faces.move(connection, source, target)
+        findings.pass_on_dismissals(connection, source.number, target.number)
+        subjects.remove(connection, source)
+        audit.add(connection, caller.did("subject.merge", source.collection, source.id, target.id))
+        return subjects.change(connection, target, **values)
 
 
 def delete_subject(service: Service, caller: Caller, subject_id: str) -> Subject:
@@ -219,6 +267,7 @@ def list_faces(
     *,
     collection: str = DEFAULT_COLLECTION,
     subject_id: str | None = None,
+    origin: str | None = None,
     limit: int = 100,
     cursor: int | None = None,
     offset: int = 0,
@@ -230,7 +279,15 @@ def list_faces(
         within = enter(
             connection, caller, Role.ENROLL, subject.collection if subject else collection
         )
-        return faces.page(connection, within.id, subject, limit=limit, cursor=cursor, offset=offset)
+        return faces.page(
+            connection,
+            within.id,
+            subject,
+            origin=clean_origin(origin),
+            limit=limit,
+            cursor=cursor,
+            offset=offset,
+        )
 
 
 def get_face(service: Service, caller: Caller, face_id: str) -> StoredFace:
@@ -250,16 +307,46 @@ def get_crop(service: Service, caller: Caller, face_id: str) -> bytes:
             Code.CROP_NOT_FOUND,
             "This face has no picture: its collection was set to keep no crops.",
         )
-    service.trail.note(caller.did("face.view", face.collection, face.subject_id, face.id))
+    service.audit_buffer.note(caller.did("face.view", face.collection, face.subject_id, face.id))
     return crop
 
 
-def delete_face(service: Service, caller: Caller, face_id: str) -> StoredFace:
-    """Erases one face. Its subject stays, even with none left."""
+def update_face(
+    service: Service,
+    caller: Caller,
+    face_id: str,
+    *,
+    subject_id: str | None = None,
+    origin: str | EllipsisType | None = ...,
+) -> StoredFace:
+    """Moves a face to another subject of its collection, or sets its origin."""
+    caller.require(Role.ENROLL)
+    with service.database.write() as connection:
+        face = _locked_face(connection, caller, face_id)
+        if subject_id not in (None, face.subject_id):
+            source = _neighbour(connection, face.collection, face.subject_id)
+            target = _neighbour(connection, face.collection, subject_id or "")
+            faces.move(connection, source, target, only=face)
+            moves = {"face.move_from": source, "face.move_to": target}
+            for action, subject in moves.items():
+                audit.add(connection, caller.did(action, face.collection, subject.id, face.id))
+        if origin is not ...:
+            faces.set_origin(connection, face.number, clean_origin(origin))
+            event = caller.did("face.update", face.collection, face.subject_id, face.id)
+            audit.add(connection, event)
+        return reach_face(connection, caller, face_id)
+
+
+def delete_face(
+    service: Service, caller: Caller, face_id: str, *, with_empty_subject: bool = False
+) -> StoredFace:
+    """Erases one face. Its subject stays, even with none left, unless `with_empty_subject`."""
     caller.require(Role.ENROLL)
     with erasing(service) as connection:
-        collections.find(connection, reach_face(connection, caller, face_id).collection, lock=True)
-        face = reach_face(connection, caller, face_id)
+        face = _locked_face(connection, caller, face_id)
+        subject = reach_subject(connection, caller, face.subject_id)
         faces.remove(connection, face.number)
         audit.add(connection, caller.did("face.delete", face.collection, face.subject_id, face.id))
+        if with_empty_subject and subject.face_count == 1:
+            _erase(connection, caller, subject, "subject.delete")
     return face

@@ -12,10 +12,12 @@ from app.gallery.records import now
 from app.logs import log
 from app.service.context import Service
 from app.service.models import active_model, purge_retired
+from app.service.review import keep_current
 from app.service.subjects import erase_expired
 
 HISTORY = timedelta(days=1)
 """How long idempotency keys and the log of changes are kept."""
+REVIEW_PERIOD = 5
 
 
 def follow(service: Service) -> None:
@@ -34,7 +36,7 @@ def forget(service: Service) -> None:
 
 
 def _flush(service: Service) -> None:
-    service.trail.flush()
+    service.audit_buffer.flush()
     service.database.finish_erasure()
 
 
@@ -47,7 +49,7 @@ def upkeep(service: Service) -> Iterator[None]:
     follow(service)
     stop = threading.Event()
 
-    def run() -> None:
+    def keep_house() -> None:
         for second in itertools.count():
             for task, period in _PERIODS.items():
                 if second % period == 0:
@@ -55,13 +57,28 @@ def upkeep(service: Service) -> Iterator[None]:
             if stop.wait(1):
                 return
 
-    thread = threading.Thread(target=run, name="upkeep", daemon=True)
-    thread.start()
+    def check_subjects(service: Service) -> None:
+        for _ in keep_current(service):
+            if stop.is_set():
+                return
+
+    def keep_reviews() -> None:
+        """In a thread of its own, since a large collection takes minutes."""
+        while not stop.wait(REVIEW_PERIOD):
+            _attempt(check_subjects, service)
+
+    threads = [
+        threading.Thread(target=work, name=work.__name__, daemon=True)
+        for work in (keep_house, keep_reviews)
+    ]
+    for thread in threads:
+        thread.start()
     try:
         yield
     finally:
         stop.set()
-        thread.join()
+        for thread in threads:
+            thread.join()
         _attempt(_flush, service)
 
 

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from app.errors import invalid
+from app.gallery import names
 from app.gallery.records import now
 
 NAME_LENGTH = 255
@@ -15,13 +16,35 @@ LOWEST_RATE = 1e-9
 HIGHEST_RATES = {"false_match_rate": 0.1, "false_name_rate": 0.5}
 
 
-def clean_name(text: str, field: str = "subject") -> str:
+def check_name(text: str, field: str = "subject") -> str:
+    """A name to look up or to restore, as it is spelt."""
     name = unicodedata.normalize("NFC", text)
     if not name.strip() or len(name) > NAME_LENGTH:
         raise invalid(field, f"give 1 to {NAME_LENGTH} characters, not only spaces.")
     if any(unicodedata.category(character) in ("Cc", "Cs") for character in name):
         raise invalid(field, "remove control characters such as line breaks and tabs.")
     return name
+
+
+def tidy_name(text: str, field: str = "subject") -> str:
+    """A name to store."""
+    name = names.tidy(check_name(text, field))
+    if not names.canonical(name):
+        raise invalid(field, "give at least one character that can be seen.")
+    return name
+
+
+def clean_external_id(text: str | None) -> str | None:
+    return None if text is None else tidy_name(text, "external_id")
+
+
+def clean_origin(text: str | None) -> str | None:
+    return None if text is None else tidy_name(text, "origin")
+
+
+def same_json(first: object, second: object) -> bool:
+    """Python's own `==` takes 1 for true."""
+    return json.dumps(first, sort_keys=True) == json.dumps(second, sort_keys=True)
 
 
 def clean_metadata(metadata: dict[str, Any]) -> dict[str, Any]:
@@ -55,3 +78,6 @@ def clean_rate(kind: str, rate: float, field: str | None = None) -> float:
     if not LOWEST_RATE <= rate <= HIGHEST_RATES[kind]:
         raise invalid(field or kind, f"give a rate from {LOWEST_RATE:g} to {HIGHEST_RATES[kind]}.")
     return rate
+
+
+clean_name = check_name

@@ -1,10 +1,11 @@
 """A router for each resource."""
 
-from app.api.routes import api_keys, collections, monitoring, recognition, subjects
+from app.api.routes import api_keys, collections, monitoring, recognition, review, subjects
 
 ROUTERS = [
     recognition.router,
     subjects.router,
+    review.router,
     collections.router,
     api_keys.router,
     monitoring.router,

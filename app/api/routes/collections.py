@@ -1,8 +1,8 @@
 """Separate galleries, each with its own error rates."""
 
-from typing import Any
+from typing import Annotated, Any
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Query
 
 from app.api.schemas import collections as shapes
 from app.errors import Code
@@ -13,6 +13,9 @@ from app.service import collections
 router = APIRouter(prefix="/v1/collections", tags=["collections"])
 
 NO_COLLECTION = keyed(Code.COLLECTION_NOT_FOUND)
+CollectionId = Annotated[
+    int | None, Query(description="Do nothing unless the name still belongs to this id.")
+]
 
 
 @router.get("", response_model=shapes.CollectionList, responses=keyed())
@@ -35,14 +38,20 @@ def get_collection(service: TheService, caller: MatchKey, name: str) -> Any:
 
 @router.patch("/{name}", response_model=shapes.Collection, responses=NO_COLLECTION)
 def update_collection(
-    service: TheService, caller: AdminKey, name: str, body: shapes.CollectionChange
+    service: TheService,
+    caller: AdminKey,
+    name: str,
+    body: shapes.CollectionChange,
+    collection_id: CollectionId = None,
 ) -> Any:
-    return collections.update_collection(service, caller, name, **body.options())
+    return collections.update_collection(service, caller, name, collection_id, **body.options())
 
 
 @router.delete(
     "/{name}", status_code=204, responses=keyed(Code.COLLECTION_NOT_FOUND, Code.DEFAULT_COLLECTION)
 )
-def delete_collection(service: TheService, caller: UnlimitedKey, name: str) -> None:
+def delete_collection(
+    service: TheService, caller: UnlimitedKey, name: str, collection_id: CollectionId = None
+) -> None:
     """Erase a collection with everyone in it."""
-    collections.delete_collection(service, caller, name)
+    collections.delete_collection(service, caller, name, collection_id)

@@ -10,6 +10,7 @@ from app.http.deps import EnrollKey, MatchKey, ThePools, TheService
 from app.http.photo_body import photo_body
 from app.http.problems import keyed
 from app.service import enrolment, recognition
+from app.service.identity import SubjectNamed
 
 router = APIRouter(prefix="/v1", tags=["recognition"])
 
@@ -22,6 +23,7 @@ ANY_PHOTO = (
     Code.MODEL_UNAVAILABLE,
 )
 ONE_FACE = (*ANY_PHOTO, Code.COLLECTION_NOT_FOUND, Code.NO_FACE, Code.MULTIPLE_FACES)
+ONE_SUBJECT = (Code.SUBJECT_NOT_FOUND, Code.AMBIGUOUS_SUBJECT)
 IDEMPOTENCY_KEY = {
     "name": "Idempotency-Key",
     "in": "header",
@@ -43,13 +45,13 @@ async def identify(
 ) -> shapes.Identification:
     """Name every face in a photo, or say that it is unknown."""
     found = await pools.matching.run(recognition.identify, service, caller, **vars(asked))
-    faces = [vars(one) | one.face | {"threshold": found.threshold} for one in found.faces]
+    faces = [vars(one) | dict(one.face) | {"threshold": found.threshold} for one in found.faces]
     return shapes.Identification.model_validate({"model": found.model, "faces": faces})
 
 
 @router.post(
     "/verify",
-    responses=keyed(*ONE_FACE, Code.SUBJECT_NOT_FOUND, Code.SUBJECT_HAS_NO_FACES),
+    responses=keyed(*ONE_FACE, *ONE_SUBJECT, Code.SUBJECT_HAS_NO_FACES),
 )
 async def verify(
     service: TheService,
@@ -63,7 +65,7 @@ async def verify(
         service,
         caller,
         asked.image,
-        recognition.SubjectNamed(asked.subject or "")
+        SubjectNamed(asked.subject, asked.external_id, asked.subject_id)
         if asked.reference is None
         else recognition.ReferencePhoto(asked.reference, asked.reference_face_index),
         collection=asked.collection,
@@ -76,7 +78,15 @@ async def verify(
 @router.post(
     "/enroll",
     status_code=201,
-    responses=keyed(*ONE_FACE, Code.LOW_QUALITY, Code.IDEMPOTENCY_KEY_REUSED),
+    responses=keyed(
+        *ONE_FACE,
+        *ONE_SUBJECT,
+        Code.FACE_MISMATCH,
+        Code.SUBJECT_CONFLICT,
+        Code.SUBJECT_EXISTS,
+        Code.LOW_QUALITY,
+        Code.IDEMPOTENCY_KEY_REUSED,
+    ),
     openapi_extra={"parameters": [IDEMPOTENCY_KEY]},
 )
 async def enroll(

@@ -6,12 +6,13 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Query, Response
 
 from app.api.schemas import subjects as shapes
-from app.api.schemas.common import file_of
+from app.api.schemas.common import Images, file_of, with_images
 from app.errors import Code
 from app.gallery.records import DEFAULT_COLLECTION
 from app.http.deps import AdminKey, Cursor, EnrollKey, Limit, TheService, position
 from app.http.problems import keyed
-from app.service import exporting, subjects
+from app.http.schemas import RequestModel
+from app.service import crops, exporting, subjects
 
 router = APIRouter(prefix="/v1", tags=["subjects"])
 
@@ -27,23 +28,34 @@ def list_subjects(
     caller: EnrollKey,
     collection: str = DEFAULT_COLLECTION,
     name: Annotated[str | None, Query(description="A whole name, exactly.")] = None,
+    external_id: str | None = None,
+    origin: str | None = None,
     search: Annotated[
-        str | None, Query(max_length=255, description="Any part of a name, in any letter case.")
+        str | None,
+        Query(
+            max_length=255,
+            description="Parts of a name or an external id, in any letter case and accents.",
+        ),
     ] = None,
     order: Literal["oldest", "newest"] = "oldest",
+    images: Images = False,
     limit: Limit = 100,
     cursor: Cursor = "",
 ) -> Any:
-    return subjects.list_subjects(
+    page = subjects.list_subjects(
         service,
         caller,
         collection=collection or DEFAULT_COLLECTION,
-        name=name or None,
+        name=name,
+        external_id=external_id,
+        origin=origin,
         search=search,
         newest_first=order == "newest",
-        limit=limit,
+        limit=crops.page_size(limit, images),
         cursor=position(cursor),
     )
+    shown = crops.of_subjects(service, caller, page.items) if images else {}
+    return {"items": with_images(page.items, shown), "next_cursor": page.next_cursor}
 
 
 @router.post(
@@ -70,9 +82,18 @@ def get_subject(service: TheService, caller: EnrollKey, id: str) -> Any:
 def update_subject(
     service: TheService, caller: EnrollKey, id: str, body: shapes.SubjectChange
 ) -> Any:
-    """Rename a subject, or change its metadata or expiry."""
-    given = {name: getattr(body, name) for name in body.model_fields_set}
-    return subjects.update_subject(service, caller, id, **given)
+    """Rename a subject, or change its external id, origin, metadata or expiry."""
+    return subjects.update_subject(service, caller, id, **_given(body))
+
+
+@router.post(
+    "/subjects/{id}/merge",
+    response_model=shapes.Subject,
+    responses=keyed(Code.SUBJECT_NOT_FOUND, Code.SUBJECT_CONFLICT),
+)
+def merge_subjects(service: TheService, caller: EnrollKey, id: str, body: shapes.Merge) -> Any:
+    """Give this subject the faces and metadata of another, which is erased."""
+    return subjects.merge_subjects(service, caller, body.source, id, keep=body.keep)
 
 
 @router.delete("/subjects/{id}", status_code=204, responses=NO_SUBJECT)
@@ -104,17 +125,22 @@ def list_faces(
     caller: EnrollKey,
     collection: str = DEFAULT_COLLECTION,
     subject_id: Annotated[str | None, Query(description="Only this subject's faces.")] = None,
+    origin: str | None = None,
+    images: Images = False,
     limit: Limit = 100,
     cursor: Cursor = "",
 ) -> Any:
-    return subjects.list_faces(
+    page = subjects.list_faces(
         service,
         caller,
         collection=collection or DEFAULT_COLLECTION,
         subject_id=subject_id,
-        limit=limit,
+        origin=origin,
+        limit=crops.page_size(limit, images),
         cursor=position(cursor),
     )
+    shown = crops.of_faces(service, caller, page.items) if images else {}
+    return {"items": with_images(page.items, shown), "next_cursor": page.next_cursor}
 
 
 @router.get("/faces/{id}", response_model=shapes.EnrolledFace, responses=NO_FACE)
@@ -132,7 +158,28 @@ def get_face_image(service: TheService, caller: EnrollKey, id: str) -> Response:
     return Response(subjects.get_crop(service, caller, id), media_type="image/jpeg")
 
 
+@router.patch(
+    "/faces/{id}",
+    response_model=shapes.EnrolledFace,
+    responses=keyed(Code.FACE_NOT_FOUND, Code.SUBJECT_NOT_FOUND),
+)
+def update_face(service: TheService, caller: EnrollKey, id: str, body: shapes.FaceChange) -> Any:
+    """Move a face to another subject, or change its origin."""
+    return subjects.update_face(service, caller, id, **_given(body))
+
+
 @router.delete("/faces/{id}", status_code=204, responses=NO_FACE)
-def delete_face(service: TheService, caller: EnrollKey, id: str) -> None:
-    """Erase one face. Its subject stays."""
-    subjects.delete_face(service, caller, id)
+def delete_face(
+    service: TheService,
+    caller: EnrollKey,
+    id: str,
+    with_empty_subject: Annotated[
+        bool, Query(description="Also erase the subject, if this is its last face.")
+    ] = False,
+) -> None:
+    """Erase one face."""
+    subjects.delete_face(service, caller, id, with_empty_subject=with_empty_subject)
+
+
+def _given(body: RequestModel) -> dict[str, Any]:
+    return {name: getattr(body, name) for name in body.model_fields_set}

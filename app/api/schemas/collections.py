@@ -14,6 +14,8 @@ from app.http.schemas import Answer, RequestModel
 
 
 class Collection(Answer):
+    id: int = Field(examples=[1])
+    """A later collection of the same name has another."""
     name: CollectionName
     false_match_rate: float = Field(examples=[1e-4])
     false_name_rate: float = Field(examples=[0.01])

@@ -1,10 +1,15 @@
 """Shapes that several routes share."""
 
+import base64
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any
 
+from fastapi import Query
 from pydantic import BeforeValidator, Field
 
-from app.http.schemas import Answer, Box
+from app.gallery.records import StoredFace, Subject
+from app.service.crops import MOST_ON_A_PAGE
+from app.service.face_description import FaceDescription
 from app.service.values import HIGHEST_RATES, LOWEST_RATE, METADATA_BYTES, NAME_LENGTH
 
 Id = Annotated[str, Field(examples=["0b7e3a5c-52d1-4c86-9f0e-6d1f2a8c4e37"])]
@@ -16,6 +21,12 @@ Name = Annotated[
         json_schema_extra={"minLength": 1, "maxLength": NAME_LENGTH},
         examples=["Grace Hopper"],
     ),
+]
+ExternalId = Annotated[
+    str, Field(json_schema_extra={"minLength": 1, "maxLength": NAME_LENGTH}, examples=["004711"])
+]
+Origin = Annotated[
+    str, Field(json_schema_extra={"minLength": 1, "maxLength": NAME_LENGTH}, examples=["list"])
 ]
 CollectionName = Annotated[str, Field(examples=["default"])]
 Metadata = Annotated[
@@ -34,11 +45,33 @@ Score = Annotated[
 ]
 FalseMatchRate = Annotated[float, Field(ge=LOWEST_RATE, le=HIGHEST_RATES["false_match_rate"])]
 FalseNameRate = Annotated[float, Field(ge=LOWEST_RATE, le=HIGHEST_RATES["false_name_rate"])]
+InlineImage = Annotated[
+    str | None,
+    BeforeValidator(
+        lambda crop: (
+            f"data:image/jpeg;base64,{base64.b64encode(crop).decode()}"
+            if isinstance(crop, bytes)
+            else crop
+        )
+    ),
+    Field(examples=[None]),
+]
+"""A crop as a `data:` URL."""
 NextCursor = Annotated[
     str | None,
     BeforeValidator(lambda number: None if number is None else str(number)),
     Field(description="Pass it as `cursor` for the next page. Null on the last."),
 ]
+Images = Annotated[
+    bool,
+    Query(description=f"Include the crops. A page then has at most {MOST_ON_A_PAGE} items."),
+]
+
+
+def with_images(
+    records: Sequence[Subject | StoredFace], crops: Mapping[str, bytes]
+) -> list[dict[str, Any]]:
+    return [vars(record) | {"image": crops.get(record.id)} for record in records]
 
 
 def file_of(media_type: str) -> dict[int | str, dict[str, Any]]:
@@ -46,49 +79,5 @@ def file_of(media_type: str) -> dict[int | str, dict[str, Any]]:
     return {200: {"content": {media_type: {"schema": {"type": "string", "format": "binary"}}}}}
 
 
-class Point(Answer):
-    x: float
-    y: float
-
-
-class Landmarks(Answer):
-    """Right and left are the person's own."""
-
-    right_eye: Point
-    left_eye: Point
-    nose: Point
-    right_mouth: Point
-    left_mouth: Point
-
-
-class Occlusion(Answer):
-    kind: str = Field(examples=["none"])
-    """`none`, `mask`, `sunglasses`, or a kind that your own model adds."""
-    strength: float
-    """From 0 to 1."""
-
-
-class Quality(Answer):
-    size: float = Field(examples=[186.2])
-    """The face's width in pixels."""
-    sharpness: float = Field(examples=[0.92])
-    """From 0 to 1, where 1 is best."""
-    exposure: float = Field(examples=[0.52])
-    """The face's brightness, from 0 (black) to 1 (white)."""
-    pose: float = Field(examples=[0.95])
-    """From 0 to 1, where 1 faces the camera."""
-    yaw: float
-    """Degrees that the head is turned."""
-    roll: float
-    """Degrees that the head is tilted in the photo."""
-    problem: str | None = Field(examples=[None])
-    """Why this face could not be enrolled."""
-
-
-class Face(Answer):
-    box: Box
-    landmarks: Landmarks
-    confidence: float = Field(examples=[0.94])
-    """How sure the detector is that this is a face."""
-    occlusion: Occlusion
-    quality: Quality
+class Face(FaceDescription):
+    """A face as it was found in a photo."""

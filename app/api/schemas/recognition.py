@@ -1,23 +1,28 @@
 """The calls that take a photo."""
 
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 from pydantic import AwareDatetime, BeforeValidator, Field, model_validator
 from pydantic_core import from_json
 
 from app.api.schemas.common import (
     CollectionName,
+    ExternalId,
     Face,
     FalseMatchRate,
     FalseNameRate,
     Id,
+    InlineImage,
     Metadata,
     ModelId,
     Name,
+    Origin,
     Score,
 )
+from app.errors import invalid
 from app.gallery.records import DEFAULT_COLLECTION
 from app.http.schemas import Answer, Photo, PhotoRequest
+from app.service.face_description import FaceChoice
 from app.service.values import METADATA_BYTES
 
 
@@ -50,24 +55,48 @@ class IdentifyRequest(DetectRequest):
 
 
 class EnrollRequest(PhotoRequest):
-    subject: Name
-    """The person's name or your own id for them, in any script."""
+    subject: Name | None = None
+    """The person's name, in any script. Only a subject that exists can do without it."""
+    external_id: ExternalId | None = None
+    """Your own id for the person, such as a badge number. It decides who is meant."""
+    subject_id: Id | None = Field(default=None, examples=[None])
+    """Add the face to this very subject."""
     collection: CollectionName = DEFAULT_COLLECTION
+    collection_id: int | None = Field(default=None, examples=[None])
+    """Store nothing unless `collection` still has this id."""
     metadata: Annotated[Metadata, BeforeValidator(_json_text)] | None = None
     """A JSON object, whose members are added to the subject's."""
     expires_at: AwareDatetime | None = None
-    """When the subject is to be erased."""
+    """When the subject is to be erased. It cannot bring an existing subject's end forward."""
+    origin: Origin | None = None
+    """Where the photo comes from. It is kept with the face, and with a new subject."""
     face_index: FaceIndex | None = None
-    """Which face to enrol, after `multiple_faces`."""
-    skip_duplicate: bool = False
-    """Add no face if the subject already has this very file."""
+    """Which face to enrol, from `faces` of `multiple_faces` or from `other_faces`."""
+    new_subject: bool = False
+    """Refuse with `subject_exists`, rather than add to a subject that exists."""
+    skip_duplicate: bool = True
+    """Add nothing if the subject already has this face of this very file."""
+    force: bool = False
+    """Store the face even if it is clearly not that of the subject's other photos."""
+    dry_run: bool = False
+    """Give the same answer or error, and store nothing."""
+
+    @model_validator(mode="after")
+    def _someone(self) -> Self:
+        if self.subject is None and self.external_id is None and self.subject_id is None:
+            raise invalid("subject", "give the person's name, or `external_id` or `subject_id`.")
+        return self
 
 
 class VerifyRequest(PhotoRequest):
     photo_fields = ("image", "reference")
 
     subject: Name | None = None
-    """Who the photo is said to show. Send this or `reference`."""
+    """Who the photo is said to show. Send this, `external_id`, `subject_id` or `reference`."""
+    external_id: ExternalId | None = None
+    """It decides, if `subject` is sent too."""
+    subject_id: Id | None = Field(default=None, examples=[None])
+    """It decides, if `subject` or `external_id` is sent too."""
     reference: Photo | None = None
     """A second photo to compare with. It is not stored."""
     collection: CollectionName = DEFAULT_COLLECTION
@@ -80,7 +109,8 @@ class VerifyRequest(PhotoRequest):
 
     @model_validator(mode="after")
     def _one_claim(self) -> Self:
-        if (self.subject is None) == (self.reference is None):
+        nobody = self.subject is None and self.external_id is None and self.subject_id is None
+        if nobody == (self.reference is None):
             raise ValueError("send either `subject` or a second photo `reference`, and not both")
         return self
 
@@ -88,16 +118,38 @@ class VerifyRequest(PhotoRequest):
 class Match(Answer):
     subject: Name
     subject_id: Id
+    external_id: ExternalId | None
     score: Score
+
+
+class Change(Answer):
+    field: str = Field(examples=["metadata.floor"])
+    before: Any
+    after: Any
 
 
 class Enrollment(Answer):
     subject: Name
-    subject_id: Id
-    face_id: Id
+    subject_id: Id | None
+    """Null only in a dry run that would create the subject."""
+    external_id: ExternalId | None
+    face_id: Id | None
+    """Null only in a dry run that would store the face."""
     face: Face
+    face_index: int | None = Field(examples=[0])
+    """Which face of the photo was taken. Null where the file was known and not looked at."""
+    other_faces: list[FaceChoice] = Field(examples=[[]])
+    """The photo's other faces that could be enrolled. Check that the right one was taken."""
+    created: bool
+    """The subject is new."""
     duplicate: bool = Field(examples=[False])
-    """With `skip_duplicate`: the subject had this photo already, as `face_id`."""
+    """The subject had this face of this file already, as `face_id`."""
+    mismatch: bool = Field(examples=[False])
+    """With `force`: the face is clearly not that of the subject's other photos."""
+    changes: list[Change] = Field(examples=[[]])
+    """What this changed in a subject that existed."""
+    image: InlineImage
+    """In a dry run, the crop that would be stored."""
     also_matches: list[Match] = Field(examples=[[]])
     """Other subjects whom this face matches. It may be one person under two names."""
 
@@ -128,6 +180,7 @@ class Verification(Answer):
     face: Face
     subject_id: Id | None
     """Null where a reference photo was compared."""
+    external_id: ExternalId | None
     reference_face: Face | None
     """The face of the reference photo, if one was sent."""
 

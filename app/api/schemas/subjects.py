@@ -6,25 +6,34 @@ from pydantic import AwareDatetime, Field
 
 from app.api.schemas.common import (
     CollectionName,
+    ExternalId,
     Face,
     Id,
+    InlineImage,
     Metadata,
     Name,
     NextCursor,
+    Origin,
 )
 from app.gallery.records import DEFAULT_COLLECTION
 from app.http.schemas import Answer, RequestModel
+from app.service.merging import Keep
 
 
 class Subject(Answer):
     id: Id
     name: Name
+    external_id: ExternalId | None
+    origin: Origin | None
+    """Where it came from, as its creator said."""
     collection: CollectionName
     face_count: int = Field(examples=[1])
     metadata: Metadata
     created_at: datetime
     updated_at: datetime
     expires_at: datetime | None
+    image: InlineImage = None
+    """With `images=true`, the crop of its first face that has one."""
 
 
 class SubjectPage(Answer):
@@ -36,29 +45,59 @@ class SubjectChange(RequestModel):
     """What is left out stays as it is."""
 
     name: Name | None = None
+    external_id: ExternalId | None = None
+    """Null clears it."""
+    origin: Origin | None = None
+    """Null clears it."""
     metadata: Metadata | None = None
     """Replaces the subject's metadata."""
+    metadata_changes: Metadata | None = None
+    """Sets these members of the metadata, removes those that are null, and leaves the rest."""
     expires_at: AwareDatetime | None = Field(default=None, examples=[None])
     """When the subject is to be erased. Null lifts an expiry."""
 
 
 class NewSubject(RequestModel):
     name: Name
+    external_id: ExternalId | None = None
+    origin: Origin | None = None
     collection: CollectionName = DEFAULT_COLLECTION
     metadata: Metadata | None = None
     expires_at: AwareDatetime | None = Field(default=None, examples=[None])
+
+
+class Merge(RequestModel):
+    source: Id = Field(alias="from")
+    """The subject that gives up its faces and is erased."""
+    keep: Keep | None = Field(default=None, examples=[None])
+    """Whose expiry, external id and metadata stand where they differ. Without it: a refusal."""
+
+
+class FaceChange(RequestModel):
+    """What is left out stays as it is."""
+
+    subject_id: Id | None = None
+    """Moves the face to this subject of the same collection."""
+    origin: Origin | None = None
+    """Null clears it."""
 
 
 class EnrolledFace(Answer):
     id: Id
     subject_id: Id
     subject: Name
+    external_id: ExternalId | None
     collection: CollectionName
     created_at: datetime
     has_image: bool
     """Whether `/v1/faces/{id}/image` has a crop of it."""
     face: Face = Field(validation_alias="details")
     """As it was found in the enrolled photo."""
+    photo_sha256: str = Field(validation_alias="photo_digest")
+    """The SHA-256 of the photo's file, in hexadecimal."""
+    origin: Origin | None
+    image: InlineImage = None
+    """With `images=true`, its crop."""
 
 
 class FacePage(Answer):

@@ -34,7 +34,7 @@ class Index(Protocol):
     ) -> None:
         """Catch up with these collections, and forget all others and any other model.
 
-        Called at start, every second and after a deletion, so that no erased key stays behind.
+        Called at start, every second and after a deletion, so that no erased vector stays behind.
         """
 
 

@@ -1,4 +1,4 @@
-"""Keys at 4 bits a value, which faiss scans eight times as fast as NumPy does the floats.
+"""Search vectors at 4 bits a value, which faiss scans eight times as fast as NumPy does the floats.
 
 Nothing is trained. After a fixed random rotation the values of any unit vector are close to normal
 with the variance 1 / dimension, so one evenly spaced scale suits every model and every gallery.
@@ -19,23 +19,23 @@ _STEP = 0.335
 
 
 class Codes:
-    """The codes of a fixed number of keys. Threads may search while one of them erases."""
+    """The codes of a fixed number of vectors. Threads may search while one of them erases."""
 
-    def __init__(self, keys: Floats) -> None:
-        self._rotation = _rotation(keys.shape[1])
+    def __init__(self, vectors: Floats) -> None:
+        self._rotation = _rotation(vectors.shape[1])
         width = self._rotation.shape[1]
         plain = faiss.IndexPQ(width, width, 4, faiss.METRIC_INNER_PRODUCT)
         levels = np.arange(_LEVELS, dtype=np.float32) - (_LEVELS - 1) / 2
         faiss.copy_array_to_vector(np.tile(levels, width), plain.pq.centroids)
         plain.is_trained = True
-        plain.add_sa_codes(self._encode(keys))  # faiss's own encoder takes ten times as long
+        plain.add_sa_codes(self._encode(vectors))  # faiss's own encoder takes ten times as long
         self._index = faiss.IndexPQFastScan(plain)  # type: ignore[arg-type]
         self._packer = self._index.get_CodePacker()  # type: ignore[attr-defined]
 
-    def nearest(self, query: Floats, count: int) -> Ints:
-        """The rows of about the largest inner products."""
-        _, (rows,) = self._index.search(query[None] @ self._rotation, count)
-        return np.asarray(rows[rows >= 0])
+    def nearest(self, queries: Floats, count: int) -> list[Ints]:
+        """For each query, the rows of about the largest inner products."""
+        _, found = self._index.search(queries @ self._rotation, count)
+        return [rows[rows >= 0] for rows in found]
 
     def erase(self, rows: Ints) -> None:
         """Overwrites their codes where they lie, interleaved with those of their group."""
@@ -45,8 +45,8 @@ class Codes:
         for row in rows.tolist():
             packer.pack_1(blank, row % packer.nvec, groups[row // packer.nvec])
 
-    def _encode(self, keys: Floats) -> NDArray[np.uint8]:
-        values = keys @ self._rotation
+    def _encode(self, vectors: Floats) -> NDArray[np.uint8]:
+        values = vectors @ self._rotation
         values += _LEVELS / 2
         levels = values.clip(0, _LEVELS - 1, out=values).astype(np.uint8)
         return np.asarray(levels[:, 0::2] | levels[:, 1::2] << 4)
@@ -54,7 +54,7 @@ class Codes:
 
 @cache
 def _rotation(dimension: int) -> Floats:
-    """From keys to an even number of values, in steps of the scale."""
+    """From vectors to an even number of values, in steps of the scale."""
     width = dimension + dimension % 2
     turn, _ = np.linalg.qr(np.random.default_rng(0).standard_normal((width, width)))
     return np.asarray(turn[:dimension] * math.sqrt(width) / _STEP, np.float32)

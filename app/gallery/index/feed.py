@@ -1,4 +1,4 @@
-"""What an index reads from the database: a collection's keys, and its changes since a revision."""
+"""What an index reads: a collection's search vectors, and its changes since a revision."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -7,13 +7,13 @@ import numpy as np
 from sqlalchemy import Connection, and_, bindparam, select
 
 from app.gallery.tables import changes, collections, templates
-from app.gallery.templates import KEY_TYPE
+from app.gallery.templates import search_vectors
 from core.arrays import Floats, Ints
 
 BATCH = 4096
 
 _OF_MODEL = templates.c.model_id == bindparam("model_id")
-_KEYS = (
+_VECTORS = (
     select(templates.c.face_number, templates.c.key)
     .where(_OF_MODEL, templates.c.collection_id == bindparam("collection_id"))
     .where(templates.c.face_number > bindparam("after"))
@@ -42,8 +42,12 @@ class Batch(NamedTuple):
     """
 
     added: Ints
-    keys: Floats
+    vectors: Floats
     removed: Ints
+
+    @property
+    def keys(self) -> Floats:
+        return self.vectors
 
 
 class GapError(Exception):
@@ -55,9 +59,9 @@ def revision_of(connection: Connection, collection_id: int) -> int:
     return connection.scalar(query) or 0
 
 
-def all_keys(connection: Connection, source: Source) -> Iterator[Batch]:
+def all_vectors(connection: Connection, source: Source) -> Iterator[Batch]:
     after = 0
-    while rows := connection.execute(_KEYS, source._asdict() | {"after": after}).all():
+    while rows := connection.execute(_VECTORS, source._asdict() | {"after": after}).all():
         yield _batch(rows)
         after = rows[-1].face_number
 
@@ -76,7 +80,9 @@ def changes_between(
 
 
 def _batch(rows: Sequence[tuple[int, bytes | None]]) -> Batch:
-    added = {number: key for number, key in rows if key is not None}
-    keys = np.frombuffer(b"".join(added.values()), KEY_TYPE)
-    removed = np.array([number for number, key in rows if key is None], int)
-    return Batch(np.fromiter(added, int), keys.reshape(max(len(added), 1), -1), removed)
+    added = {number: vector for number, vector in rows if vector is not None}
+    removed = np.array([number for number, vector in rows if vector is None], int)
+    return Batch(np.fromiter(added, int), search_vectors(list(added.values())), removed)
+
+
+all_keys = all_vectors

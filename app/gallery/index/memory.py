@@ -6,27 +6,27 @@ from collections.abc import Iterable, Sequence
 from sqlalchemy import Connection
 
 from app.gallery.index import feed
-from app.gallery.index.keys import BLOCK, Keys
+from app.gallery.index.blocks import BLOCK, VectorBlocks
 from app.gallery.records import Collection
 from core.arrays import Floats
 
 
 class _Replica:
-    """One collection's keys under one model. They are None until it has had a face."""
+    """One collection's search vectors under one model. They are None until it has had a face."""
 
     def __init__(self, source: feed.Source, block: int) -> None:
         self._source = source
         self._block = block
-        self._keys: Keys | None = None
+        self._vectors: VectorBlocks | None = None
         self._revision: int | None = None
         self._changing = threading.Lock()
 
-    def as_of(self, connection: Connection, revision: int) -> Keys | None:
+    def as_of(self, connection: Connection, revision: int) -> VectorBlocks | None:
         """Only a caller that needs a change waits for the thread that is making it."""
         if revision != self._revision:
             with self._changing:
                 self._catch_up(connection, revision)
-        return self._keys
+        return self._vectors
 
     def _catch_up(self, connection: Connection, revision: int) -> None:
         if self._revision is not None and revision < self._revision:
@@ -36,19 +36,21 @@ class _Replica:
             if self._revision is None:
                 raise feed.GapError
             changes = feed.changes_between(connection, self._source, self._revision, revision)
-            self._keys = self._applied(self._keys, changes)
+            self._vectors = self._applied(self._vectors, changes)
         except feed.GapError:
-            self._keys = self._applied(None, feed.all_keys(connection, self._source))
+            self._vectors = self._applied(None, feed.all_vectors(connection, self._source))
         self._revision = revision
 
-    def _applied(self, keys: Keys | None, batches: Iterable[feed.Batch]) -> Keys | None:
+    def _applied(
+        self, vectors: VectorBlocks | None, batches: Iterable[feed.Batch]
+    ) -> VectorBlocks | None:
         for batch in batches:
             if len(batch.added):
-                keys = keys or Keys(batch.keys.shape[1], self._block)
-                keys.add(batch.added, batch.keys)
-            if keys and len(batch.removed):
-                keys.remove(batch.removed)
-        return keys
+                vectors = vectors or VectorBlocks(batch.vectors.shape[1], self._block)
+                vectors.add(batch.added, batch.vectors)
+            if vectors and len(batch.removed):
+                vectors.remove(batch.removed)
+        return vectors
 
 
 class MemoryIndex:
@@ -64,8 +66,8 @@ class MemoryIndex:
         queries: Floats,
         count: int,
     ) -> list[list[int]]:
-        keys = self._keys(connection, collection, model_id)
-        return [keys.nearest(query, count) if keys else [] for query in queries]
+        vectors = self._vectors(connection, collection, model_id)
+        return vectors.nearest(queries, count) if vectors else [[] for _ in queries]
 
     def refresh(
         self, connection: Connection, collections: Sequence[Collection], model_id: str
@@ -74,9 +76,11 @@ class MemoryIndex:
         for gone in set(self._replicas) - wanted:
             self._replicas.pop(gone, None)
         for collection in collections:
-            self._keys(connection, collection, model_id)
+            self._vectors(connection, collection, model_id)
 
-    def _keys(self, connection: Connection, collection: Collection, model_id: str) -> Keys | None:
+    def _vectors(
+        self, connection: Connection, collection: Collection, model_id: str
+    ) -> VectorBlocks | None:
         source = feed.Source(collection.id, model_id)
         replica = self._replicas.get(source) or self._replicas.setdefault(
             source, _Replica(source, self._block)

@@ -1,6 +1,6 @@
 """The shortlist inside Postgres, for galleries that a replica should not hold.
 
-A trigger copies each key into a narrow table of vectors, and a foreign key erases it with its
+A trigger copies each search vector into a narrow table, and a foreign key erases it with its
 template. Both act in the writer's own transaction, so a search is never behind, whichever process
 wrote. The table is no part of the migrations, because plain Postgres could not make it.
 
@@ -21,7 +21,8 @@ from core.errors import KedfaceError
 
 BATCH = 4096
 
-# Postgres has no cast from bytes, so vector_of_key reads little-endian float32 itself.
+# Postgres has no cast from bytes, so vector_of_key reads little-endian float32 itself. A value of
+# 2 or more, or NaN, is part of no unit vector and reads as 0, since `halfvec` would refuse it.
 _CREATE = """
 CREATE EXTENSION IF NOT EXISTS vector;
 CREATE TABLE key_vectors (
@@ -32,9 +33,10 @@ CREATE TABLE key_vectors (
     PRIMARY KEY (face_number, model_id),
     FOREIGN KEY (face_number, model_id) REFERENCES templates ON DELETE CASCADE
 );
+ALTER TABLE key_vectors ALTER key SET STATISTICS 0;
 CREATE OR REPLACE FUNCTION vector_of_key(key bytea) RETURNS halfvec LANGUAGE sql IMMUTABLE AS $$
     SELECT ARRAY(
-        SELECT (1 - 2 * (get_byte(key, i + 3) >> 7))
+        SELECT (get_byte(key, i + 3) & 64 = 0)::int * (1 - 2 * (get_byte(key, i + 3) >> 7))
             * (get_byte(key, i) + 256 * get_byte(key, i + 1) + 65536 * (get_byte(key, i + 2) | 128))
             * 2::float8 ^ (2 * (get_byte(key, i + 3) & 127) + get_byte(key, i + 2) / 128 - 150)
         FROM generate_series(0, length(key) - 1, 4) AS i
@@ -77,7 +79,7 @@ ORDER BY key <#> CAST(:query AS halfvec), face_number LIMIT :count
 class PgvectorIndex:
     @classmethod
     def open(cls, database: Database) -> "PgvectorIndex":
-        """The first start copies the keys there are, in short steps while other replicas serve."""
+        """The first start copies the vectors, in short steps while other replicas serve."""
         if database.sqlite_file:
             raise KedfaceError(
                 "KEDFACE_INDEX=pgvector needs Postgres. Set KEDFACE_DATABASE_URL, "
@@ -87,7 +89,7 @@ class PgvectorIndex:
             complete = _exists(connection, "ix_key_vectors")
         if not complete:
             _create(database)
-            _copy_keys(database)
+            _copy_vectors(database)
         return cls()
 
     def search(
@@ -129,13 +131,13 @@ def _create(database: Database) -> None:
             ) from error
 
 
-def _copy_keys(database: Database) -> None:
+def _copy_vectors(database: Database) -> None:
     first, seen = 0, BATCH
     while seen == BATCH:  # batches overlap by a face, which may have a second template
         with database.write() as connection:
             lock_all(connection)
             seen, first = connection.execute(_COPY, {"first": first, "count": BATCH}).one()
-        log.info("Copying keys to pgvector", extra=fields(up_to_face=first))
+        log.info("Copying search vectors to pgvector", extra=fields(up_to_face=first))
     with database.write() as connection:
         lock_all(connection)
         connection.exec_driver_sql(_FINISH)

@@ -17,7 +17,8 @@ ROLES = {
     **dict.fromkeys(["identify", "verify", "detect", "list_collections", "get_collection"], MATCH),
     **dict.fromkeys(["enroll", "list_subjects", "create_subject", "get_subject"], ENROLL),
     **dict.fromkeys(["update_subject", "list_faces", "get_face", "get_face_image"], ENROLL),
-    **dict.fromkeys(["delete_face", "delete_subject"], ENROLL),
+    **dict.fromkeys(["merge_subjects", "update_face", "delete_face", "delete_subject"], ENROLL),
+    **dict.fromkeys(["list_findings", "dismiss_finding"], ENROLL),
     **dict.fromkeys(["export_subject", "list_audit_events", "update_collection"], ADMIN),
     **dict.fromkeys(["create_collection", "delete_collection"], ADMIN),
     **dict.fromkeys(["list_keys", "create_key", "get_key", "revoke_key"], ADMIN),
@@ -26,6 +27,8 @@ ABOUT_NO_COLLECTION = {"get_status", "detect", "list_collections"}
 JSON_BODIES = {
     "create_subject": {"name": "intruder", "collection": "theirs"},
     "update_subject": {"name": "intruder"},
+    "merge_subjects": {"from": "00000000-0000-4000-8000-000000000000"},
+    "update_face": {"origin": "intruder"},
     "create_collection": {"name": "new"},
     "update_collection": {"false_name_rate": 0.5},
     "create_key": {"role": "admin"},
@@ -34,12 +37,15 @@ JSON_BODIES = {
 
 @pytest.fixture
 def targets(api, orl):
-    """What the requests aim at: a subject, a face and a key of the collection `theirs`."""
+    """The targets: a subject, a face, a finding and a key of the collection `theirs`."""
     for name in ("ours", "theirs"):
         ok(api.post("/v1/collections", name=name))
     enrolled = ok(api.enroll(orl(1, 1), "Secret Person", collection="theirs"))
     key = ok(api.post("/v1/keys", role="match", collections=["theirs"]))
-    return {"subjects": enrolled["subject_id"], "faces": enrolled["face_id"], "keys": key["id"]}
+    ok(api.enroll(orl(1, 1), "The Same Person", collection="theirs"))
+    [finding] = api.all_of("/v1/review", collection="theirs")
+    ids = {"subjects": enrolled["subject_id"], "faces": enrolled["face_id"], "keys": key["id"]}
+    return ids | {"review": finding["id"]}
 
 
 def requests(api, targets):
@@ -48,10 +54,13 @@ def requests(api, targets):
         resource = path.split("/")[2] if path.startswith("/v1/") else None
         filled = path.format(id=targets.get(resource), name="theirs")
         for method, operation in operations.items():
-            name, options = operation["operationId"], {"params": {"collection": "theirs"}}
+            name, options = operation["operationId"], {}
+            if "collection" in [one["name"] for one in operation.get("parameters", [])]:
+                options["params"] = {"collection": "theirs"}
             if name in JSON_BODIES:
                 options["json"] = JSON_BODIES[name]
             elif "requestBody" in operation:
+                options["params"] = {"collection": "theirs"}
                 options["files"] = {"image": faceless()}
                 options["data"] = (
                     {"subject": "Secret Person"} if name in ("enroll", "verify") else {}

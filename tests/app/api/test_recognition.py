@@ -109,7 +109,7 @@ def test_one_person_under_two_names_is_reported(lite, orl):
     assert tied == {"Ada", "A. Lovelace"}
 
 
-def test_a_hopeless_photo_is_refused_with_the_reason(lite, portrait):
+def test_an_unusable_photo_is_refused_with_the_reason(lite, portrait):
     tiny = saved(opened(portrait).resize((40, 47)), "PNG")
     [face] = ok(lite.send("detect", tiny))["faces"]
     response = lite.enroll(tiny, "Grace")
@@ -175,7 +175,7 @@ def test_content_decides_and_not_the_name_or_type(lite, portrait, format):
 
 
 def test_a_name_is_the_callers_own_text(api, orl):
-    for name in ("<img src=x> O'Neil/李? #%[]_", "é" * 255, " .. "):
+    for name in ("<img src=x> O'Neil/李? #%[]_", "é" * 255, ".."):
         enrolled = ok(api.enroll(orl(1, 1), unicodedata.normalize("NFD", name)))
         assert enrolled["subject"] == name == api.name_of(orl(1, 3))
         [found] = ok(api.get("/v1/subjects", name=unicodedata.normalize("NFD", name)))["items"]
@@ -192,13 +192,3 @@ def test_a_retry_with_an_idempotency_key_adds_no_face(api, orl):
     assert ok(api.get("/v1/collections/default"))["face_count"] == 1
     ok(api.new_key("enroll").enroll(orl(1, 2), "Ada", headers=once))
     assert ok(api.get("/v1/collections/default"))["face_count"] == 2
-
-
-def test_skip_duplicate_lets_a_bulk_enrolment_run_again(api, orl):
-    first = ok(api.enroll(orl(1, 1), "Ada", skip_duplicate=True, metadata='{"a": 1}'))
-    for metadata in (None, '{"b": 2}'):
-        again = ok(api.enroll(orl(1, 1), "Ada", skip_duplicate=True, metadata=metadata))
-        assert again == first | {"duplicate": True}
-    assert not ok(api.enroll(orl(1, 2), "Ada", skip_duplicate=True))["duplicate"]
-    [ada] = api.all_of("/v1/subjects")
-    assert (ada["face_count"], ada["metadata"]) == (2, {"a": 1, "b": 2})

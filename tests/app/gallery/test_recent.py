@@ -37,7 +37,7 @@ def test_no_change_is_missed_and_no_erased_name_is_kept(service, orl, engine, mo
             patched.setattr(recent, "now", lambda: now() + timedelta(hours=2))
             assert candidates() == ["renamed"]
 
-        subjects.merge_subjects(other, OPERATOR, first, second)
+        subjects.merge_subjects(other, OPERATOR, first, second, keep="target")
         assert candidates() == ["second"]
 
         subjects.delete_subject(other, OPERATOR, second)

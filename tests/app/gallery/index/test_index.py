@@ -59,7 +59,7 @@ def enrol(service, count, collection_id=1, models=("m",)):
         for _ in range(count):
             number, _ = faces.add(connection, subject, photo_digest="", details={}, crop=None)
             for model in models:
-                key = templates.key_bytes(KEYS[number] if model == "m" else -KEYS[number])
+                key = templates.vector_bytes(KEYS[number] if model == "m" else -KEYS[number])
                 templates.add(connection, collection_id, number, model, key, b"")
 
 
@@ -137,7 +137,7 @@ def test_pgvector_takes_over_a_gallery_even_after_an_interruption(with_pgvector,
         awkward = np.array([0, -0.0, 1, -1, 1e-40, 3e-7, -0.1, 0.333], np.float32)
         with other.database.read() as connection:
             query = text("SELECT vector_of_key(:key)::real[]")
-            read = connection.scalar(query, {"key": templates.key_bytes(awkward)})
+            read = connection.scalar(query, {"key": templates.vector_bytes(awkward)})
         np.testing.assert_allclose(read, awkward, rtol=1e-3, atol=1e-7)
 
 

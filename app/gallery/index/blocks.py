@@ -1,9 +1,10 @@
-"""One collection's keys in memory, in blocks, so that no change costs more in a larger gallery.
+"""One collection's search vectors in memory, in blocks, so that changes stay cheap as it grows.
 
-One thread at a time may change them, while any number search and take no lock. A key never moves
+One thread at a time may change them, while any number search and take no lock. A vector never moves
 within a block, so a search can differ only in the faces that came or went as it ran.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -15,11 +16,13 @@ if TYPE_CHECKING:
     from app.gallery.index.codes import Codes
 
 BLOCK = 65_536
-"""The keys in a full block. Fewer than this are searched exactly, and without faiss."""
+"""The vectors in a full block. Fewer than this are searched exactly, and without faiss."""
 OVERSAMPLING = 3
-"""How many times the wanted number of keys the codes put forward, to be ranked exactly."""
+"""How many times the wanted number of vectors the codes put forward, to be ranked exactly."""
 WIDEST_CODED = 1024
-"""With more values in a key, the 16-bit sums of a scan of codes could overflow."""
+"""With more values in a vector, the 16-bit sums of a scan of codes could overflow."""
+QUERIES_AT_ONCE = 64
+"""Their inner products with a full block take 16 MB."""
 _ERASED = 0
 """In place of a face's number. The database counts from 1."""
 
@@ -27,7 +30,7 @@ _ERASED = 0
 @dataclass(frozen=True, eq=False)
 class _Block:
     numbers: Ints
-    keys: Floats
+    vectors: Floats
     span: range
     """No number in the block lies outside it."""
     erased: int = 0
@@ -40,20 +43,23 @@ class _Block:
     def without(self, numbers: Ints) -> "_Block":
         rows = self.rows_of(numbers)
         self.numbers[rows] = _ERASED
-        self.keys[rows] = 0
+        self.vectors[rows] = 0
         if self.codes:
             self.codes.erase(rows)
         return replace(self, erased=self.erased + len(rows))
 
-    def candidates(self, query: Floats, count: int) -> tuple[Ints, Floats]:
-        """Numbers and inner products, among which are the `count` nearest."""
+    def candidates(self, queries: Floats, count: int) -> Iterator[tuple[Ints, Floats]]:
+        """For each query, numbers and inner products, among which are the `count` nearest."""
         if self.codes is None:
-            return self.numbers, self.keys @ query
-        rows = self.codes.nearest(query, OVERSAMPLING * count + self.erased)
-        return self.numbers[rows], self.keys[rows] @ query
+            for products in queries @ self.vectors.T:
+                yield _largest(self.numbers, products, count + self.erased)
+            return
+        found = self.codes.nearest(queries, OVERSAMPLING * count + self.erased)
+        for query, rows in zip(queries, found, strict=True):
+            yield self.numbers[rows], self.vectors[rows] @ query
 
 
-class Keys:
+class VectorBlocks:
     def __init__(self, dimension: int, block: int = BLOCK) -> None:
         self._block = block
         self._nothing = _Block(np.zeros(0, int), np.zeros((0, dimension), np.float32), range(0))
@@ -61,35 +67,35 @@ class Keys:
         """The closed blocks, then the open one, whose arrays are the start of those of `_room`."""
         self._room = self._nothing
 
-    def nearest(self, query: Floats, count: int) -> list[int]:
-        """The numbers of the keys of largest inner product, best first."""
-        found = zip(*(block.candidates(query, count) for block in self._blocks), strict=True)
-        numbers, scores = (np.concatenate(parts) for parts in found)
-        scores[numbers == _ERASED] = -np.inf
-        if len(scores) > count:
-            best = np.flatnonzero(scores >= np.partition(scores, -count)[-count])
-            numbers, scores = numbers[best], scores[best]
-        ranked = numbers[np.lexsort((numbers, -scores))[:count]]
-        return list(ranked[ranked != _ERASED].tolist())
+    def nearest(self, queries: Floats, count: int) -> list[list[int]]:
+        """For each query, the numbers of the vectors of largest inner product, best first."""
+        blocks, found = self._blocks, []
+        for start in range(0, len(queries), QUERIES_AT_ONCE):
+            some = queries[start : start + QUERIES_AT_ONCE]
+            for parts in zip(*(block.candidates(some, count) for block in blocks), strict=True):
+                numbers, scores = (np.concatenate(part) for part in zip(*parts, strict=True))
+                ranked = numbers[np.lexsort((numbers, -scores))]
+                found.append(ranked[ranked != _ERASED][:count].tolist())
+        return found
 
-    def add(self, numbers: Ints, keys: Floats) -> None:
+    def add(self, numbers: Ints, vectors: Floats) -> None:
         """Numbers that are here already are passed over."""
         here = np.concatenate([block.numbers[block.rows_of(numbers)] for block in self._blocks])
         if len(here):
             new = ~np.isin(numbers, here)
-            numbers, keys = numbers[new], keys[new]
+            numbers, vectors = numbers[new], vectors[new]
         while len(numbers):
             *closed, last = self._blocks
             fitting = self._block - len(last.numbers)
-            last = self._extended(last, numbers[:fitting], keys[:fitting])
+            last = self._extended(last, numbers[:fitting], vectors[:fitting])
             if len(last.numbers) == self._block:
                 closed += self._closed([last])
                 last = self._room = self._nothing
             self._blocks = (*closed, last)
-            numbers, keys = numbers[fitting:], keys[fitting:]
+            numbers, vectors = numbers[fitting:], vectors[fitting:]
 
     def remove(self, numbers: Ints) -> None:
-        """Overwrites their keys at once. A closed block is made anew once it has many gaps."""
+        """Overwrites their vectors at once. A closed block is made anew once it has many gaps."""
         *closed, last = (block.without(numbers) for block in self._blocks)
         kept: list[_Block] = []
         for block in closed:
@@ -101,31 +107,39 @@ class Keys:
                 kept += self._closed([block])
         self._blocks = (*kept, last)
 
-    def _extended(self, block: _Block, numbers: Ints, keys: Floats) -> _Block:
+    def _extended(self, block: _Block, numbers: Ints, vectors: Floats) -> _Block:
         start, end = len(block.numbers), len(block.numbers) + len(numbers)
         if end > len(self._room.numbers):
             spare = min(2 * end, self._block) - start
             self._room = _Block(
                 np.pad(block.numbers, (0, spare)),
-                np.pad(block.keys, ((0, spare), (0, 0))),
+                np.pad(block.vectors, ((0, spare), (0, 0))),
                 range(0),
             )
         room = self._room
-        room.numbers[start:end], room.keys[start:end] = numbers, keys
+        room.numbers[start:end], room.vectors[start:end] = numbers, vectors
         span = _span(np.append(numbers, [*block.span[:1], *block.span[-1:]]))
-        return _Block(room.numbers[:end], room.keys[:end], span, block.erased)
+        return _Block(room.numbers[:end], room.vectors[:end], span, block.erased)
 
     def _closed(self, blocks: list[_Block]) -> list[_Block]:
         """One block with no gaps that holds what these do, or none if they hold nothing."""
         numbers = np.concatenate([block.numbers[block.numbers != _ERASED] for block in blocks])
-        keys = np.concatenate([block.keys[block.numbers != _ERASED] for block in blocks])
+        vectors = np.concatenate([block.vectors[block.numbers != _ERASED] for block in blocks])
         if not len(numbers):
             return []
-        if len(numbers) < self._block // 8 or keys.shape[1] > WIDEST_CODED:
-            return [_Block(numbers, keys, _span(numbers))]
+        if len(numbers) < self._block // 8 or vectors.shape[1] > WIDEST_CODED:
+            return [_Block(numbers, vectors, _span(numbers))]
         from app.gallery.index.codes import Codes  # faiss takes a quarter of a second to import
 
-        return [_Block(numbers, keys, _span(numbers), codes=Codes(keys))]
+        return [_Block(numbers, vectors, _span(numbers), codes=Codes(vectors))]
+
+
+def _largest(numbers: Ints, scores: Floats, count: int) -> tuple[Ints, Floats]:
+    """Those of the `count` largest scores, and any that tie with them."""
+    if len(scores) <= count:
+        return numbers, scores
+    best = np.flatnonzero(scores >= np.partition(scores, -count)[-count])
+    return numbers[best], scores[best]
 
 
 def _span(numbers: Ints) -> range:

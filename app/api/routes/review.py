@@ -1,0 +1,55 @@
+"""Finding and settling likely faults in a collection."""
+
+from typing import Any
+
+from fastapi import APIRouter
+
+from app.api.schemas import review as shapes
+from app.api.schemas.common import Images, with_images
+from app.errors import Code
+from app.gallery.records import DEFAULT_COLLECTION, FindingKind
+from app.http.deps import Cursor, EnrollKey, Limit, TheService, position
+from app.http.problems import keyed
+from app.service import crops, review
+
+router = APIRouter(prefix="/v1/review", tags=["review"])
+
+
+@router.get(
+    "",
+    response_model=shapes.Review,
+    responses=keyed(Code.COLLECTION_NOT_FOUND, Code.MODEL_UNAVAILABLE),
+)
+def list_findings(
+    service: TheService,
+    caller: EnrollKey,
+    collection: str = DEFAULT_COLLECTION,
+    kind: FindingKind | None = None,
+    images: Images = False,
+    limit: Limit = 100,
+    cursor: Cursor = "",
+) -> Any:
+    """Subjects that are likely one person, and faces that do not fit their subject."""
+    found = review.review(
+        service,
+        caller,
+        collection=collection or DEFAULT_COLLECTION,
+        kind=kind,
+        limit=crops.page_size(limit, images),
+        cursor=position(cursor),
+    )
+    every_face = [face for item in found.items for face in item.faces]
+    shown = crops.of_faces(service, caller, every_face) if images else {}
+    items = [
+        vars(item)
+        | {"subject_ids": [subject.id for subject in item.subjects]}
+        | {"face_ids": [face.id for face in item.faces], "faces": with_images(item.faces, shown)}
+        for item in found.items
+    ]
+    return vars(found) | {"items": items}
+
+
+@router.post("/{id}/dismiss", status_code=204, responses=keyed(Code.FINDING_NOT_FOUND))
+def dismiss_finding(service: TheService, caller: EnrollKey, id: str) -> None:
+    """Say that the gallery is right as it is. The finding is not made again."""
+    review.dismiss(service, caller, id)

@@ -1,0 +1,176 @@
+"""What an enrolment would do to the gallery, or why it must not. Nothing here writes."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import Connection
+
+from app.errors import Code, Conflict, ServiceError, invalid
+from app.gallery import faces, templates
+from app.gallery.records import StoredFace, Subject
+from app.service import identity
+from app.service.identity import SubjectNamed
+from app.service.search import Gallery
+from app.service.values import clean_metadata, same_json, tidy_name
+from core.detection.detector import Box
+from core.engine import Enrolment
+from core.scoring.consistency import best_fit
+from core.scoring.thresholds import verify_threshold
+
+SAME_FACE_OVERLAP = 0.5
+"""Two boxes in one file that share more than this show one face, even if the detector changed."""
+
+
+@dataclass(frozen=True)
+class Order:
+    """What the caller asked for, checked."""
+
+    who: SubjectNamed
+    photo_digest: str
+    face_index: int | None
+    metadata: dict[str, Any]
+    expires_at: datetime | None
+    origin: str | None
+    new_subject: bool
+    skip_duplicate: bool
+    force: bool
+    dry_run: bool
+
+
+@dataclass(frozen=True)
+class Addressee:
+    """The existing subject whom an order is for, if any, and that subject's templates."""
+
+    subject: Subject | None = None
+    templates: list[bytes] = field(default_factory=list)
+    only_if_matching: bool = False
+    """The order brings a new external id, and this is a subject of its name who has none."""
+
+
+@dataclass(frozen=True)
+class Change:
+    field: str
+    before: Any
+    after: Any
+
+
+@dataclass(frozen=True)
+class Plan:
+    name: str
+    external_id: str | None
+    subject: Subject | None = None
+    """None where one is to be created."""
+    values: dict[str, Any] = field(default_factory=dict)
+    """The subject's values that change."""
+    duplicate: StoredFace | None = None
+    mismatch: bool = False
+
+    @property
+    def changes(self) -> list[Change]:
+        """`values` as the caller is told of them, with metadata member by member."""
+        if self.subject is None:
+            return []
+        old = self.subject.metadata
+        return [
+            Change(name, getattr(self.subject, name), value)
+            for name, value in self.values.items()
+            if name != "metadata"
+        ] + [
+            Change(f"metadata.{member}", old.get(member), value)
+            for member, value in self.values.get("metadata", {}).items()
+            if member not in old or not same_json(value, old[member])
+        ]
+
+
+def find_addressee(connection: Connection, gallery: Gallery, order: Order) -> Addressee:
+    who, collection_id = order.who, gallery.collection.id
+    if order.new_subject:
+        identity.require_free(connection, collection_id, _new_name(order), who.external_id)
+        return Addressee()
+    subject = identity.find(connection, collection_id, who)
+    if subject is None and who.id is not None:
+        raise identity.no_subject()
+    unknown = subject is None
+    if unknown:
+        namesakes = identity.named(connection, collection_id, _new_name(order))
+        subject = next((namesake for namesake in namesakes if not namesake.external_id), None)
+    if subject is None:
+        return Addressee()
+    references = templates.of_subject(connection, gallery.model_id, subject.number)
+    return Addressee(subject, [reference.template for reference in references], unknown)
+
+
+def known_face(connection: Connection, addressee: Addressee, order: Order) -> StoredFace | None:
+    """The subject's face from this file, if the order changes nothing: a rerun needs no network."""
+    subject = addressee.subject
+    if subject is None or addressee.only_if_matching:
+        return None
+    if order.dry_run or not order.skip_duplicate or order.face_index is not None:
+        return None
+    known = faces.from_photo(connection, subject, order.photo_digest)
+    return known[0] if known and not _new_values(subject, order) else None
+
+
+def plan(connection: Connection, gallery: Gallery, order: Order, enrolment: Enrolment) -> Plan:
+    addressee = find_addressee(connection, gallery, order)
+    subject, own = addressee.subject, addressee.templates
+    if subject is None or (addressee.only_if_matching and not _verifies(gallery, enrolment, own)):
+        return Plan(_new_name(order), order.who.external_id)
+
+    duplicate = _same_face(connection, subject, order, enrolment) if order.skip_duplicate else None
+    matcher = gallery.engine.matcher
+    face = matcher.read([enrolment.template])
+    mismatch = bool(own and not duplicate and best_fit(matcher, face, matcher.read(own)) < 0)
+    if mismatch and not order.force:
+        raise ServiceError(
+            Code.FACE_MISMATCH,
+            "This face is clearly not that of the subject's other photos. Check the name and the "
+            "photo. Another person of the same name needs an `external_id`; `force=true` stores "
+            "the face under this subject anyway.",
+            field="image",
+            subjects=[subject],
+        )
+    values = _new_values(subject, order)
+    if addressee.only_if_matching:
+        values["external_id"] = order.who.external_id
+    external_id = values.get("external_id", subject.external_id)
+    return Plan(subject.name, external_id, subject, values, duplicate, mismatch)
+
+
+def _new_name(order: Order) -> str:
+    if order.who.name is None:
+        raise invalid("subject", "give a name, since this enrolment is of a new person.")
+    return tidy_name(order.who.name)
+
+
+def _verifies(gallery: Gallery, enrolment: Enrolment, own: list[bytes]) -> bool:
+    threshold = verify_threshold(gallery.rate("false_match_rate"), len(own))
+    return bool(own) and gallery.engine.matcher.verify(enrolment.probe, own) >= threshold
+
+
+def _same_face(
+    connection: Connection, subject: Subject, order: Order, enrolment: Enrolment
+) -> StoredFace | None:
+    for face in faces.from_photo(connection, subject, order.photo_digest):
+        if Box(**face.details["box"]).overlap(enrolment.probe.face.box) > SAME_FACE_OVERLAP:
+            return face
+    return None
+
+
+def _new_values(subject: Subject, order: Order) -> dict[str, Any]:
+    values: dict[str, Any] = {}
+    if not same_json(metadata := subject.metadata | order.metadata, subject.metadata):
+        values["metadata"] = clean_metadata(metadata)
+    if order.expires_at and order.expires_at != subject.expires_at:
+        if subject.expires_at is None or order.expires_at < subject.expires_at:
+            raise ServiceError(
+                Code.SUBJECT_CONFLICT,
+                "This subject exists, and that expiry would erase it sooner than is now set. "
+                "Enrol without `expires_at`; if the subject is to go then, change its expiry.",
+                field="expires_at",
+                subjects=[subject],
+                conflicts=[Conflict("expires_at", subject.expires_at, order.expires_at)],
+            )
+        values["expires_at"] = order.expires_at
+    return values

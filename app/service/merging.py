@@ -1,0 +1,60 @@
+"""Uniting what two records say about one person, so that nothing is lost unless the caller asks."""
+
+from datetime import datetime
+from typing import Any, Literal, Protocol
+
+from app.errors import Code, Conflict, ServiceError
+from app.gallery.records import Subject
+from app.service.values import clean_metadata, same_json
+
+Keep = Literal["target", "source"]
+"""Whose values stand where the two records differ."""
+
+
+class Person(Protocol):
+    """A subject in the gallery or in an archive."""
+
+    @property
+    def external_id(self) -> str | None: ...
+    @property
+    def origin(self) -> str | None: ...
+    @property
+    def metadata(self) -> dict[str, Any]: ...
+    @property
+    def expires_at(self) -> datetime | None: ...
+
+
+def united(target: Subject, source: Person, keep: Keep | None = None) -> dict[str, Any]:
+    """The target's values that change as it takes in the source. Its name never does."""
+    if keep is None and (found := _conflicts(target, source)):
+        raise ServiceError(
+            Code.SUBJECT_CONFLICT,
+            f"The two subjects differ in {', '.join(conflict.field for conflict in found)}, and "
+            "merging them would lose one value. Make them agree, or say whose values to keep.",
+            conflicts=found,
+        )
+    winner: Person = source if keep == "source" else target
+    loser: Person = target if keep == "source" else source
+    values = {
+        "external_id": winner.external_id or loser.external_id,
+        "origin": target.origin or source.origin,
+        "expires_at": winner.expires_at,
+    }
+    changes: dict[str, Any] = {k: v for k, v in values.items() if v != getattr(target, k)}
+    if not same_json(metadata := loser.metadata | winner.metadata, target.metadata):
+        changes["metadata"] = clean_metadata(metadata)
+    return changes
+
+
+def _conflicts(target: Subject, source: Person) -> list[Conflict]:
+    """An expiry on one side only is a conflict too: it is either dropped, or erases the other."""
+    found = []
+    if target.external_id and source.external_id and target.external_id != source.external_id:
+        found.append(Conflict("external_id", target.external_id, source.external_id))
+    if target.expires_at != source.expires_at:
+        found.append(Conflict("expires_at", target.expires_at, source.expires_at))
+    return found + [
+        Conflict(f"metadata.{member}", target.metadata[member], value)
+        for member, value in source.metadata.items()
+        if member in target.metadata and not same_json(value, target.metadata[member])
+    ]
