@@ -82,6 +82,8 @@ models = Table(
     Column("state", String(16), nullable=False),  # active, next, retired
     Column("changed_at", Moment, nullable=False),
     Column("file", LargeBinary, nullable=False),
+    Column("setting", String(64)),
+    Column("compatible_ids", Text),
 )
 
 # Every change to a collection's subjects or faces first locks its row. Its revisions therefore

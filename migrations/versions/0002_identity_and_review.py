@@ -29,6 +29,8 @@ def upgrade() -> None:
     op.add_column("subjects", sa.Column("origin", sa.Text()))
     op.add_column("subjects", sa.Column("reviewed_model", sa.String(64)))
     op.add_column("faces", sa.Column("origin", sa.Text()))
+    op.add_column("models", sa.Column("setting", sa.String(64)))
+    op.add_column("models", sa.Column("compatible_ids", sa.Text()))
     op.add_column("keys", sa.Column("last_used_at", sa.DateTime()))
     op.execute("UPDATE keys SET last_used_at = created_at WHERE from_settings")
     _derive_from_names()
