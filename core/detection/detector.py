@@ -6,7 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
-from core.arrays import Floats
+from core.arrays import Floats, Pixels
 from core.images.decode import Photo
 
 LANDMARK_NAMES = ("right_eye", "left_eye", "nose", "right_mouth", "left_mouth")
@@ -49,11 +49,20 @@ class Face:
     landmarks: Floats
     """(5, 2), in the order of `LANDMARK_NAMES`."""
     confidence: float
+    lined: bool = False
+    """Whether an identity card's security lines run over it: see `id_cards.without_lines`."""
 
 
 class Detector(Protocol):
     def detect(self, photo: Photo) -> list[Face]:
         """Every face in the photo, largest first."""
+
+
+class Network(Protocol):
+    """One pass of a detection network, whose confidences are on YuNet's scale."""
+
+    def __call__(self, image: Pixels, min_confidence: float) -> list[Face]:
+        """The roughly upright faces in an RGB image of any size, most confident first."""
 
 
 def dominant_face(faces: Sequence[Face]) -> Face | None:

@@ -1,139 +1,150 @@
-"""Finding every face with a network, whatever its size and whichever way up the photo is."""
+"""Finding every face in a photo with a network that sees only upright faces of middling size.
 
-from dataclasses import dataclass
-from typing import Protocol
+The photo is scanned at a reduced size, and each sighting is confirmed in a close-up (`close_up`).
+That is all that a small photo of a clear face takes. Further scans are made only where they may
+show more: turned ones for a photo on its side, and finer ones for far faces in a large photo.
+"""
 
-import numpy as np
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 
-from core.arrays import Floats, Pixels
-from core.detection.detector import Box, Face
-from core.images.align import FACE, align
+from core.detection.close_up import MIN_CONFIDENCE, SURE, UPRIGHT, WORTH_A_LOOK, confirm, roll
+from core.detection.detector import Face, Network
+from core.detection.id_cards import without_faint_copy
+from core.detection.quality import SMALLEST_SIZE
+from core.detection.sightings import (
+    MAX_FACES,
+    best_confidence,
+    check_face_count,
+    distinct,
+    largest_first,
+    moved,
+    whole_view,
+)
 from core.images.decode import WORKING_SIDE, Photo
-from core.images.geometry import corners, resize, rotation, shift, transform
 
-WORTH_A_LOOK = 0.6
+__all__ = ["MIN_CONFIDENCE", "WORTH_A_LOOK", "Network", "NetworkSearch"]
+
 FAINT = 0.2
-"""Worth a look where faces are hard to see: tiny in a large photo, or covered in a tight crop."""
-MIN_CONFIDENCE = 0.7
-"""What a face must reach, as first found or in its close-up."""
-SURE = 0.82
-"""A confidence that needs no close-up to confirm it."""
-UPRIGHT = 0.9
-"""A confidence that YuNet gives to most upright faces and hardly ever to one on its head."""
+"""The least confidence that is followed up. Tiny and sideways faces often get little more."""
+
+# The longer side of each kind of scan. That of the first is `WORKING_SIDE`.
 COARSE_SIDE = 160
+"""For faces too large for the first scan."""
 ENLARGED_SIDE = 224
-FINE_SIDE = 1920
+"""For an occluded face in a small, tight crop."""
+FINE_SIDE = 1248
+"""For far faces beside a near one: 24 pixels of a 1080p frame become the 15 that are found."""
+FINEST_SIDE = 1920
+"""For a photo with small faces, or with none so far."""
+
 SMALL_FACE = 28
-"""Faces narrower than this at the working size suggest that smaller ones were missed."""
+"""A face narrower than this in a scan suggests that the scan missed smaller ones."""
+PORTRAIT = 0.25
+"""A photo with a face wider than this share of its longer side is not scanned for far faces."""
 
-_CLOSE_UP = FACE.widened(24, 0.8)
-_MIRRORED_ORDER = [1, 0, 2, 4, 3]
-
-
-class Network(Protocol):
-    """One pass of a detection network. The thresholds here assume YuNet's confidence scale."""
-
-    def __call__(self, image: Pixels, min_confidence: float) -> list[Face]:
-        """The roughly upright faces in an RGB image of any size, most confident first."""
+_MAX_CLOSE_UPS = MAX_FACES + 100
+_MAX_TURN_TRIALS = 40
+"""Sightings tried every way up in one photo. With `_MAX_CLOSE_UPS`, this bounds its cost."""
 
 
 @dataclass(frozen=True)
 class NetworkSearch:
-    """Runs the network on as few views of a photo as it takes, then looks at each face again."""
+    """A `Detector` made of any `Network`. Safe to share between threads."""
 
     network: Network
 
     def detect(self, photo: Photo) -> list[Face]:
-        turn, faces = self._upright(photo)
-        longer = max(photo.width, photo.height)
-        narrowest = min((face.box.width for face in faces), default=0) * WORKING_SIDE / longer
-        if longer > 1.25 * WORKING_SIDE and narrowest < SMALL_FACE:
-            faces = _distinct(faces + self._look(photo, min(longer, FINE_SIDE), turn, FAINT))
-        elif longer < ENLARGED_SIDE and not faces:
-            faces = self._look(photo, ENLARGED_SIDE, turn, FAINT)
+        search = _Search(self.network, photo)
+        search.scan_reduced(0)
+        for turn in search.other_turns():
+            search.scan_reduced(turn)
+        for side in search.finer_sides():
+            search.follow_up(search.sight(side, search.main_turn()))
+        return without_faint_copy(photo, largest_first(search.faces, photo))
 
-        frame = Box(0, 0, photo.width, photo.height)
-        confirmed = (self._look_closely(photo, face) for face in faces)
-        visible = [Face(f.box.within(frame), f.landmarks, f.confidence) for f in confirmed if f]
-        return sorted((f for f in visible if f.box.area), key=lambda face: -face.box.area)
 
-    def _upright(self, photo: Photo) -> tuple[int, list[Face]]:
-        """The turn that stands the photo up, and the faces seen that way.
+@dataclass
+class _Search:
+    """The search of one photo, and the faces that it has confirmed so far."""
 
-        Covered faces score low any way up, so a turn must win clearly or be sure of itself.
-        """
-        turn, faces = 0, self._scan(photo, 0)
-        as_given = _best(faces)
-        for other in (90, 270, 180):
-            if _best(faces) >= UPRIGHT:
-                break
-            turned = self._scan(photo, other)
-            sure = _best(turned) >= max(UPRIGHT, as_given + 0.02)
-            clear_win = other != 180 and _best(turned) >= max(SURE, as_given + 0.12, _best(faces))
-            if sure or clear_win:
-                turn, faces = other, turned
-        return turn, faces
+    network: Network
+    photo: Photo
+    faces: list[Face] = field(default_factory=list)
+    followed_up: int = 0
+    turn_trials: int = 0
 
-    def _scan(self, photo: Photo, turn: int) -> list[Face]:
+    @property
+    def longer(self) -> int:
+        return int(max(self.photo.width, self.photo.height))
+
+    def sight(self, side: int, turn: int) -> list[Face]:
+        """One pass, on a view whose longer side is `side`, turned by `turn` degrees."""
+        view, to_photo = whole_view(self.photo, side / self.longer, turn)
+        sightings = self.network(view, FAINT)
+        check_face_count(sum(face.confidence >= SURE for face in sightings))
+        return [moved(face, to_photo) for face in sightings[:_MAX_CLOSE_UPS]]
+
+    def scan_reduced(self, turn: int) -> None:
         """At the working size, and coarsely too if a face could be too large for that."""
-        side = min(max(photo.width, photo.height, 64), WORKING_SIDE)
-        faces = self._look(photo, side, turn)
-        if side > 2 * COARSE_SIDE:
-            coarse = self._look(photo, COARSE_SIDE, turn)
-            large = max(photo.width, photo.height) * 200 / side
-            faces = _distinct(faces + [face for face in coarse if face.box.width > large])
-        return faces
+        side = min(max(self.longer, 64), WORKING_SIDE)
+        sightings = self.sight(side, turn)
+        coarse = self.sight(COARSE_SIDE, turn) if side > 2 * COARSE_SIDE else []
+        large = self.longer * 200 / side
+        self.follow_up(sightings + [face for face in coarse if face.box.width > large])
+        if not self.faces:  # fine lines or noise can hide a face from all but the coarse scan
+            self.follow_up([face for face in coarse if face.box.width <= large])
 
-    def _look(self, photo: Photo, side: int, turn: int, least: float = WORTH_A_LOOK) -> list[Face]:
-        """The faces in a view whose longer side is `side`, turned by `turn` degrees."""
-        view = rotation(turn) @ resize(side / max(photo.width, photo.height))
-        outline = transform(view, corners(photo.width, photo.height))
-        view = shift(*(-0.5 - outline.min(axis=0))) @ view
-        width, height = (max(1, round(extent)) for extent in np.ptp(outline, axis=0))
-        faces = self.network(photo.warp(view, width, height), least)
-        return [_moved(face, np.linalg.inv(view)) for face in faces]
+    def follow_up(self, sightings: list[Face]) -> None:
+        """Confirm those that are new, the most confident first."""
+        for sighting in distinct(sightings, self.faces):
+            if self.followed_up == _MAX_CLOSE_UPS:
+                return
+            if not self._worth_it(sighting):
+                continue
+            try_turns = self.turn_trials < _MAX_TURN_TRIALS
+            self.followed_up += 1
+            face = confirm(self.network, self.photo, sighting, try_turns)
+            self.turn_trials += face is None or face.confidence < UPRIGHT
+            self.faces += distinct([face] if face else [], self.faces)
+            check_face_count(len(self.faces))
 
-    def _look_closely(self, photo: Photo, face: Face) -> Face | None:
-        """The face with steadier landmarks, or nothing if it does not hold up.
+    def other_turns(self) -> Iterator[int]:
+        """Turns to scan at: each until a face is sure, then the one that stands the faces up."""
+        remaining = [90, 270, 180]
+        while remaining and best_confidence(self.faces) < SURE:
+            yield remaining.pop(0)
+        if (turn := self.main_turn()) in remaining:
+            yield turn
 
-        Landmarks shift by several pixels with a face's size and tilt. Taking them from an upright
-        crop of fixed size, and from its mirror image, gives the same ones however it was found.
-        """
-        crop = align(photo, face.landmarks, _CLOSE_UP)
-        middle = np.array([_CLOSE_UP.width, _CLOSE_UP.height]) / 2
-        sightings, confidence = [], face.confidence
-        for mirrored in (False, True):
-            found = self.network(crop[:, ::-1] if mirrored else crop, WORTH_A_LOOK)
-            for seen in found:
-                if np.linalg.norm(seen.box.centre - middle) < _CLOSE_UP.width / 5:
-                    points = seen.landmarks
-                    if mirrored:
-                        points = points[_MIRRORED_ORDER] * [-1, 1] + [_CLOSE_UP.width - 1, 0]
-                    sightings.append(points)
-                    confidence = max(confidence, seen.confidence)
-                    break
-        if not sightings or confidence < MIN_CONFIDENCE:
-            return face if face.confidence >= SURE else None
-        to_photo = np.linalg.inv(_CLOSE_UP.from_photo(face.landmarks))
-        return Face(face.box, transform(to_photo, np.mean(sightings, axis=0)), confidence)
+    def main_turn(self) -> int:
+        """The quarter turn that stands the most confident face up."""
+        surest = max(self.faces, key=lambda face: face.confidence, default=None)
+        return round(-roll(surest) / 90) % 4 * 90 if surest else 0
 
+    def finer_sides(self) -> Iterator[int]:
+        """Sizes to scan at, each chosen by what the scans before it have found."""
+        if self.longer < ENLARGED_SIDE and not self.faces:
+            yield ENLARGED_SIDE
+        if self.longer <= 1.25 * WORKING_SIDE:
+            return
+        scanned = WORKING_SIDE
+        if self._narrowest(scanned) >= SMALL_FACE:
+            if max(face.box.width for face in self.faces) > PORTRAIT * self.longer:
+                return
+            yield (scanned := min(self.longer, FINE_SIDE))
+        if self.longer > 1.25 * scanned and self._narrowest(scanned) < SMALL_FACE:
+            yield min(self.longer, FINEST_SIDE)
 
-def _best(faces: list[Face]) -> float:
-    return max((face.confidence for face in faces), default=0)
+    def _narrowest(self, side: int) -> float:
+        """The width of the narrowest face in a scan of that size, or 0 if there is no face."""
+        return min((face.box.width for face in self.faces), default=0) * side / self.longer
 
-
-def _distinct(faces: list[Face]) -> list[Face]:
-    """One sighting of each face: the most confident."""
-    kept: list[Face] = []
-    for face in sorted(faces, key=lambda face: -face.confidence):
-        if all(face.box.overlap(other.box) < 0.6 for other in kept):
-            kept.append(face)
-    return kept
-
-
-def _moved(face: Face, matrix: Floats) -> Face:
-    box = face.box
-    ends = np.array([[box.x, box.y], [box.x + box.width, box.y + box.height]])
-    (left, top), (right, bottom) = np.sort(transform(matrix, ends - 0.5) + 0.5, axis=0).tolist()
-    landmarks = transform(matrix, face.landmarks)
-    return Face(Box(left, top, right - left, bottom - top), landmarks, face.confidence)
+    def _worth_it(self, sighting: Face) -> bool:
+        """A mere hint is not, if it is too small to recognise or is part of a known face."""
+        if sighting.confidence >= WORTH_A_LOOK:
+            return True
+        box = sighting.box
+        return max(box.width, box.height) >= SMALLEST_SIZE and all(
+            box.overlap(face.box) < 0.2 for face in self.faces
+        )

@@ -1,4 +1,9 @@
-"""Finding faces with no network: OpenCV's Viola-Jones cascade, then the landmark regressor."""
+"""Finding faces with no network: OpenCV's Viola-Jones cascade, then the landmark regressor.
+
+The cascade proposes boxes, many of them wrong, and only for faces within about 15 degrees of
+upright. The regressor places five landmarks in each box and says how much it looks like a face.
+Until one is convincing, the whole photo is turned and scanned again.
+"""
 
 import threading
 from dataclasses import dataclass
@@ -9,10 +14,18 @@ import numpy as np
 
 from core.arrays import Floats
 from core.detection.detector import Box, Face
+from core.detection.id_cards import without_faint_copy
 from core.detection.landmarks import CONTEXT, LandmarkRegressor
+from core.detection.sightings import (
+    best_confidence,
+    check_face_count,
+    distinct,
+    largest_first,
+    whole_view,
+)
 from core.images.align import FACE, align, grey
 from core.images.decode import WORKING_SIDE, Photo
-from core.images.geometry import corners, resize, rotation, shift, transform
+from core.images.geometry import shift, transform
 
 MIN_CONFIDENCE = 0.5
 UPRIGHT = 0.95
@@ -20,11 +33,17 @@ UPRIGHT = 0.95
 SMALLEST_FACE = 36
 """In pixels of the photo. Texture features say little about a smaller one."""
 CLOSE_UP_SIDE = 56
+"""The longer side of the scan for a face that fills the photo."""
 FINE_SIDE = 1600
+"""The longer side of the scan for small faces in a large photo."""
 
 _CASCADE = Path(cv2.__file__).parent / "data" / "haarcascade_frontalface_alt2.xml"
 _WINDOW = 20
+"""The side of the smallest box that the cascade sees, in pixels of a scan."""
 _TURNS = (90, 270, 180, 25, -25)
+_RARE_TURNS = (50, -50, 135, -135)
+"""Tried only while no face reaches `_PLAUSIBLE`."""
+_PLAUSIBLE = 0.8
 _OUTLINE = np.array([[17.0, 14], [95, 14], [95, 116], [17, 116]])
 """The box that is reported, in `FACE`: from the forehead to the chin."""
 
@@ -47,13 +66,9 @@ class Cascade(threading.local):
         )
 
     def _look(self, photo: Photo, turn: float, scale: float, border: int) -> list[Floats]:
-        view = rotation(turn) @ resize(scale)
-        outline = transform(view, corners(photo.width, photo.height))
-        view = shift(*(border - 0.5 - outline.min(axis=0))) @ view
-        width, height = (max(1, round(extent)) + 2 * border for extent in np.ptp(outline, axis=0))
+        view, back = whole_view(photo, scale, turn, border)
         # The cascade is lax here, because the regressor turns down what is no face.
-        boxes = self._classifier.detectMultiScale(grey(photo.warp(view, width, height)), 1.15, 1)
-        back = np.linalg.inv(view)
+        boxes = self._classifier.detectMultiScale(grey(view), 1.15, 1)
         ordered = sorted(tuple(box) for box in boxes)  # OpenCV's order varies with its threads
         return [back @ shift(x - 0.5, y - 0.5) @ np.diag([w, h, 1.0]) for x, y, w, h in ordered]
 
@@ -71,25 +86,27 @@ class ViolaJones:
 
     def detect(self, photo: Photo) -> list[Face]:
         turn, faces = 0, self._confirmed(photo, self.cascade.scan(photo))
-        for other in _TURNS:
-            if _best(faces) >= UPRIGHT:
+        for other in _TURNS + _RARE_TURNS:
+            if best_confidence(faces) >= (_PLAUSIBLE if other in _RARE_TURNS else UPRIGHT):
                 break
             turned = self._confirmed(photo, self.cascade.scan(photo, other))
-            if _best(turned) > _best(faces):
+            if best_confidence(turned) > best_confidence(faces):
                 turn, faces = other, turned
 
+        # A large photo was reduced by more than its smallest faces can bear. It is scanned again,
+        # more finely, if it showed no face or one near the cascade's lower limit.
         longer = max(photo.width, photo.height)
         narrowest = min((face.box.width for face in faces), default=0) * WORKING_SIDE / longer
         if longer * _WINDOW / SMALLEST_FACE > 1.25 * WORKING_SIDE and narrowest < 1.5 * _WINDOW:
             faces += self._confirmed(photo, self.cascade.scan(photo, turn, FINE_SIDE))
 
-        distinct: list[Face] = []
-        for face in sorted(faces, key=lambda face: -face.confidence):
-            if face.box.area and all(face.box.overlap(other.box) < 0.6 for other in distinct):
-                distinct.append(face)
-        return sorted(distinct, key=lambda face: -face.box.area)
+        faces = largest_first(distinct(faces), photo)
+        check_face_count(len(faces))
+        return without_faint_copy(photo, faces)
 
     def _confirmed(self, photo: Photo, boxes: list[Floats]) -> list[Face]:
+        """The boxes that the regressor takes for faces, with their landmarks."""
+        check_face_count(len(boxes) // 2)  # allowing for as many wrong boxes as right ones
         faces: list[Face] = []
         for box in boxes:
             guess = transform(box, self.regressor.in_box)
@@ -102,10 +119,6 @@ class ViolaJones:
                 landmarks = transform(np.linalg.inv(to_context), points)
                 faces.append(Face(_box(landmarks, photo), landmarks, confidence))
         return faces
-
-
-def _best(faces: list[Face]) -> float:
-    return max((face.confidence for face in faces), default=0)
 
 
 def _near(guess: Floats, landmarks: Floats) -> bool:

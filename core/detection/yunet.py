@@ -13,6 +13,8 @@ from core.networks.runtime import Runtime, Session
 from core.networks.weights import YUNET
 
 STRIDES = (8, 16, 32)
+_MAX_ANCHORS = 6000
+"""Only the most confident are read. A face lights up about ten."""
 
 
 class YuNet:
@@ -35,6 +37,8 @@ class YuNet:
         # The confidence is at most the root of the object's score. The few anchors that pass
         # that are read faster by plain Python than by NumPy.
         found = (rows[:, 1] >= _logit(min_confidence**2)).nonzero()[0]
+        if len(found) > _MAX_ANCHORS:
+            found = found[np.argsort(-rows[found, 1])[:_MAX_ANCHORS]]
         anchors, rows = _anchors(height, width)[found], rows[found]
         boxes, confidences = [], []
         for (x, y, stride), (kind, thing, dx, dy, *sides) in zip(

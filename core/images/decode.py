@@ -80,6 +80,12 @@ class Photo:
         image = Image.fromarray(pixels)
         return cls(lambda _: image, image)
 
+    def with_pixels(self, pixels: Pixels, to_photo: Floats) -> "Photo":
+        """A photo in the same coordinates that shows only `pixels`, placed by `to_photo`."""
+        part = Photo.from_pixels(pixels)
+        part.width, part.height, part._to_shown = self.width, self.height, to_photo
+        return part
+
     def load(self) -> None:
         """Decode what detection starts from, so that a damaged file shows now."""
         self._at_least(WORKING_SIDE / max(self.width, self.height))
@@ -91,7 +97,7 @@ class Photo:
     def warp(self, matrix: Floats, width: int, height: int) -> Pixels:
         """The RGB image that the similarity transform `matrix` makes; black beyond the photo."""
         # A fifth less resolution than the output is not worth decoding a JPEG again.
-        image = self._at_least(0.8 * scale_of(matrix))
+        image = self._at_least(0.8 * scale_of(matrix @ self._to_shown))
         reduction = 2 ** round(math.log2(max(self._stored_size) / max(image.size)))
         matrix = matrix @ self._to_shown @ resize(reduction)
 

@@ -1,0 +1,212 @@
+"""A second look at one sighting: whether it is a face, which way up, and where its landmarks are.
+
+A network's landmarks shift by several pixels with a face's size and tilt. Past 30 degrees they are
+plainly wrong, though its confidence stays high. So each face is cut out, stood upright at a fixed
+size and shown to the network again, which gives the same landmarks however it was first found.
+"""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from core.arrays import Floats
+from core.detection.detector import Box, Face, Network
+from core.detection.id_cards import has_lines, without_lines
+from core.detection.sightings import face_view, moved
+from core.images.align import FACE, align, grey
+from core.images.decode import Photo
+from core.images.geometry import resize, rotation, shift, transform
+
+WORTH_A_LOOK = 0.6
+"""The confidence from which a sighting is more than a hint of where to look."""
+MIN_CONFIDENCE = 0.7
+"""The least that a reported face has, as first sighted or in its close-up."""
+SURE = 0.82
+"""The confidence that few things but faces reach."""
+UPRIGHT = 0.9
+"""The confidence that most upright faces reach, and hardly any that lie or stand on their head."""
+
+# Thresholds on a close-up's `agreement`.
+_SURE_HOLDS = 0.76
+_LIKELY_HOLDS = 0.82
+"""Enough for a sighting of that confidence. Masked faces have about 0.9, lookalike things 0.75."""
+_HINT_HOLDS = 0.87
+"""Enough for a hint, or for a face that is not upright: more tries give more accidents."""
+_CLEAR = 0.92
+"""Needs no further check."""
+
+_FRAME = FACE.widened(24, 0.8)
+_MIRROR = np.array([[-1.0, 0, _FRAME.width - 1], [0, 1, 0], [0, 0, 1]])
+_MIRRORED_ORDER = [1, 0, 2, 4, 3]
+_SETTLED = 7
+"""Landmarks that a close-up moves by fewer of its pixels than this were good enough to cut it."""
+_ASKEW = 15
+"""Degrees of tilt from which a network's landmarks fall short of the true tilt."""
+_CELL = 64
+"""The side of each small view in which a face is tried another way up."""
+
+
+@dataclass(frozen=True)
+class CloseUp:
+    face: Face
+    """In the photo's coordinates, with the mean landmarks and the higher of two confidences."""
+    agreement: float
+    """The mean confidence in the crop and in its mirror image. One without a face counts as 0."""
+    settled: bool
+    """Whether the landmarks stayed near those that the crop was cut by."""
+
+
+def close_up(network: Network, photo: Photo, landmarks: Floats) -> CloseUp | None:
+    """The face at about `landmarks`, from two passes: an aligned crop and its mirror image."""
+    crop, to_crop = align(photo, landmarks, _FRAME), _FRAME.from_photo(landmarks)
+    seen = []
+    if face := _in_middle(network(crop, WORTH_A_LOOK)):
+        seen.append(face)
+    if face := _in_middle(network(crop[:, ::-1], WORTH_A_LOOK)):
+        seen.append(moved(replace(face, landmarks=face.landmarks[_MIRRORED_ORDER]), _MIRROR))
+    if not seen:
+        return None
+    points = (seen[0].landmarks + seen[-1].landmarks) / 2
+    confidences = [face.confidence for face in seen]
+    step = np.hypot(*(points - transform(to_crop, landmarks)).T).mean()
+    face = moved(Face(seen[0].box, points, max(confidences)), np.linalg.inv(to_crop))
+    tilted = abs(roll(face)) >= _ASKEW
+    return CloseUp(face, sum(confidences) / 2, bool(step < (_SETTLED / 3 if tilted else _SETTLED)))
+
+
+def confirm(network: Network, photo: Photo, sighting: Face, try_turns: bool = True) -> Face | None:
+    """The face with steady landmarks, or None if the sighting does not hold up.
+
+    A clear, upright face takes one close-up. Any other is checked for lines and seams, and is
+    also tried every way up unless `try_turns` is off.
+    """
+    is_tight = _fills(photo, sighting)
+    is_turned = abs(roll(sighting)) > 45
+    needed = _SURE_HOLDS if sighting.confidence >= SURE else _LIKELY_HOLDS
+    if is_turned:
+        needed = _HINT_HOLDS
+    if sighting.confidence < WORTH_A_LOOK and not is_tight:
+        # Most hints are of nothing, which one pass over the turns shows.
+        turned = _best_turn(network, photo, sighting) if try_turns else None
+        if turned is None:
+            return None
+        sighting, try_turns, needed = turned, False, _HINT_HOLDS
+
+    look = _settle(network, photo, sighting.landmarks)
+    if look and min(look.agreement, sighting.confidence) >= _CLEAR:
+        return _refined(sighting, look)
+    if has_lines(photo, sighting):
+        sighting = replace(sighting, lined=True)
+        photo = without_lines(photo, sighting)
+        look = _settle(network, photo, sighting.landmarks)
+    if try_turns and _agreement(look) < _CLEAR:
+        look = _turned_look(network, photo, sighting, look) or look
+
+    if look and look.agreement >= needed:
+        return None if not is_tight and _has_seams(photo, look.face) else _refined(sighting, look)
+    if not is_tight or (is_turned and sighting.confidence < UPRIGHT):
+        return None
+    # A tight crop leaves its close-up no hair or chin to go by, so the first sighting counts.
+    if look and max(sighting.confidence, look.face.confidence) >= MIN_CONFIDENCE:
+        return _refined(sighting, look)
+    return sighting if sighting.confidence >= SURE else None
+
+
+def roll(face: Face) -> float:
+    """Degrees by which the face is tilted clockwise, from -180 to 180."""
+    to_face = FACE.from_photo(face.landmarks)
+    return -math.degrees(math.atan2(to_face[1, 0], to_face[0, 0]))
+
+
+def _settle(network: Network, photo: Photo, landmarks: Floats) -> CloseUp | None:
+    """Up to four close-ups, each cut by the landmarks of the last, until they stop moving."""
+    look = close_up(network, photo, landmarks)
+    for _ in range(3):
+        if look is None or look.settled:
+            break
+        again = close_up(network, photo, look.face.landmarks)
+        if again is None or again.agreement < look.agreement - 0.02:
+            break
+        look = again
+    return look
+
+
+def _turned_look(
+    network: Network, photo: Photo, sighting: Face, look: CloseUp | None
+) -> CloseUp | None:
+    """The close-up of the face another way up, if that is better than `look`."""
+    turned, so_far = _best_turn(network, photo, sighting), look.face if look else sighting
+    if turned is None or _angle(turned, so_far) < _ASKEW:
+        return None
+    other = _settle(network, photo, turned.landmarks)
+    # An occluded face scores low any way up, so turning it right over takes a clear win.
+    margin = 0.03 if _angle(turned, so_far) > 75 else 0
+    return other if _agreement(other) >= max(_HINT_HOLDS, _agreement(look) + margin) else None
+
+
+def _best_turn(network: Network, photo: Photo, sighting: Face) -> Face | None:
+    """The face as it shows best of eight ways up, or None if it shows in none.
+
+    The eight views are tiled into one image, for one pass of the network.
+    """
+    box, middle = sighting.box, shift(_CELL / 2, _CELL / 2)
+    centred = resize(0.62 * _CELL / math.sqrt(box.area)) @ shift(*-box.centre)
+    rows = []
+    for slant in (0, 45):
+        cell = photo.warp(middle @ rotation(slant) @ centred, _CELL, _CELL)
+        rows.append(np.hstack([np.rot90(cell, -quarter) for quarter in range(4)]))
+    for face in network(np.vstack(rows), MIN_CONFIDENCE):
+        (column, row), within = np.divmod(face.box.centre, _CELL)
+        if np.abs(within - _CELL / 2).max() < _CELL / 4:
+            turn = rotation(45 * row + 90 * column)
+            to_tiles = shift(column * _CELL, row * _CELL) @ middle @ turn @ centred
+            return moved(face, np.linalg.inv(to_tiles))
+    return None
+
+
+def _refined(sighting: Face, look: CloseUp) -> Face:
+    """The sighting with its close-up's landmarks, and its box too if it was seen askew."""
+    box = sighting.box if _angle(look.face, sighting) < _ASKEW else look.face.box
+    confidence = max(sighting.confidence, look.face.confidence)
+    return Face(box, look.face.landmarks, confidence, sighting.lined)
+
+
+def _has_seams(photo: Photo, face: Face) -> bool:
+    """Whether straight edges cut through the face both across and down, as in shuffled tiles.
+
+    A network takes loose eyes and mouths for a face. Most of such an edge's length stands out
+    from the pixels beside it, which holds for under 0.45 of any row or column of a real face.
+    """
+    box = face.box.within(Box(1, 1, photo.width - 2, photo.height - 2))
+    side = min(box.width, box.height)
+    if side < 40:
+        return False
+    inside = replace(face, box=box)  # or the photo's own edges would count
+    pixels = grey(face_view(photo, inside, side / box.width, 96)[0]).astype(np.float32)
+    for rows in (pixels, pixels.T):
+        steps = np.abs(rows[:, 2:] - rows[:, :-2])
+        stands_out = steps[:, 2:-2] > np.maximum(steps[:, :-4], steps[:, 4:]) + 4
+        if stands_out.mean(axis=0).max() < 0.48:
+            return False
+    return True
+
+
+def _agreement(look: CloseUp | None) -> float:
+    return look.agreement if look else 0
+
+
+def _in_middle(faces: list[Face]) -> Face | None:
+    middle, reach = _FRAME.width / 2, _FRAME.width / 5
+    return next((face for face in faces if math.hypot(*face.box.centre - middle) < reach), None)
+
+
+def _angle(one: Face, other: Face) -> float:
+    """Degrees between the two faces' ways up."""
+    return abs((roll(one) - roll(other) + 180) % 360 - 180)
+
+
+def _fills(photo: Photo, face: Face) -> bool:
+    """Whether the face takes up most of the photo."""
+    frame = Box(0, 0, photo.width, photo.height)
+    return face.box.within(frame).area > 0.4 * frame.area

@@ -1,0 +1,73 @@
+"""What identity cards print over and beside a portrait: security lines, and a faint copy."""
+
+import cv2
+import numpy as np
+
+from core.arrays import Floats, unit
+from core.detection.detector import Face
+from core.detection.sightings import face_view
+from core.images.align import FACE, align, grey
+from core.images.decode import Photo
+
+_WIDEST = 160
+"""Faces are reduced to this width, at which a card's lines are one or two pixels thick."""
+_NARROWEST = 60
+"""On a narrower face, lines cannot be told from its own features."""
+_PARALLEL = 0.15
+"""How far fine detail must run one way, from 0 to 1. Bare faces have about 0, lined ones 0.25."""
+
+_PORTRAIT = FACE.widened(8, 0.5)
+_MOST_PORTRAITS = 4
+"""A photo with more faces is no card."""
+
+
+def has_lines(photo: Photo, face: Face) -> bool:
+    """Whether thin, roughly parallel lines run over the whole face."""
+    if face.box.width < _NARROWEST:
+        return False
+    pixels = grey(face_view(photo, face, 0.85, _WIDEST)[0]).astype(np.float32)
+    xx, yy, xy = (cv2.Sobel(pixels, -1, *order) for order in ((2, 0), (0, 2), (1, 1)))
+    # At each pixel, the direction across a light or dark line as a vector at twice its angle, so
+    # that both sides of the line agree. Its length is nearly 1 on a line and 0 on flat skin.
+    cos, sin = (xx - yy) * (xx + yy), 2 * xy * (xx + yy)
+    length = cv2.magnitude(cos, sin) + 100
+    cells = np.array(
+        [cv2.resize(part / length, (3, 3), interpolation=cv2.INTER_AREA) for part in (cos, sin)]
+    ).reshape(2, 9)
+    # Eight of nine parts of the face must show it, which the pleats of a mask seldom achieve.
+    along = unit(cells.mean(axis=1)) @ cells
+    return bool(np.sort(along)[1] >= _PARALLEL)
+
+
+def without_lines(photo: Photo, face: Face) -> Photo:
+    """The photo to cut this face from: its head with the lines filtered out, if it has any."""
+    if not face.lined:
+        return photo
+    head, to_photo = face_view(photo, face, 2.6, _WIDEST)
+    filtered = cv2.medianBlur(head, 5 if face.box.width >= 100 else 3)
+    return photo.with_pixels(np.asarray(filtered), to_photo)
+
+
+def without_faint_copy(photo: Photo, faces: list[Face]) -> list[Face]:
+    """The faces, less any that is a washed-out print of another."""
+    if not 2 <= len(faces) <= _MOST_PORTRAITS:
+        return faces
+    crops = [grey(align(photo, face.landmarks, _PORTRAIT)).astype(np.float32) for face in faces]
+    return [
+        face
+        for face, crop in zip(faces, crops, strict=True)
+        if not any(_is_faint_copy(crop, other) for other in crops)
+    ]
+
+
+def _is_faint_copy(crop: Floats, original: Floats) -> bool:
+    """Paler, of much less contrast, and the same picture. Dark skin or shade is never paler."""
+    if crop.mean() <= original.mean() or crop.std() >= 0.65 * original.std():
+        return False
+    detail, original_detail = (
+        cv2.GaussianBlur(pixels, (0, 0), 1.3) - cv2.GaussianBlur(pixels, (0, 0), 5)
+        for pixels in (crop, original)
+    )
+    # The best of small shifts, since the landmarks of a faint face are a little off.
+    correlation = cv2.matchTemplate(detail, original_detail[4:-4, 4:-4], cv2.TM_CCOEFF_NORMED)
+    return bool(correlation.max() >= 0.8)
