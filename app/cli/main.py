@@ -1,11 +1,28 @@
 """The entry point: gathers the commands and prints users' errors without a traceback."""
 
+import io
 import sys
+from typing import Annotated
 
 import typer
 
-from app.cli import calibrate, client, evaluate, gallery, keys, landmarks, model, serve, train
+from app.cli import (
+    calibrate,
+    collection_commands,
+    enroll_command,
+    evaluate,
+    gallery,
+    keys,
+    landmarks,
+    model,
+    people_commands,
+    recognition_commands,
+    review_commands,
+    serve,
+    train,
+)
 from app.cli.single_sample import single_sample
+from core.data.listed_paths import as_text
 from core.errors import KedfaceError
 
 cli = typer.Typer(
@@ -15,15 +32,49 @@ cli = typer.Typer(
     pretty_exceptions_enable=False,
 )
 evaluate.evaluate.command()(single_sample)
-for group in (serve, client, keys, gallery, model, train, calibrate, evaluate, landmarks):
+for group in (
+    serve,
+    enroll_command,
+    recognition_commands,
+    people_commands,
+    review_commands,
+    collection_commands,
+    keys,
+    gallery,
+    model,
+    train,
+    calibrate,
+    evaluate,
+    landmarks,
+):
     cli.add_typer(group.commands)
 
 
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"kedface {version('kedface')}")
+        raise typer.Exit
+
+
+@cli.callback()
+def _options(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Print the version."),
+    ] = False,
+) -> None:
+    pass
+
+
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # for names that the locale lacks
     try:
         cli(prog_name="kedface")
     except KedfaceError as error:
-        print(f"kedface: {error}", file=sys.stderr)
+        print(f"kedface: {as_text(error)}", file=sys.stderr)
         sys.exit(2)
 
 

@@ -1,1 +1,1 @@
-"""What `kedface enroll`, `identify` and `verify` do: they call a running service over HTTP."""
+"""What the commands that call a running service over HTTP do."""

@@ -1,9 +1,10 @@
 """Calls on a running service. One connection may be shared between threads."""
 
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
+from urllib.parse import quote
 
 import httpx
 
@@ -17,25 +18,27 @@ PATIENCE_SECONDS = 60
 
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _TRY_AGAIN = (429, 502, 503, 504)
-# What is wrong with one photo or one name. Any other refusal would meet every call alike.
-_ABOUT_THE_PHOTO = (408, 413, 415, 422, 500)
-_SHARED_FIELDS = ("collection", "false_match_rate", "false_name_rate")
+# What is wrong with one photo or one person. Any other refusal would meet every call alike.
+_ABOUT_ONE_CALL = (404, 408, 409, 413, 415, 422, 500)
+_SHARED_FIELDS = ("collection", "origin", "false_match_rate", "false_name_rate")
+_SHARED_CODES = (Code.NOT_FOUND, Code.COLLECTION_NOT_FOUND)
+_PAGE_SIZE = 1000
 
 
-class PhotoError(KedfaceError):
-    """This photo cannot be used, though others may."""
+class RefusalError(KedfaceError):
+    """This photo or person cannot be dealt with, though others may."""
 
-    def __init__(
-        self, code: str, detail: str, field: str = "image", faces: Sequence[Json] = ()
-    ) -> None:
+    def __init__(self, code: str, detail: str, problem: Json | None = None) -> None:
         super().__init__(detail)
         self.code = code
-        self.field = field
-        self.faces = faces
+        self.problem = problem or {}
+        """The service's whole answer, if the refusal is its own."""
 
 
 class Connection:
-    def __init__(self, url: str, key: str | None) -> None:
+    """Paths start below /v1. Any call may be sent twice, when its answer is lost."""
+
+    def __init__(self, url: str, key: str | None, collection: str = "default") -> None:
         key = (key or "").strip()
         if not (key and key.isascii() and key.isprintable()):
             raise KedfaceError(
@@ -46,6 +49,7 @@ class Connection:
             address = httpx.URL(url if "://" in url else f"http://{url}")
         except httpx.InvalidURL as error:
             raise KedfaceError(f"--url: {error}") from None
+        self.collection = collection
         self._url = address.copy_with(userinfo=b"")
         self._stopping = threading.Event()
         self._http = httpx.Client(
@@ -57,35 +61,67 @@ class Connection:
         status = self._request("GET", "status", patience=0)
         self._max_upload_mb: float = status["max_upload_mb"]
 
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._http.close()
+
     def read(self, photo: Path) -> bytes:
         """A photo's bytes. A file that the service would refuse for its size is not read."""
         try:
             if not photo.is_file():
-                raise PhotoError("unreadable", "There is no such file.")
+                raise RefusalError("unreadable", "There is no such file.")
             if photo.stat().st_size > self._max_upload_mb * 1e6:
                 limit = f"The file is over the service's limit of {self._max_upload_mb:g} MB."
-                raise PhotoError(Code.TOO_LARGE, limit)
+                raise RefusalError(Code.TOO_LARGE, limit)
             return photo.read_bytes()
         except OSError as error:
-            raise PhotoError("unreadable", f"The file cannot be read: {error.strerror}.") from None
+            raise RefusalError(
+                "unreadable", f"The file cannot be read: {error.strerror}."
+            ) from None
 
-    def call(self, name: str, fields: Mapping[str, object]) -> Json:
-        """Posts to /v1/`name`. Bytes go as files, and None is left out. It may be sent twice."""
+    def upload(self, path: str, fields: Mapping[str, object]) -> Json:
+        """Posts a form for the collection. Bytes go as files, and None is left out."""
+        fields = {"collection": self.collection, **fields}
         files = {k: ("photo", v) for k, v in fields.items() if isinstance(v, bytes)}
         text = {k: str(v) for k, v in fields.items() if k not in files and v is not None}
-        return self._request("POST", name, PATIENCE_SECONDS, files=files, data=text)
+        return self._request("POST", path, files=files, data=text)
+
+    def send(self, method: str, path: str, body: Json | None = None) -> Json:
+        return self._request(method, path, json=body)
+
+    def erase(self, path: str) -> None:
+        """A subject or face that has gone already counts as erased."""
+        try:
+            self.send("DELETE", path)
+        except RefusalError as error:
+            if error.code not in (Code.SUBJECT_NOT_FOUND, Code.FACE_NOT_FOUND):
+                raise
+
+    def pages(self, path: str, **filters: str | None) -> Iterator[Json]:
+        """Each page of a listing of the collection. A filter that is None is left out."""
+        query = {name: value for name, value in filters.items() if value is not None}
+        query |= {"collection": self.collection, "limit": str(_PAGE_SIZE)}
+        while True:
+            yield (page := self._request("GET", path, params=query))
+            if page["next_cursor"] is None:
+                return
+            query["cursor"] = page["next_cursor"]
+
+    def items(self, path: str, **filters: str | None) -> list[Json]:
+        return [item for page in self.pages(path, **filters) for item in page["items"]]
 
     def stop_retrying(self) -> None:
         self._stopping.set()
 
-    def close(self) -> None:
-        self._http.close()
-
-    def _request(self, method: str, name: str, patience: float, **body: Any) -> Json:
+    def _request(
+        self, method: str, path: str, patience: float = PATIENCE_SECONDS, **body: Any
+    ) -> Json:
         while True:
             response = None
             try:
-                response = self._http.request(method, f"v1/{name}", **body)
+                response = self._http.request(method, f"v1/{path}", **body)
             except httpx.TransportError as error:
                 if patience <= 0 or self._stopping.is_set():
                     raise KedfaceError(
@@ -105,12 +141,14 @@ class Connection:
         return response.status_code in _TRY_AGAIN and patient and not self._stopping.is_set()
 
     def _answer(self, response: httpx.Response) -> Json:
+        if response.status_code == httpx.codes.NO_CONTENT:
+            return {}
         kind = response.headers.get("content-type", "").partition(";")[0]
         if response.is_success and kind == "application/json":
             return dict(response.json())
         if kind != "application/problem+json":
             if response.status_code == 413:
-                raise PhotoError(Code.TOO_LARGE, "A proxy refused the photo as too large.")
+                raise RefusalError(Code.TOO_LARGE, "A proxy refused the photo as too large.")
             raise KedfaceError(
                 f"{self._url} answered {response.status_code} {response.reason_phrase}, and not "
                 "as kedface does. Check KEDFACE_URL."
@@ -120,6 +158,12 @@ class Connection:
         field = problem.get("field", "image")
         if field == "image":
             detail = detail[0].upper() + detail[1:]
-        if response.status_code in _ABOUT_THE_PHOTO and field not in _SHARED_FIELDS:
-            raise PhotoError(problem["code"], detail, field, problem.get("faces", ()))
+        shared = field in _SHARED_FIELDS or problem["code"] in _SHARED_CODES
+        if response.status_code in _ABOUT_ONE_CALL and not shared:
+            raise RefusalError(problem["code"], detail, problem)
         raise KedfaceError(detail)
+
+
+def segment(text: str) -> str:
+    """The user's text as one segment of a path, so that "a/../b" or ".." leads nowhere else."""
+    return quote(text, safe="", errors="surrogateescape").replace(".", "%2E")

@@ -1,22 +1,61 @@
 """Photos to enrol, and the checks that no two of them contradict each other."""
 
 import unicodedata
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
+from app.client.terminal import label
+from app.gallery.names import canonical, tidy
+from core.data.listed_paths import as_text
 from core.errors import DataError
+
+PersonKey = tuple[str, str]
+"""What tells people apart: the external id, or the name of someone who has none."""
 
 
 @dataclass(frozen=True)
 class Entry:
     path: Path
     subject: str
+    external_id: str | None = None
     metadata: dict[str, str] = field(default_factory=dict)
+    expires_at: datetime | None = None
+    origin: str | None = None
+    """The list that it comes from, as the service stores it."""
     where: str = ""
-    """The line of a CSV that lists it."""
-    problem: str | None = None
-    """Why it is not to be sent."""
+    """The row of that list."""
+    person_problem: str | None = None
+    """Why the name, id or expiry cannot be trusted."""
+    photo_problem: str | None = None
     named_by_file: bool = False
+
+    @property
+    def problem(self) -> str | None:
+        """Why it is not to be sent."""
+        return self.person_problem or self.photo_problem
+
+    @property
+    def person(self) -> PersonKey:
+        if self.external_id:
+            return ("id", canonical(self.external_id))
+        return ("name", canonical(self.subject))
+
+    @property
+    def label(self) -> str:
+        return label(self.subject, self.external_id)
+
+    @property
+    def place(self) -> str:
+        return f"{self.path} ({self.where})" if self.where else str(self.path)
+
+    @property
+    def has_expired(self) -> bool:
+        if self.person_problem or self.expires_at is None:
+            return False
+        return self.expires_at <= datetime.now(UTC)
 
 
 def check_file_names(found: list[Entry]) -> None:
@@ -30,45 +69,79 @@ def check_file_names(found: list[Entry]) -> None:
             )
 
 
+def by_person(entries: Iterable[Entry]) -> dict[PersonKey, list[Entry]]:
+    people: dict[PersonKey, list[Entry]] = {}
+    for entry in entries:
+        people.setdefault(entry.person, []).append(entry)
+    return people
+
+
 def reconciled(found: list[Entry]) -> list[Entry]:
-    """Each photo once, with all of its subject's metadata, so that the order of sending is moot."""
-    found = [replace(entry, subject=_as_typed(entry.subject)) for entry in found]
-    metadata: dict[str, dict[str, str]] = {}
-    owners: dict[Path, dict[str, None]] = {}
-    spellings: dict[str, dict[str, None]] = {}
+    """Each photo once, with all its person's details, so that the order of sending is moot."""
+    found = [
+        replace(e, subject=_as_typed(e.subject), external_id=tidy(e.external_id or "") or None)
+        for e in found
+    ]
+    people = by_person(entry for entry in found if entry.subject)
+    owners: dict[Path, dict[PersonKey, Entry]] = {}
+    namesakes: dict[str, dict[PersonKey, Entry]] = {}
     for entry in found:
-        if not entry.problem:
-            metadata.setdefault(entry.subject, {}).update(entry.metadata)
-            owners.setdefault(entry.path, {})[entry.subject] = None
-            spellings.setdefault(_plain(entry.subject), {})[entry.subject] = None
+        namesakes.setdefault(_plain(entry.subject), {})[entry.person] = entry
+        if not (entry.problem or entry.has_expired):
+            owners.setdefault(entry.path, {})[entry.person] = entry
     settled: dict[object, Entry] = {}
+    shared = {key: _shared_details(rows, namesakes) for key, rows in people.items()}
     for entry in found:
-        if entry.problem:
-            settled[len(settled)] = entry
-            continue
-        problem = _doubt(list(owners[entry.path]), list(spellings[_plain(entry.subject)]))
-        whole = replace(entry, metadata=metadata[entry.subject], problem=problem)
-        settled.setdefault((entry.path, entry.subject), whole)
+        whole = replace(entry, **shared[entry.person]) if entry.subject else entry
+        if len(rivals := list(owners.get(entry.path, {}).values())) > 1:
+            both = f"This photo is listed as both {rivals[0].label!r} and {rivals[1].label!r}."
+            whole = replace(whole, photo_problem=both)
+        settled.setdefault(len(settled) if entry.problem else (entry.path, entry.person), whole)
     return list(settled.values())
+
+
+def _shared_details(
+    rows: list[Entry], namesakes: dict[str, dict[PersonKey, Entry]]
+) -> dict[str, Any]:
+    """What one row of a person says holds for all their rows. A later cell of metadata wins."""
+    return {
+        "metadata": {key: value for row in rows for key, value in row.metadata.items()},
+        "expires_at": next((row.expires_at for row in rows if row.expires_at), None),
+        "person_problem": _contradiction(rows)
+        or _name_problem(rows[0], namesakes[_plain(rows[0].subject)].values()),
+    }
 
 
 def _as_typed(name: str) -> str:
     """Without the differences that a Mac's file names or a web page's spaces bring."""
-    return unicodedata.normalize("NFC", name).replace("\N{NO-BREAK SPACE}", " ").strip()
+    return tidy(as_text(name).replace("\N{NO-BREAK SPACE}", " "))
 
 
 def _plain(name: str) -> str:
-    return " ".join(name.casefold().split())
+    return " ".join(canonical(name).casefold().split())
 
 
-def _doubt(owners: list[str], spellings: list[str]) -> str | None:
-    if len(owners) > 1:
-        return f"This photo is listed as both {owners[0]!r} and {owners[1]!r}."
-    if len(spellings) > 1:
-        return (
-            f"Are {spellings[0]!r} and {spellings[1]!r} one person? Spell them alike, "
-            "or tell them apart by more than letter case and spaces."
-        )
-    if any(unicodedata.category(character) == "Cs" for character in owners[0]):
-        return "The name is not UTF-8 text. Rename the file or folder."
+def _contradiction(rows: list[Entry]) -> str | None:
+    first = rows[0]
+    for row in rows:
+        if row.person_problem:
+            return row.person_problem
+        if canonical(row.subject) != canonical(first.subject):
+            return f"The id {row.external_id} is given to {first.subject!r} and {row.subject!r}."
+    if len({row.expires_at for row in rows} - {None}) > 1:
+        return f"{first.label} is listed with different expiries."
     return None
+
+
+def _name_problem(entry: Entry, namesakes: Iterable[Entry]) -> str | None:
+    if any(unicodedata.category(character) == "Cs" for character in entry.subject):
+        return "The name is not UTF-8 text. Rename the file or folder."
+    other = next((one for one in namesakes if one.person != entry.person), None)
+    if entry.external_id or other is None:
+        return None
+    if other.external_id:
+        return f"Is this {other.label}? Give this row an id too."
+    return (
+        f"Are {entry.subject!r} and {other.subject!r} one person? Spell them alike, "
+        "or tell them apart by more than letter case and spaces."
+    )

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, Literal
 
-from app.client.connection import Connection, Json, PhotoError
+from app.client.connection import Connection, Json, RefusalError
 from app.errors import Code
 
 Pick = Literal["largest", "central"]
@@ -16,14 +16,14 @@ def call_on_one_face(
 ) -> Json:
     """A face that dominates its photo is always the one. `pick` settles only what is in doubt."""
     try:
-        return connection.call(name, fields)
-    except PhotoError as error:
+        return connection.upload(name, fields)
+    except RefusalError as error:
         if error.code != Code.MULTIPLE_FACES:
             raise
-        faces, field = error.faces, error.field
+        faces, field = error.problem["faces"], error.problem.get("field", "image")
     if pick is None:
         which = "The reference" if field == "reference" else "It"
-        raise PhotoError(
+        raise RefusalError(
             Code.MULTIPLE_FACES,
             f"{which} shows {len(faces)} faces and none dominates. "
             "Crop it, or add --pick largest or --pick central.",

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageColor
 
-from app.client.drawing import PASSED
+from app.client.annotating import PASSED
 from tests.app.client.files import write
 from tests.support.api import ok
 from tests.support.data import ROOT
@@ -88,6 +88,46 @@ def test_pick_settles_which_of_several_faces_is_meant(served, kedface, orl):
     assert "The reference shows 2 faces" in kedface("verify", "2.pgm", "both.png").err
     assert kedface("verify", "2.pgm", "both.png", "--pick", "central").code == 0
     assert "copy also matches central" in kedface("enroll", "2.pgm", "--subject", "copy").err
+
+
+def test_a_stranger_in_a_folder_is_refused_and_doubles_are_noticed_in_parallel(
+    served, kedface, orl
+):
+    write({"in/a/1.pgm": orl(1, 1), "in/a/2.pgm": orl(5, 1), "in/a/3.pgm": orl(1, 3)})
+    write({"in/b/1.pgm": orl(3, 1), "in/c/1.pgm": orl(3, 3)})
+    ran = kedface("enroll", "in", "--jobs", "4", "--json")
+    lines = {line["photo"]: line for line in map(json.loads, ran.out.splitlines())}
+    assert (ran.code, lines["in/a/2.pgm"]["code"]) == (1, "face_mismatch")
+    assert lines["in/b/1.pgm"]["also_matches"] == ["c"] or lines["in/c/1.pgm"]["also_matches"] == [
+        "b"
+    ]
+    assert gallery(served) == {"a": 2, "b": 1, "c": 1}
+    assert "kedface review" in kedface("enroll", "in/a/2.pgm", "--subject", "a", "--force").err
+    assert gallery(served)["a"] == 3
+
+
+def test_external_ids_tell_namesakes_apart_and_a_bystander_is_pointed_out(served, kedface, orl):
+    write({"1.pgm": orl(1, 1), "2.pgm": orl(2, 3)})
+    write({"two.png": side_by_side(orl(3, 1), orl(2, 1), scales=[4, 2])})
+    assert kedface("enroll", "1.pgm", "--subject", "a", "--external-id", "01").code == 0
+    assert "--face 1" in kedface("enroll", "two.png", "--subject", "bystander").err
+    second = ("--subject", "a", "--external-id", "02", "--face", "1")
+    assert kedface("enroll", "two.png", *second).code == 0
+    assert kedface("identify", "2.pgm").out.endswith("a (02)\n")
+    assert [kedface("verify", "2.pgm", "--external-id", n).code for n in ("01", "02")] == [1, 0]
+    for command in ("enroll", "verify"):
+        unclear = kedface(command, "2.pgm", "--subject", "a").err
+        assert "01" in unclear
+        assert "02" in unclear
+
+
+def test_a_dry_run_prints_json_and_needs_no_service(kedface):
+    write({"a.csv": "id,name,path,expires\n01,a,1,2090-01-01\n02,b,2,\n03,c,3,2001-01-01", "1": ""})
+    ran = kedface("enroll", "a.csv", "--dry-run", "--json")
+    lines = [json.loads(line) for line in ran.out.splitlines()]
+    assert [line["result"] for line in lines] == ["planned", "failed", "expired"]
+    assert (ran.code, lines[0]["external_id"]) == (1, "01")
+    assert lines[0]["expires_at"].startswith("2090-01-01T23:59:59")
 
 
 def test_identify_and_verify_answer_by_table_json_and_exit_code(served, kedface, orl):

@@ -6,6 +6,7 @@ import unicodedata
 import pytest
 
 from app.client.sources import read_entries
+from app.client.staff_list import ListOptions
 from core.errors import DataError
 from tests.app.client.files import write
 
@@ -16,7 +17,7 @@ def plan(tmp_path):
 
     def read(names, *sources, subject=None):
         write(names if isinstance(names, dict) else dict.fromkeys(names, b""), tmp_path)
-        entries = read_entries([tmp_path / s for s in sources or ["."]], subject, None)
+        entries = read_entries([tmp_path / s for s in sources or ["."]], ListOptions(), subject)
         return {
             entry.path.relative_to(tmp_path).as_posix(): (
                 f"!{entry.problem}" if entry.problem else entry.subject
@@ -83,7 +84,7 @@ def test_like_named_files_of_different_folders_are_not_taken_for_one_person(plan
 )
 def test_a_csv_as_spreadsheets_save_it(tmp_path, table):
     write({"people.CSV": table, "in/1.jpg": b"", "in/2.jpg": b""}, tmp_path)
-    entries = read_entries([tmp_path / "people.CSV"], None, None)
+    entries = read_entries([tmp_path / "people.CSV"], ListOptions())
     assert [(e.subject, e.path, e.metadata, e.problem) for e in entries] == [
         ("Hopper, Grace", tmp_path / "in/1.jpg", {"Team": "Navy"}, None),
         ("李", tmp_path / "in/2.jpg", {}, None),
@@ -93,12 +94,13 @@ def test_a_csv_as_spreadsheets_save_it(tmp_path, table):
 def test_rows_that_contradict_each_other_are_not_sent(tmp_path):
     rows = "name,path,x,y\na,1,old,kept\na,2,new,\nb,3\nc,3\nd,4\nD,5\n,6\ne,\n"
     write({"people.csv": rows, "1": b""}, tmp_path)
-    entries = read_entries([tmp_path / "people.csv"], None, None)
+    entries = read_entries([tmp_path / "people.csv"], ListOptions())
     assert [entry.metadata for entry in entries[:2]] == [{"x": "new", "y": "kept"}] * 2
     assert [entry.problem and entry.problem[:19] for entry in entries] == [
         *[None] * 2,
         *["This photo is liste"] * 2,
-        *["Are 'd' and 'D' one"] * 2,
+        "Are 'd' and 'D' one",
+        "Are 'D' and 'd' one",
         "The name is empty.",
         "The path is empty.",
     ]
@@ -110,7 +112,6 @@ def test_rows_that_contradict_each_other_are_not_sent(tmp_path):
     [
         ({}, "nowhere", "does not exist"),
         ({"empty/.DS_Store": ""}, "empty", "no photos"),
-        ({"people.xlsx": "PK"}, "people.xlsx", "CSV UTF-8"),
         ({"people.csv": "a,1.jpg\n"}, "people.csv", "name,path"),
         ({"people.csv": "name,path\na,1.jpg\nb,2.jpg"}, "people.csv", "--root"),
     ],

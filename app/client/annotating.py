@@ -1,4 +1,4 @@
-"""A copy of a photo with each face's box and verdict drawn on it."""
+"""A copy of a photo with each face's box and decision drawn on it."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -6,7 +6,7 @@ from pathlib import Path
 import matplotlib
 from PIL import Image, ImageDraw, ImageFont
 
-from app.client.verdicts import Verdict
+from app.client.decisions import Decision
 from core.errors import KedfaceError
 from core.images.decode import open_photo
 
@@ -17,19 +17,19 @@ LEAST_SIDE = 480
 _FONT = Path(matplotlib.get_data_path(), "fonts", "ttf", "DejaVuSans.ttf")
 
 
-def save_annotated(data: bytes, verdicts: Sequence[Verdict], target: Path) -> None:
+def save_annotated(data: bytes, decisions: Sequence[Decision], target: Path) -> None:
     """Upright and with no metadata, in the format that the target's suffix names."""
     image = Image.fromarray(open_photo(data).pixels())
     zoom = max(1, LEAST_SIDE / max(image.size))
     image = image.resize((round(image.width * zoom), round(image.height * zoom)))
     canvas = ImageDraw.Draw(image)
-    for verdict in reversed(verdicts):  # the largest face's label ends up on top
-        x, y, width, height = (zoom * verdict.box[k] for k in ("x", "y", "width", "height"))
-        colour = PASSED if verdict.passed else REFUSED
+    for decision in reversed(decisions):  # the largest face's label ends up on top
+        x, y, width, height = (zoom * decision.box[k] for k in ("x", "y", "width", "height"))
+        colour = PASSED if decision.passed else REFUSED
         size = round(max(12, min(width / 7, max(image.size) / 36)))
         pad = size // 4
         canvas.rectangle((x, y, x + width, y + height), outline=colour, width=max(2, size // 6))
-        font, label = ImageFont.truetype(_FONT, size), verdict.label
+        font, label = ImageFont.truetype(_FONT, size), decision.label
         *_, right, bottom = canvas.multiline_textbbox((0, 0), label, font)
         wide, tall = right + 2 * pad, bottom + 2 * pad
         left = max(0, min(x, image.width - wide))

@@ -1,49 +1,48 @@
 """The run that `kedface identify` and `kedface verify` share: ask, print, and save a copy."""
 
-import json
 import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from app.client.connection import Connection, Json, PhotoError
-from app.client.terminal import Exit, counted, note, print_table
-from app.client.verdicts import HEADS, Verdict, rows_of
+from app.client.connection import Connection, Json, RefusalError
+from app.client.decisions import HEADS, Decision, rows_of
+from app.client.terminal import Exit, counted, note, print_json, print_table
 from core.errors import KedfaceError
 
 
-def judge_photos(
+def recognise_photos(
     connection: Connection,
     photos: Sequence[Path],
     ask: Callable[[bytes], Json],
-    verdicts_of: Callable[[Json], list[Verdict]],
+    decisions_of: Callable[[Json], list[Decision]],
     copies: dict[Path, Path],
     as_json: bool,
 ) -> Exit:
-    """As grep exits: yes if any face passed, but an error if any photo could not be judged."""
-    judged: list[tuple[Path, list[Verdict]]] = []
+    """As grep exits: yes if any face passed, but an error if any photo could not be decided."""
+    decided: list[tuple[Path, list[Decision]]] = []
     try:
         with counted(photos, "Looking", len(photos)) as waiting:
             for photo in waiting:
                 try:
                     data = connection.read(photo)
                     answer = ask(data)
-                except PhotoError as error:
+                except RefusalError as error:
                     note(f"{photo}: {error}")
                     answer = {"error": {"code": error.code, "detail": str(error)}}
                 else:
-                    judged.append((photo, verdicts := verdicts_of(answer)))
+                    decided.append((photo, decisions := decisions_of(answer)))
                     if photo in copies:
-                        from app.client.drawing import save_annotated  # slow to import
+                        from app.client.annotating import save_annotated  # slow to import
 
-                        save_annotated(data, verdicts, copies[photo])
+                        save_annotated(data, decisions, copies[photo])
                 if as_json:
-                    print(json.dumps({"photo": str(photo)} | answer), flush=True)
+                    print_json({"photo": photo} | answer)
     finally:
-        if judged and not as_json:
-            print_table(HEADS, [row for one in judged for row in rows_of(*one)])
-    if len(judged) < len(photos):
+        if decided and not as_json:
+            print_table(HEADS, [row for one in decided for row in rows_of(*one)])
+    if len(decided) < len(photos):
         return Exit.ERROR
-    return Exit.YES if any(one.passed for _, faces in judged for one in faces) else Exit.NO
+    return Exit.YES if any(one.passed for _, faces in decided for one in faces) else Exit.NO
 
 
 def copies_of(

@@ -1,0 +1,78 @@
+"""Reads when a person expires. The day and the month are never guessed."""
+
+import re
+from datetime import datetime, time, timedelta
+from typing import Literal
+
+from dateutil import parser, tz
+
+from core.errors import DataError
+
+DateOrder = Literal["dmy", "mdy", "ymd"]
+
+_NEVER = {"", "-", "n/a", "na", "none", "null", "never", "permanent", "unlimited", "indefinite"}
+_LAST_YEAR = 2999
+"""A later year says "never": personnel systems write 9999-12-31 or 4712-12-31."""
+_NUMBERS = re.compile(r"(\d{1,4})[-/. ]+(\d{1,2})[-/. ]+\d")
+# dateutil fills in what a text leaves out, which shows when it is given two defaults.
+_DEFAULTS = (datetime(2000, 1, 1), datetime(2004, 3, 2))  # noqa: DTZ001
+
+
+class AmbiguousDateError(DataError):
+    """Only the user can tell in which order a table's dates are written."""
+
+
+class _ThisCentury(parser.parserinfo):
+    def convertyear(self, year: int, century_specified: bool = False) -> int:
+        return year if year > 99 or century_specified else 2000 + year
+
+
+def read_expiry(text: str, order: DateOrder | None = None) -> datetime | None:
+    """A day alone lasts until its end. With no offset from UTC, the time zone is this machine's."""
+    if text.casefold() in _NEVER:
+        return None
+    orders: list[DateOrder] = [order] if order else ["dmy", "mdy"]
+    if re.match(r"\d{4}", text):
+        orders = ["ymd"]
+    elif not order and not re.search(r"\d{4}", text):
+        orders.append("ymd")
+    readings = set(filter(None, (_parse(text, one) for one in orders)))
+    if len(readings) > 1:
+        days = " or ".join(f"{day.day} {day:%B %Y}" for day in sorted(readings))
+        raise AmbiguousDateError(
+            f"{text!r} could be {days}. Say which with --date-order: {', '.join(orders)}."
+        )
+    if not readings or (moment := readings.pop()).year < 2000:  # a sheet shows 0 as 1899 or 1900
+        written = f" in the order {order}" if order else ""
+        raise DataError(f"The expiry {text!r} is not a date{written}. Write it as 2030-12-31.")
+    if moment.year > _LAST_YEAR:
+        return None
+    if moment.tzinfo is None and moment.time() == time():
+        moment += timedelta(days=1, seconds=-1)
+    return moment.astimezone()
+
+
+def _parse(text: str, order: DateOrder) -> datetime | None:
+    style = _ThisCentury(dayfirst=order == "dmy", yearfirst=order == "ymd")
+    text = re.sub(r"(UTC|GMT)\s*(?=[-+])", "", text)  # dateutil reads UTC+2 as two hours behind
+    try:
+        one, other = (parser.parse(text, style, default=day, tzinfos=_zone) for day in _DEFAULTS)
+    except (ValueError, OverflowError):
+        return None
+    if one != other:
+        return None
+    # dateutil swaps the day and the month where they fit only the other way round.
+    numbers = _NUMBERS.match(text)
+    if numbers and int(numbers[1 if order == "mdy" else 2]) != one.month:
+        return None
+    return one if order != "ymd" or _starts_with_year(text, one) else None
+
+
+def _starts_with_year(text: str, moment: datetime) -> bool:
+    return text.startswith((f"{moment.year}", f"{moment:%y}"))
+
+
+def _zone(name: str | None, offset: int | None) -> tz.tzoffset | None:
+    if name and offset is None:
+        raise ValueError(f"{name} names more than one time zone")
+    return None if offset is None else tz.tzoffset(name, offset)

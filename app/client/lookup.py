@@ -1,0 +1,31 @@
+"""Finds the one subject that a user means."""
+
+from contextlib import suppress
+from uuid import UUID
+
+from app.client.connection import Connection, Json, RefusalError
+from app.client.terminal import person_label, printable
+from core.errors import KedfaceError
+
+
+def find_person(connection: Connection, who: str) -> Json:
+    """By subject id, external id or whole name. A text that fits two people picks neither."""
+    if not who.strip():
+        raise KedfaceError("Give a name, an external id or a subject id.")
+    with suppress(ValueError, RefusalError):
+        subject = connection.send("GET", f"subjects/{UUID(who)}")
+        if subject["collection"] == connection.collection:
+            return subject
+    fitting = connection.items("subjects", external_id=who) + connection.items("subjects", name=who)
+    found = list({subject["id"]: subject for subject in fitting}.values())
+    if len(found) == 1:
+        return found[0]
+    if found:
+        raise KedfaceError(f"{who!r} could be several people. Give an id:{_choices(found)}")
+    alike = next(connection.pages("subjects", search=who))["items"][:10]
+    hint = f" These are alike:{_choices(alike)}" if alike else ""
+    raise KedfaceError(f"Nobody in {connection.collection!r} has the name or id {who!r}.{hint}")
+
+
+def _choices(subjects: list[Json]) -> str:
+    return "".join(f"\n  {one['id']}  {printable(person_label(one))}" for one in subjects)
