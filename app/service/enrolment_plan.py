@@ -118,7 +118,9 @@ def plan(connection: Connection, gallery: Gallery, order: Order, enrolment: Enro
     if subject is None or (addressee.only_if_matching and not _verifies(gallery, enrolment, own)):
         return Plan(_new_name(order), order.who.external_id)
 
-    duplicate = _same_face(connection, subject, order, enrolment) if order.skip_duplicate else None
+    duplicate = None
+    if order.skip_duplicate:
+        duplicate = same_face(connection, subject, order.photo_digest, enrolment.probe.face.box)
     matcher = gallery.engine.matcher
     face = matcher.read([enrolment.template])
     mismatch = bool(own and not duplicate and best_fit(matcher, face, matcher.read(own)) < 0)
@@ -149,11 +151,12 @@ def _verifies(gallery: Gallery, enrolment: Enrolment, own: list[bytes]) -> bool:
     return bool(own) and gallery.engine.matcher.verify(enrolment.probe, own) >= threshold
 
 
-def _same_face(
-    connection: Connection, subject: Subject, order: Order, enrolment: Enrolment
+def same_face(
+    connection: Connection, subject: Subject, photo_digest: str, box: Box
 ) -> StoredFace | None:
-    for face in faces.from_photo(connection, subject, order.photo_digest):
-        if Box(**face.details["box"]).overlap(enrolment.probe.face.box) > SAME_FACE_OVERLAP:
+    """The subject's face, if it has one, from this place in this file."""
+    for face in faces.from_photo(connection, subject, photo_digest):
+        if Box(**face.details["box"]).overlap(box) > SAME_FACE_OVERLAP:
             return face
     return None
 

@@ -26,7 +26,7 @@ class Person(Protocol):
 
 def united(target: Subject, source: Person, keep: Keep | None = None) -> dict[str, Any]:
     """The target's values that change as it takes in the source. Its name never does."""
-    if keep is None and (found := _conflicts(target, source)):
+    if keep is None and (found := conflicts(target, source)):
         raise ServiceError(
             Code.SUBJECT_CONFLICT,
             f"The two subjects differ in {', '.join(conflict.field for conflict in found)}, and "
@@ -46,7 +46,7 @@ def united(target: Subject, source: Person, keep: Keep | None = None) -> dict[st
     return changes
 
 
-def _conflicts(target: Subject, source: Person) -> list[Conflict]:
+def conflicts(target: Subject, source: Person) -> list[Conflict]:
     """An expiry on one side only is a conflict too: it is either dropped, or erases the other."""
     found = []
     if target.external_id and source.external_id and target.external_id != source.external_id:

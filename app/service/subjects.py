@@ -120,11 +120,16 @@ def find_subject(
     collection: str = DEFAULT_COLLECTION,
     any_case: bool = False,
 ) -> Subject | None:
-    """Refuses an ambiguous name. `any_case` must never lead to a delete, a merge or a rename."""
+    """The subject whose name is spelt exactly so. An ambiguous name is refused.
+
+    `any_case` also forgives letter case and spacing, so it must never lead to a delete, a merge or
+    a rename: sent twice, such a request would reach a second person.
+    """
     with service.database.read() as connection:
         within = enter(connection, caller, Role.ENROLL, collection)
         name = check_name(name, "name")
-        return identity.only_one(identity.named(connection, within.id, name, any_case=any_case))
+        found = identity.named(connection, within.id, name, any_case=any_case)
+    return identity.only_one([subject for subject in found if any_case or subject.name == name])
 
 
 def get_subject(service: Service, caller: Caller, subject_id: str) -> Subject:

@@ -15,7 +15,7 @@ down_revision = "0001"
 NUMBER = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 BATCH = 5000
 PERSONAL = {
-    "subjects": ("name", "folded_name", "metadata", "external_id", "origin"),
+    "subjects": ("name", "folded_name", "metadata", "external_id", "external_id_bucket", "origin"),
     "faces": ("photo_digest", "details", "crop", "origin"),
     "templates": ("key", "template"),
     "receipts": ("fingerprint",),

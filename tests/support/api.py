@@ -36,7 +36,7 @@ class Api:
         data = {k: str(v) for k, v in fields.items() if k not in files and v is not None}
         return self.request("POST", f"/v1/{call}", files=files, data=data, headers=headers)
 
-    def enroll(self, image, subject, **fields):
+    def enroll(self, image, subject=None, **fields):
         return self.send("enroll", image, subject=subject, **fields)
 
     def identify(self, image, **fields):

@@ -178,6 +178,7 @@ class Verification(Answer):
     threshold: float = Field(examples=[0.5])
     """The least score that matches."""
     face: Face
+    subject: Name | None
     subject_id: Id | None
     """Null where a reference photo was compared."""
     external_id: ExternalId | None

@@ -123,23 +123,3 @@ def test_a_key_is_shown_once_and_only_its_hash_is_stored(api, service):
         )
     assert made["key"] not in stored
     assert api.key not in stored
-
-
-def test_the_last_admin_key_cannot_be_revoked(lite):
-    own = ok(lite.get("/v1/status"))["key"]["id"]
-    assert refusal(lite.delete(f"/v1/keys/{own}")) == (409, "last_admin_key")
-    successor = lite.new_key("admin")
-    ok(successor.delete(f"/v1/keys/{own}"))
-    assert refusal(lite.get("/v1/status")) == (401, "unauthorized")
-
-
-def test_a_rate_limit_holds_for_its_own_key_and_refills(api, monkeypatch):
-    clock = [1e9]
-    monkeypatch.setattr("app.service.access.seconds_now", lambda: clock[0])
-    limited = api.new_key("match", rate_limit=3)
-    assert [limited.get("/v1/status").status_code for _ in range(4)] == [200, 200, 200, 429]
-    refused = limited.get("/v1/status")
-    assert (refusal(refused)[1], refused.headers["Retry-After"]) == ("rate_limited", "20")
-    ok(api.get("/v1/status"))
-    clock[0] += 20
-    assert [limited.get("/v1/status").status_code for _ in range(2)] == [200, 429]

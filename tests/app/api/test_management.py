@@ -150,3 +150,19 @@ def test_the_audit_trail_says_which_key_did_what_to_whom(api, orl):
     assert {event["subject_id"] for event in events} == {ada["subject_id"]}
     assert (events[0]["request_id"], events[0]["target"]) == ("trace-1", ada["face_id"])
     assert "Ada" not in api.get("/v1/audit").text
+
+
+def test_a_recreated_collection_has_none_of_its_predecessors_audit_entries(api):
+    ok(api.post("/v1/collections", name="door"))
+    ok(api.post("/v1/subjects", name="Before", collection="door"))
+    ok(api.delete("/v1/collections/door"))
+    assert len(api.all_of("/v1/audit", collection="door")) == 3
+    ok(api.post("/v1/collections", name="door"))
+    after = ok(api.post("/v1/subjects", name="After", collection="door"))["id"]
+    tenant = api.new_key("admin", collections=["door"])
+    for events in (api.all_of("/v1/audit", collection="door"), tenant.all_of("/v1/audit")):
+        assert [(event["action"], event["subject_id"]) for event in events] == [
+            ("subject.create", after),
+            ("collection.create", None),
+        ]
+    assert sum(event["collection"] == "door" for event in api.all_of("/v1/audit")) == 5

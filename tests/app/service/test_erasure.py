@@ -46,6 +46,7 @@ def traces_of(service, face_id):
         vectors = templates.vector_and_template(connection, active_model(service).id, face.number)
         blobs = (*vectors, faces.crop(connection, face.number))
     texts = [NAME, NAME.casefold(), METADATA["passport"], face.photo_digest[:20]]
+    texts += [face.external_id, face.origin]
     return [text.encode() for text in texts] + [p for blob in blobs for p in pieces(blob)]
 
 
@@ -59,6 +60,8 @@ def test_nothing_is_left(service, orl, how, monkeypatch):
         orl(1, 1),
         NAME,
         collection="door",
+        external_id="badge-55190",
+        origin="zebulons-list",
         metadata=METADATA,
         expires_at=now() + timedelta(hours=1),
         idempotency_key="once",

@@ -93,6 +93,19 @@ def test_each_search_sees_what_was_written_before_it(gallery):
     assert nearest(gallery) == [[], []]
 
 
+def test_a_damaged_vector_takes_nobody_elses_place(gallery):
+    enrol(gallery, 3)
+    with gallery.database.write() as connection:
+        subject = subjects.add(connection, 1, "damaged", {})
+        for value in [np.nan, np.inf, -np.inf, 1e30] * 5:
+            number, _ = faces.add(connection, subject, photo_digest="", details={}, crop=None)
+            vector = templates.vector_bytes(np.full(16, value))
+            templates.add(connection, 1, number, "m", vector, b"")
+    with gallery.database.read() as connection:
+        within = collections.find(connection, "default")
+        assert gallery.index.search(connection, within, "m", KEYS[1:4], 1) == [[1], [2], [3]]
+
+
 def test_collections_and_models_are_kept_apart(gallery):
     with gallery.database.write() as connection:
         door = collections.add(connection, "door", **COLLECTION_DEFAULTS)
@@ -150,6 +163,9 @@ def test_a_face_is_named_and_erased_through_pgvector(with_pgvector, tmp_path, sh
         delete_subject(service, OPERATOR, enrolled.subject_id)
         with service.database.read() as connection:
             assert connection.scalars(text("SELECT face_number FROM key_vectors")).all() == [2]
+            connection.exec_driver_sql("ANALYZE key_vectors")
+            sampled = text("SELECT attname FROM pg_stats WHERE tablename = 'key_vectors'")
+            assert set(connection.scalars(sampled)) == {"face_number", "collection_id", "model_id"}
 
 
 def test_pgvector_is_refused_clearly_where_it_cannot_be_had(postgres, tmp_path):
