@@ -1,17 +1,20 @@
 """The ASGI application: kedface's own API, CompreFace's and the console, side by side."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, closing
 
-from fastapi import FastAPI
-from fastapi.middleware.cors import CORSMiddleware
+from fastapi import Depends, FastAPI
 from fastapi_offline import FastAPIOffline
 
+from app.api import docs_page
 from app.api.openapi import DESCRIPTION, complete_openapi
+from app.api.query_check import check_query
 from app.api.routes import KEYED_PATHS, ROUTERS
 from app.compreface import routes as compreface
+from app.compreface.routing import PREFIX as COMPREFACE_PREFIX
 from app.console import routes as console
 from app.http.admission import Admission
+from app.http.cross_origin import CrossOriginMiddleware
 from app.http.middleware import RequestMiddleware
 from app.http.pools import Pools
 from app.http.problems import answer_errors_as_problems
@@ -21,11 +24,12 @@ from app.service.monitoring import version
 from app.service.upkeep import upkeep
 
 
-def create_app(service: Service) -> FastAPI:
-    pools = Pools(service)
+def create_app(service: Service, on_start: Callable[[], None] = lambda: None) -> FastAPI:
+    pools = Pools(service.settings.threads)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        on_start()
         with closing(service), upkeep(service), closing(pools):
             yield
 
@@ -34,8 +38,10 @@ def create_app(service: Service) -> FastAPI:
         version=version(),
         description=DESCRIPTION,
         license_info={"name": "Apache-2.0", "identifier": "Apache-2.0"},
+        servers=[{"url": "."}],  # wherever the document itself is, such as under a sub-path
+        docs_url=None,
         redoc_url=None,
-        swagger_ui_parameters={"validatorUrl": None},  # it would call its makers' validator
+        static_url=f"/{docs_page.STATIC_FILES}",
         generate_unique_id_function=lambda route: route.name,
         redirect_slashes=False,
         lifespan=lifespan,
@@ -43,17 +49,15 @@ def create_app(service: Service) -> FastAPI:
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     app.state.shared = Shared(service, pools, Admission(service))
-    for router in (*ROUTERS, compreface.router, console.router):
+    for router in ROUTERS:
+        app.include_router(router, dependencies=[Depends(check_query)])
+    for router in (docs_page.router, compreface.router, console.router):
         app.include_router(router)
     answer_errors_as_problems(app)
     complete_openapi(app)
-    app.add_middleware(RequestMiddleware, metrics=service.metrics, keyed_paths=KEYED_PATHS)
+    app.add_middleware(RequestMiddleware, service=service, keyed_paths=KEYED_PATHS)
     if origins := service.settings.cors_origins:
-        app.add_middleware(
-            CORSMiddleware,
-            allow_origins=origins,
-            allow_methods=["*"],
-            allow_headers=["*"],
-            expose_headers=["Retry-After", "X-Request-Id", "Idempotent-Replayed"],
-        )
+        app.add_middleware(CrossOriginMiddleware, origins=origins, prefix="/")
+    else:  # CompreFace answers any page, and its own tutorial relies on that
+        app.add_middleware(CrossOriginMiddleware, origins=["*"], prefix=f"{COMPREFACE_PREFIX}/")
     return app

@@ -8,7 +8,11 @@ import signal
 import socket
 import sys
 import tempfile
+import threading
+import time
 from contextlib import ExitStack, closing
+from queue import SimpleQueue
+from types import FrameType
 
 import cv2
 import uvicorn
@@ -27,6 +31,8 @@ from core.errors import KedfaceError
 
 GRACE_SECONDS = 25
 """How long requests under way may take to finish after a signal to stop."""
+EXIT_SECONDS = 28
+"""When the process ends after that signal, whatever its threads are waiting for."""
 
 
 def serve(host: str, port: int, workers: int) -> None:
@@ -49,7 +55,9 @@ def serve(host: str, port: int, workers: int) -> None:
         os.environ["PROMETHEUS_MULTIPROC_DIR"] = metrics_folder
         if "threads" not in settings.model_fields_set:
             os.environ["KEDFACE_THREADS"] = str(-(-settings.threads // workers))
-        Multiprocess(_config(f"{__name__}:worker", workers), [listener]).run()
+        supervisor = Multiprocess(_config(f"{__name__}:worker", workers), [listener])
+        _exit_in_time(extra_seconds=1.5)  # after the workers, whom it signals within 0.5 s
+        supervisor.run()
 
 
 def worker() -> FastAPI:
@@ -62,9 +70,34 @@ def worker() -> FastAPI:
 def _application(service: Service) -> FastAPI:
     cv2.setNumThreads(1)  # there is a thread for each core already, each with its own photo
     _return_large_blocks()
-    app = create_app(service)
+    app = create_app(service, on_start=_exit_in_time)
     gc.freeze()  # the collector need not walk the libraries again in the middle of a request
     return app
+
+
+def _exit_in_time(extra_seconds: float = 0) -> None:
+    """Adds a deadline to uvicorn's handlers of the signals to stop, which must be in place.
+
+    Python waits for every thread, and a thread may be waiting for a lock or a database. Cutting it
+    off loses nothing that was answered.
+    """
+    signals: SimpleQueue[int] = SimpleQueue()  # the one queue that is safe in a signal handler
+    handlers = {number: signal.getsignal(number) for number in (signal.SIGTERM, signal.SIGINT)}
+
+    def note(number: int, frame: FrameType | None) -> None:
+        signals.put(number)
+        if callable(handler := handlers[signal.Signals(number)]):
+            handler(number, frame)
+
+    def wait_and_exit() -> None:
+        signals.get()
+        time.sleep(EXIT_SECONDS + extra_seconds)
+        log.warning("Stopping now, with work unfinished.")
+        os._exit(0)
+
+    for number in handlers:
+        signal.signal(number, note)
+    threading.Thread(target=wait_and_exit, name="exit", daemon=True).start()
 
 
 def _return_large_blocks() -> None:

@@ -1,7 +1,10 @@
 """The `KEDFACE_*` environment variables. docs/settings.md describes each one."""
 
+import math
 import os
-from pathlib import Path
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path, PurePosixPath
 from typing import Annotated, Literal
 
 from platformdirs import user_data_path
@@ -13,10 +16,31 @@ from core.errors import KedfaceError
 MEGABYTE = 1_000_000
 
 
-def usable_cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+def usable_cores(root: Path = Path("/")) -> int:
+    """The cores that this process may run on, or fewer under a container's or service's quota."""
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min([allowed or 1, *map(math.ceil, _quotas(root))])
+
+
+def _quotas(root: Path) -> Iterator[float]:
+    """In cores, of the process's control group and of each group above it."""
+    memberships, mount = root / "proc/self/cgroup", root / "sys/fs/cgroup"
+    for line in memberships.read_text().splitlines() if memberships.exists() else ():
+        _, controllers, path = line.split(":", 2)
+        own = PurePosixPath(path.lstrip("/"))
+        for group in (own, *own.parents):
+            if not controllers:  # version 2
+                yield from _quota(mount / group, "cpu.max")
+            elif "cpu" in controllers.split(","):
+                yield from _quota(mount / "cpu" / group, "cpu.cfs_quota_us", "cpu.cfs_period_us")
+
+
+def _quota(folder: Path, *files: str) -> Iterator[float]:
+    """A group with no quota has no such file, or says "max" or -1."""
+    with suppress(OSError):
+        quota, period = " ".join((folder / name).read_text() for name in files).split()
+        if quota.isdigit():
+            yield int(quota) / int(period)
 
 
 class Settings(BaseSettings):

@@ -49,12 +49,13 @@ def list_all() -> None:
                 key.role,
                 "all" if key.collections is None else ",".join(key.collections) or "none",
                 f"{key.created_at:%Y-%m-%d}",
+                f"{key.last_used_at:%Y-%m-%d}" if key.last_used_at else "-",
                 f"{key.revoked_at:%Y-%m-%d}" if key.revoked_at else "-",
                 key.name,
             )
             for key in list_keys(service, OPERATOR)
         ]
-    print_table(("id", "role", "collections", "created", "revoked", "name"), rows)
+    print_table(("id", "role", "collections", "created", "used", "revoked", "name"), rows)
 
 
 @keys.command()

@@ -6,9 +6,16 @@ from typing import Any
 
 from app.compreface.requests import Options
 from app.compreface.scales import probability
-from app.service.face_description import FaceDescription
+from app.service.face_description import Box, FaceDescription, Occlusion
 
 Json = dict[str, Any]
+Size = tuple[int, int]
+
+MARGINS = {"left": 0.213, "right": 0.223, "top": 0.105, "bottom": 0.099}
+"""What CompreFace adds to a detector's box, as shares of its width and height.
+
+Clients are tuned to such boxes: Double Take drops a match whose box is under 10,000 square pixels.
+"""
 
 
 @dataclass(frozen=True)
@@ -18,25 +25,19 @@ class Answers:
     options: Options
     began: float = field(default_factory=time.perf_counter)
 
-    def face(self, described: object) -> Json:
-        details = FaceDescription.model_validate(described).model_dump()
-        box, plugins = details["box"], self.options.plugins
-        face: Json = {
-            "box": {
-                "probability": probability(details["confidence"]),
-                "x_min": round(box["x"]),
-                "y_min": round(box["y"]),
-                "x_max": round(box["x"] + box["width"]),
-                "y_max": round(box["y"] + box["height"]),
-            }
-        }
+    def reports(self, found: FaceDescription) -> bool:
+        return probability(found) >= self.options.det_prob_threshold
+
+    def face(self, found: FaceDescription, photo_size: Size) -> Json:
+        plugins = self.options.plugins
+        box = {"probability": probability(found), **_padded(found.box, photo_size)}
+        face: Json = {"box": box}
         if "landmarks" in plugins:
-            points = details["landmarks"].values()
-            face["landmarks"] = [[round(point["x"]), round(point["y"])] for point in points]
+            face["landmarks"] = [[round(point.x), round(point.y)] for _, point in found.landmarks]
         if "mask" in plugins:
-            face["mask"] = _mask(**details["occlusion"])
+            face["mask"] = _mask(found.occlusion)
         if "pose" in plugins:
-            face["pose"] = {angle: details["quality"][angle] for angle in ("roll", "yaw")}
+            face["pose"] = {"roll": found.quality.roll, "yaw": found.quality.yaw}
         if self.options.status:
             face["execution_time"] = {"total": round((time.perf_counter() - self.began) * 1000, 1)}
         return face
@@ -46,6 +47,17 @@ class Answers:
         return {"plugins_versions": versions} if self.options.status else {}
 
 
-def _mask(kind: str, strength: float) -> Json:
+def _padded(box: Box, photo_size: Size) -> dict[str, int]:
+    width, height = photo_size
+    return {
+        "x_min": max(round(box.x - MARGINS["left"] * box.width), 0),
+        "y_min": max(round(box.y - MARGINS["top"] * box.height), 0),
+        "x_max": min(round(box.x + (1 + MARGINS["right"]) * box.width), width),
+        "y_max": min(round(box.y + (1 + MARGINS["bottom"]) * box.height), height),
+    }
+
+
+def _mask(occlusion: Occlusion) -> Json:
+    kind, strength = occlusion.kind, occlusion.strength
     value = "with_mask" if kind == "mask" else "without_mask"
     return {"probability": round(1 - strength, 3) if kind == "none" else strength, "value": value}

@@ -44,11 +44,16 @@ _FAULTS = {
     Code.MULTIPLE_FACES: Fault.SEVERAL_FACES,
     Code.SUBJECT_NOT_FOUND: Fault.NO_SUBJECT,
     Code.SUBJECT_EXISTS: Fault.SUBJECT_EXISTS,
+    Code.SUBJECT_CONFLICT: Fault.SUBJECT_EXISTS,
+    Code.AMBIGUOUS_SUBJECT: Fault.BAD_VALUE,
     Code.FACE_NOT_FOUND: Fault.NO_IMAGE,
 }
 # In place of messages that point to routes and fields of kedface's own API.
 _MESSAGES = {
     Code.MULTIPLE_FACES: "The photo shows several faces and none dominates. Crop it to one.",
+    Code.SUBJECT_CONFLICT: "A subject of that name exists, and merging the two would lose an "
+    "expiry, an external id or metadata. Merge them in kedface's console.",
+    Code.AMBIGUOUS_SUBJECT: "Several subjects have that name. Rename one in kedface's console.",
     Code.FACE_NOT_FOUND: "There is no image with that id.",
 }
 _OTHER, _SERVICE_FAILED = 0, 41

@@ -9,11 +9,11 @@ from fastapi import Body, Query, Response
 from app.compreface.answers import Json
 from app.compreface.errors import ComprefaceError, Fault
 from app.compreface.requests import Example, ExampleBody
-from app.compreface.routing import Manager, Tenant, new_router
+from app.compreface.routing import ORIGIN, Manager, Tenant, new_router
 from app.errors import Code, ServiceError
-from app.gallery.records import StoredFace
+from app.gallery.records import StoredFace, Subject
 from app.http.deps import ThePools
-from app.service import collections, enrolment, subjects
+from app.service import collections, enrolment, identity, recognition, subjects
 
 LARGEST_PAGE = 10_000
 
@@ -92,11 +92,34 @@ def get_example_image(tenant: Manager, image_id: str) -> Response:
 
 
 def _enrol(tenant: Tenant, asked: Example) -> enrolment.Enrolled:
-    known = tenant.find(asked.subject)
-    name = known.name if known else asked.subject
+    """A face that is not the subject's is stored too, and shows under review: no client can ask."""
     return enrolment.enroll(
-        tenant.service, tenant.caller, asked.file, name, collection=tenant.collection
+        tenant.service,
+        tenant.caller,
+        asked.file,
+        _stored_name(tenant, asked),
+        collection=tenant.collection,
+        force=True,
     )
+
+
+def _stored_name(tenant: Tenant, asked: Example) -> str:
+    """A name in another letter case is the same subject only if more than the name says so."""
+    if tenant.find(asked.subject) is None:
+        for similar in tenant.find_in_any_case(asked.subject):
+            if _is_same_person(tenant, similar, asked.file):
+                return similar.name
+    return asked.subject
+
+
+def _is_same_person(tenant: Tenant, subject: Subject, photo: bytes) -> bool:
+    if subject.face_count == 0:  # these routes let no second subject have the name in any case
+        return subject.origin == ORIGIN
+    claim = identity.SubjectNamed(id=subject.id)
+    found = recognition.verify(
+        tenant.service, tenant.caller, photo, claim, collection=tenant.collection
+    )
+    return found.comparisons[0].match
 
 
 def _example(face: StoredFace) -> Json:

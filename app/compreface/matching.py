@@ -1,16 +1,17 @@
 """The calls that look at a photo and store nothing: recognize, detect and the two verifies."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import TypeVar
 
-from app.compreface.answers import Answers, Json
+from app.compreface.answers import Answers, Json, Size
 from app.compreface.errors import ComprefaceError, Fault
 from app.compreface.requests import OnePhotoBody, RecognitionBody, TwoPhotosBody
 from app.compreface.routing import Matcher, Tenant, new_router
-from app.compreface.scales import least_confidence, similarity
+from app.compreface.scales import similarity
 from app.http.deps import MatchKey, ThePools, TheService
 from app.service import recognition
-from app.service.face_description import FaceDescription
+from app.service.context import Service
 
 T = TypeVar("T")
 
@@ -23,7 +24,7 @@ router = new_router()
 async def recognize(pools: ThePools, tenant: Matcher, asked: RecognitionBody) -> Json:
     """Lists only the subjects that pass, because some clients take the first one unchecked."""
     answers = Answers(asked)
-    found = await pools.matching.run(
+    identify = partial(
         recognition.identify,
         tenant.service,
         tenant.caller,
@@ -31,16 +32,16 @@ async def recognize(pools: ThePools, tenant: Matcher, asked: RecognitionBody) ->
         collection=tenant.collection,
         top_k=min(asked.prediction_count, MOST_PREDICTIONS),
         max_faces=asked.limit or None,
-        min_confidence=least_confidence(asked.det_prob_threshold),
     )
+    found, [size] = await pools.matching.run(_with_sizes, tenant.service, identify, asked.file)
     result = []
-    for one in _some(found.faces):
+    for one in _some([one for one in found.faces if answers.reports(one.face)]):
         subjects = [
             {"subject": match.subject, "similarity": similarity(match.score, found.threshold)}
             for match in one.candidates
             if match.score >= found.threshold
         ]
-        result.append(answers.face(one.face) | {"subjects": subjects})
+        result.append(answers.face(one.face, size) | {"subjects": subjects})
     return {"result": result} | answers.versions(found.model)
 
 
@@ -49,15 +50,15 @@ async def detect(
     pools: ThePools, service: TheService, caller: MatchKey, asked: OnePhotoBody
 ) -> Json:
     answers = Answers(asked)
-    found = await pools.matching.run(
+    find = partial(
         recognition.detect,
         service,
         caller,
         asked.file,
         max_faces=asked.limit or None,
-        min_confidence=least_confidence(asked.det_prob_threshold),
     )
-    result = [answers.face(face) for face in _some(found.faces)]
+    found, [size] = await pools.matching.run(_with_sizes, service, find, asked.file)
+    result = _some([answers.face(face, size) for face in found.faces if answers.reports(face)])
     return {"result": result} | answers.versions(found.model)
 
 
@@ -66,24 +67,30 @@ async def verify_against_example(
     pools: ThePools, tenant: Matcher, asked: OnePhotoBody, image_id: str
 ) -> Json:
     answers = Answers(asked)
-    found = await pools.matching.run(
-        _compare, tenant, asked.file, recognition.EnrolledFace(image_id)
-    )
-    result = [face | {"subject": found.subject} for face in _compared_faces(found, answers)]
+    compare = partial(_compare, tenant, asked.file, recognition.EnrolledFace(image_id))
+    found, [size] = await pools.matching.run(_with_sizes, tenant.service, compare, asked.file)
+    result = [face | {"subject": found.subject} for face in _compared_faces(found, answers, size)]
     return {"result": result} | answers.versions(found.model)
 
 
 @router.post("/verification/verify")
 async def verify_two_photos(pools: ThePools, tenant: Matcher, asked: TwoPhotosBody) -> Json:
-    answers = Answers(asked)
-    source = recognition.ReferencePhoto(asked.source_image)
-    found = await pools.matching.run(_compare, tenant, asked.target_image, source)
+    answers, source, target = Answers(asked), asked.source_image, asked.target_image
+    compare = partial(_compare, tenant, target, recognition.ReferencePhoto(source))
+    found, [source_size, target_size] = await pools.matching.run(
+        _with_sizes, tenant.service, compare, source, target
+    )
     assert found.reference_face is not None
     result = {
-        "source_image_face": answers.face(found.reference_face),
-        "face_matches": _compared_faces(found, answers),
+        "source_image_face": answers.face(found.reference_face, source_size),
+        "face_matches": _compared_faces(found, answers, target_size),
     }
     return {"result": [result | answers.versions(found.model)]}
+
+
+def _with_sizes(service: Service, work: Callable[[], T], *photos: bytes) -> tuple[T, list[Size]]:
+    """The result of a use case, and the sizes of its photos, at whose edges padded boxes end."""
+    return work(), [service.photos.size_of(photo) for photo in photos]
 
 
 def _compare(tenant: Tenant, photo: bytes, claim: recognition.Claim) -> recognition.Verification:
@@ -92,15 +99,10 @@ def _compare(tenant: Tenant, photo: bytes, claim: recognition.Claim) -> recognit
     )
 
 
-def _compared_faces(found: recognition.Verification, answers: Answers) -> list[Json]:
-    least = least_confidence(answers.options.det_prob_threshold)
-    sure = [
-        one
-        for one in found.comparisons
-        if FaceDescription.model_validate(one.face).confidence >= least
-    ]
+def _compared_faces(found: recognition.Verification, answers: Answers, size: Size) -> list[Json]:
+    sure = [one for one in found.comparisons if answers.reports(one.face)]
     return [
-        answers.face(one.face) | {"similarity": similarity(one.score, found.threshold)}
+        answers.face(one.face, size) | {"similarity": similarity(one.score, found.threshold)}
         for one in _some(sure[: answers.options.limit or None])
     ]
 

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, ClassVar
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field, ValidationError, model_validator
 from starlette.datastructures import QueryParams
 
 from app.compreface.errors import ComprefaceError, Fault
@@ -14,7 +14,7 @@ from app.http.schemas import Photo, UploadModel
 class Options(BaseModel):
     limit: int = Field(default=0, ge=0)
     """The most faces to report; 0 for all."""
-    det_prob_threshold: float = Field(default=0, ge=0, le=1)
+    det_prob_threshold: float = Field(default=0.8, ge=0, le=1)
     face_plugins: str = ""
     status: bool = False
 
@@ -49,6 +49,12 @@ class Example(UploadModel):
 
 class Named(BaseModel):
     subject: str
+
+    @model_validator(mode="before")
+    @classmethod
+    def _or_a_bare_name(cls, body: object) -> object:
+        """As the .NET SDK sends it."""
+        return {"subject": body} if isinstance(body, str) else body
 
 
 def _parse(shape: type[UploadModel], fields: dict[str, Any], query: QueryParams) -> UploadModel:

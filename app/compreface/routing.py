@@ -15,9 +15,14 @@ from app.gallery.records import DEFAULT_COLLECTION, Role, Subject
 from app.http.authentication import authenticate, caller_of
 from app.http.problems import as_service_error
 from app.http.state import shared_by
-from app.service import subjects
-from app.service.access import Caller
+from app.service import identity, subjects
+from app.service.access import Caller, enter
 from app.service.context import Service
+from app.service.values import check_name
+
+PREFIX = "/api/v1"
+ORIGIN = "compreface"
+"""The origin of a subject that a client has added by name, with no face."""
 
 
 class _Route(APIRoute):
@@ -44,7 +49,7 @@ class _Route(APIRoute):
 
 
 def new_router(prefix: str = "") -> APIRouter:
-    return APIRouter(prefix=f"/api/v1{prefix}", route_class=_Route, include_in_schema=False)
+    return APIRouter(prefix=PREFIX + prefix, route_class=_Route, include_in_schema=False)
 
 
 @dataclass(frozen=True)
@@ -56,14 +61,18 @@ class Tenant:
     collection: str
 
     def find(self, name: str) -> Subject | None:
-        """CompreFace's names are the same in any letter case."""
-        return subjects.find_subject(
-            self.service, self.caller, name, collection=self.collection, any_case=True
-        )
+        """By its exact name: two people's names or ids may differ in letter case alone."""
+        return subjects.find_subject(self.service, self.caller, name, collection=self.collection)
+
+    def find_in_any_case(self, name: str) -> list[Subject]:
+        """What CompreFace would take for that name. Nothing may be changed on this alone."""
+        with self.service.database.read() as connection:
+            within = enter(connection, self.caller, Role.ENROLL, self.collection)
+            return identity.named(connection, within.id, check_name(name), any_case=True)
 
 
-def _tenant_of(request: Request, role: Role) -> Tenant:
-    caller = caller_of(request, role)
+async def _tenant_of(request: Request, role: Role) -> Tenant:
+    caller = await caller_of(request, role)
     reach = (DEFAULT_COLLECTION,) if caller.collections is None else caller.collections
     if len(reach) != 1:
         raise ComprefaceError(
@@ -75,11 +84,11 @@ def _tenant_of(request: Request, role: Role) -> Tenant:
 
 
 async def _manager(request: Request) -> Tenant:
-    return _tenant_of(request, Role.ENROLL)
+    return await _tenant_of(request, Role.ENROLL)
 
 
 async def _matcher(request: Request) -> Tenant:
-    return _tenant_of(request, Role.MATCH)
+    return await _tenant_of(request, Role.MATCH)
 
 
 Manager = Annotated[Tenant, Depends(_manager)]

@@ -1,10 +1,12 @@
 """kedface's numbers on the scales that CompreFace's clients have their cut-offs for."""
 
+from app.service.face_description import FaceDescription
 from core.scoring.thresholds import rate_of_score
 
 AT_THRESHOLD = 0.9
 BELOW_THRESHOLD = 0.39
 """Double Take shows a name from 0.40 on, and clients' own cut-offs lie between that and 0.99."""
+UNUSABLE_AT_MOST = 0.5
 DECIMALS = 5
 
 
@@ -19,10 +21,12 @@ def similarity(score: float, threshold: float) -> float:
     return round(1 - (1 - AT_THRESHOLD) * float(rarity**0.25), DECIMALS)
 
 
-def probability(confidence: float) -> float:
-    """CompreFace's detectors give a clear face 0.999 where ours give 0.9."""
-    return round(1 - (1 - confidence) ** 3, DECIMALS)
+def probability(face: FaceDescription) -> float:
+    """CompreFace's detectors give a clear face 0.999 where ours give 0.9.
 
-
-def least_confidence(det_prob_threshold: float) -> float:
-    return 1 - float((1 - det_prob_threshold) ** (1 / 3))
+    Ours are nearly as sure of some flowers and patterns, which the model then finds unusable. What
+    is unusable stays below every usual cut-off.
+    """
+    if face.quality.problem:
+        return round(UNUSABLE_AT_MOST * face.confidence, DECIMALS)
+    return round(1 - (1 - face.confidence) ** 3, DECIMALS)

@@ -3,7 +3,7 @@
 from app.compreface.answers import Json
 from app.compreface.errors import ComprefaceError, Fault
 from app.compreface.requests import Named
-from app.compreface.routing import Manager, Tenant, new_router
+from app.compreface.routing import ORIGIN, Manager, Tenant, new_router
 from app.gallery.records import Subject
 from app.service import subjects
 
@@ -11,7 +11,6 @@ router = new_router("/recognition/subjects")
 
 
 @router.get("")
-@router.get("/")
 def list_names(tenant: Manager) -> Json:
     names: list[str] = []
     cursor = None
@@ -25,19 +24,18 @@ def list_names(tenant: Manager) -> Json:
 
 
 @router.post("", status_code=201)
-@router.post("/", status_code=201)
 def add_subject(tenant: Manager, body: Named) -> Json:
-    if tenant.find(body.subject):
+    if tenant.find_in_any_case(body.subject):
         raise ComprefaceError(Fault.SUBJECT_EXISTS, "A subject of that name exists already.")
     made = subjects.create_subject(
-        tenant.service, tenant.caller, body.subject, collection=tenant.collection
+        tenant.service, tenant.caller, body.subject, collection=tenant.collection, origin=ORIGIN
     )
     return {"subject": made.name}
 
 
 @router.put("/{name:path}")
 def rename_subject(tenant: Manager, name: str, body: Named) -> Json:
-    """Onto a name that is taken, it merges the two subjects."""
+    """Onto a name that is taken, it merges the two subjects, unless that would lose a value."""
     subject, taken = _existing(tenant, name), tenant.find(body.subject)
     if taken and taken.id != subject.id:
         after = subjects.merge_subjects(tenant.service, tenant.caller, subject.id, taken.id)
@@ -70,4 +68,4 @@ def delete_subject(tenant: Manager, name: str) -> Json:
 def _existing(tenant: Tenant, name: str) -> Subject:
     if subject := tenant.find(name):
         return subject
-    raise ComprefaceError(Fault.NO_SUBJECT, "There is no subject of that name.")
+    raise ComprefaceError(Fault.NO_SUBJECT, "There is no subject of that name. Letter case counts.")

@@ -5,11 +5,12 @@ import os
 import sqlite3
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from sqlalchemy import URL, Connection, create_engine, event, exc, make_url
 
@@ -19,8 +20,12 @@ from app.logs import fields, log
 from app.settings import Settings
 from core.errors import KedfaceError
 
+T = TypeVar("T")
+
 LOCK_SECONDS = 15
 """How long a writer waits for another."""
+BRIEF_SECONDS = 0.1
+"""How long a writer waits whose change can be done without."""
 SCRUB_SECONDS = 3
 _OUTAGES = (exc.OperationalError, exc.InterfaceError, exc.InternalError, exc.TimeoutError)
 _POSTGRES_DEFAULTS = {
@@ -30,6 +35,9 @@ _POSTGRES_DEFAULTS = {
     "keepalives_idle": "10",
     "tcp_user_timeout": "10000",
 }
+
+commit_check: ContextVar[Callable[[Connection], None]] = ContextVar("commit_check")
+"""Runs last in each `write` of this context, under its locks, and undoes it by raising."""
 
 
 def database_url(settings: Settings) -> URL:
@@ -57,6 +65,13 @@ def note_erasure(connection: Connection) -> None:
     connection.info["erased"] = True
 
 
+def run_commit_check(connection: Connection) -> None:
+    """Once in a transaction. Call it early, under the locks, if the change itself would fail it."""
+    if not connection.info.get("checked") and (check := commit_check.get(None)):
+        check(connection)
+    connection.info["checked"] = True
+
+
 class Database:
     """Connections autocommit, so that a read is one round trip. `write` opens a transaction."""
 
@@ -72,8 +87,12 @@ class Database:
             max_overflow=threads + 8,
             pool_timeout=LOCK_SECONDS,
             pool_use_lifo=True,
+            # A prepared statement belongs to one session, and PgBouncer moves us between sessions.
+            connect_args={} if self.sqlite_file else {"prepare_threshold": None},
         )
-        self._writer = threading.Lock()
+        # Writers queue here. SQLite would have them sleep and poll, and on Postgres those who wait
+        # for a lock would hold all of the pool's connections.
+        self._writers = threading.Semaphore(1 if self.sqlite_file else threads + 2)
         self._scrub_due = self.sqlite_file is not None  # a crash may have come before the last one
         if self.sqlite_file:
             _create_privately(self.sqlite_file)
@@ -93,22 +112,43 @@ class Database:
     def write(self) -> Iterator[Connection]:
         """A transaction that is on disk when the block ends, or else undone."""
         with self._turn_to_write(), self.read() as connection:
-            connection.info.pop("erased", None)
-            connection.exec_driver_sql(
-                "BEGIN IMMEDIATE"
-                if self.sqlite_file
-                else f"BEGIN ISOLATION LEVEL READ COMMITTED; "
-                f"SET LOCAL lock_timeout = '{LOCK_SECONDS}s'; "
-                "SET LOCAL idle_in_transaction_session_timeout = '60s'"
-            )
+            connection.info.update(erased=False, checked=False)
+            self._begin_write(connection, LOCK_SECONDS)
             yield connection
+            run_commit_check(connection)
             connection.exec_driver_sql("COMMIT")  # as a statement, so that a failure rolls back
-            erased = connection.info.pop("erased", False) and self.sqlite_file is not None
+            erased = connection.info["erased"] and self.sqlite_file is not None
             self._scrub_due |= erased
         if erased:
             deadline = time.monotonic() + SCRUB_SECONDS
             while not self._scrub() and time.monotonic() < deadline:
                 time.sleep(0.02)
+
+    def write_unless_busy(self, change: Callable[[Connection], T]) -> T | None:
+        """What `change` gives, or None at once if another writer or an outage is in its way."""
+        if not self._writers.acquire(timeout=BRIEF_SECONDS):
+            return None
+        try:
+            with self._engine.connect() as connection:
+                self._begin_write(connection, BRIEF_SECONDS)
+                result = change(connection)
+                connection.exec_driver_sql("COMMIT")
+                return result
+        except _OUTAGES:
+            return None
+        finally:
+            self._writers.release()
+
+    def _begin_write(self, connection: Connection, lock_seconds: float) -> None:
+        if self.sqlite_file:
+            with _sqlite_waiting(connection, lock_seconds):
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+        else:
+            connection.exec_driver_sql(
+                "BEGIN ISOLATION LEVEL READ COMMITTED; "
+                f"SET LOCAL lock_timeout = '{lock_seconds * 1000:.0f}ms'; "
+                "SET LOCAL idle_in_transaction_session_timeout = '60s'"
+            )
 
     @contextmanager
     def snapshot(self) -> Iterator[Connection]:
@@ -127,26 +167,19 @@ class Database:
     def _scrub(self) -> bool:
         """Empty SQLite's write-ahead log, which holds pages as they were before a deletion."""
         with suppress(ServiceError), self._turn_to_write(), self.read() as connection:
-            connection.exec_driver_sql("PRAGMA busy_timeout = 200")
-            try:
+            with _sqlite_waiting(connection, 0.2):
                 busy = connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
-            finally:
-                connection.exec_driver_sql(f"PRAGMA busy_timeout = {LOCK_SECONDS * 1000}")
             self._scrub_due = bool(busy)
         return not self._scrub_due
 
     @contextmanager
     def _turn_to_write(self) -> Iterator[None]:
-        """Writers to SQLite queue here, since SQLite itself would have them sleep and poll."""
-        if not self.sqlite_file:
-            yield
-            return
-        if not self._writer.acquire(timeout=LOCK_SECONDS):
+        if not self._writers.acquire(timeout=LOCK_SECONDS):
             raise _unavailable("another writer holds it")
         try:
             yield
         finally:
-            self._writer.release()
+            self._writers.release()
 
     def close(self) -> None:
         self._engine.dispose()
@@ -160,6 +193,16 @@ def _unavailable(cause: str) -> ServiceError:
         "the service's log has the cause.",
         retry_after=2,
     )
+
+
+@contextmanager
+def _sqlite_waiting(connection: Connection, seconds: float) -> Iterator[None]:
+    """Within the block, SQLite waits this long for another process's lock."""
+    connection.exec_driver_sql(f"PRAGMA busy_timeout = {seconds * 1000:.0f}")
+    try:
+        yield
+    finally:
+        connection.exec_driver_sql(f"PRAGMA busy_timeout = {LOCK_SECONDS * 1000}")
 
 
 def _create_privately(path: Path) -> None:

@@ -11,6 +11,7 @@ from app.gallery.tables import keys
 
 _COLUMNS = columns_of(Key, keys)
 _ALL = select(*_COLUMNS)
+_BY_ID = _ALL.where(keys.c.id == bindparam("id"))
 _BY_HASH = _ALL.where(keys.c.hash == bindparam("hash"))
 
 
@@ -24,7 +25,7 @@ def every(connection: Connection) -> list[Key]:
 
 
 def find(connection: Connection, key_id: str) -> Key | None:
-    row = connection.execute(_ALL.where(keys.c.id == key_id)).first() if is_id(key_id) else None
+    row = connection.execute(_BY_ID, {"id": key_id}).first() if is_id(key_id) else None
     return Key(*row) if row else None
 
 
@@ -47,6 +48,11 @@ def change(connection: Connection, key_id: str, **values: Any) -> None:
 def remove_from_settings(connection: Connection) -> None:
     """A revoked key is kept, so that it stays revoked if it is ever set again."""
     connection.execute(delete(keys).where(keys.c.from_settings, keys.c.revoked_at.is_(None)))
+
+
+def note_use(connection: Connection, key_id: str) -> bool:
+    statement = update(keys).where(keys.c.id == key_id).values(last_used_at=now())
+    return connection.execute(statement).rowcount == 1
 
 
 def pay(connection: Connection, key_id: str, at: float, cost: float, credit: float) -> bool:

@@ -1,90 +1,125 @@
-"""Bounds on the requests with photos that a process holds at once: their number and their bytes."""
+"""Bounds on the requests with photos that a process holds: their number and their bytes.
+
+Both are shared out between clients, so that no client can use up either.
+"""
 
 import asyncio
-from collections import deque
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+import math
+from collections import Counter
+from collections.abc import AsyncIterator, Hashable, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from dataclasses import dataclass
 from typing import Any
 
 from fastapi import Request
 
 from app.errors import Code, ServiceError
-from app.http.uploads import BodyLimit, read_fields
+from app.http.body_limits import LimitedBody
+from app.http.uploads import read_fields
 from app.service.context import Service
 from app.service.photos import too_large
 from app.settings import MEGABYTE
 
 FIELD_BYTES = 100_000
 """Room in a body for what is not a photo."""
+MOST_EXEMPT = 3
+"""The most bodies that may be read past the memory budget at once."""
 
 
-class _UploadBudget:
-    """Bytes of bodies in memory. Those that wait their turn stay in the sender's socket."""
+class QueuePlaces:
+    """A full queue still admits a client who holds less than an equal share of it."""
 
     def __init__(self, total: int) -> None:
-        self.total = self._free = total
-        self._line: deque[tuple[int, asyncio.Future[None]]] = deque()
+        self._total = total
+        self._held: Counter[Hashable] = Counter()
 
-    async def take(self, amount: int) -> None:
-        turn = asyncio.get_running_loop().create_future()
-        self._line.append((amount, turn))
-        self.give_back(0)
+    @contextmanager
+    def hold(self, client: Hashable) -> Iterator[None]:
+        share = math.ceil(self._total / len({client, *self._held}))
+        if self._held.total() >= self._total and self._held[client] >= share:
+            raise ServiceError(
+                Code.OVERLOADED, "Too many photos are waiting. Try again shortly.", retry_after=1
+            )
+        self._held[client] += 1
         try:
-            await turn
-        except asyncio.CancelledError:
-            self.give_back(0 if turn.cancelled() else amount)
-            raise
+            yield
+        finally:
+            self._held -= Counter([client])  # which drops a count of zero
 
-    def give_back(self, amount: int) -> None:
-        self._free += amount
-        while self._line and (self._line[0][1].cancelled() or self._line[0][0] <= self._free):
-            wanted, turn = self._line.popleft()
-            if not turn.cancelled():
-                self._free -= wanted
-                turn.set_result(None)
+
+@dataclass(eq=False)
+class Upload:
+    client: Hashable
+    counted: int = 0
+
+
+class UploadMemory:
+    """Counts bodies as their bytes arrive, so that an upload that stalls holds only what it sent.
+
+    A client may hold no more than it leaves free, which is half of the budget when it is alone.
+    Past that, its bodies wait in their sockets, except one at a time, which is exempt: bodies that
+    are all half read would otherwise wait for each other for ever.
+    """
+
+    def __init__(self, total: int) -> None:
+        self._free = total
+        self._held: Counter[Hashable] = Counter()
+        self._exempt: dict[Hashable, Upload] = {}
+        self._freed = asyncio.Event()
+
+    @contextmanager
+    def open(self, client: Hashable) -> Iterator[Upload]:
+        upload = Upload(client)
+        try:
+            yield upload
+        finally:
+            self._count(upload, -upload.counted)
+            if self._exempt.get(client) is upload:
+                del self._exempt[client]
+            self._freed.set()
+            self._freed.clear()
+
+    async def take(self, upload: Upload, amount: int) -> None:
+        client = upload.client
+        while amount and self._exempt.get(client) is not upload:
+            if self._held[client] + amount <= self._free - amount:
+                self._count(upload, amount)
+                return
+            if client not in self._exempt and len(self._exempt) < MOST_EXEMPT:
+                self._exempt[client] = upload
+            else:
+                await self._freed.wait()
+
+    def _count(self, upload: Upload, amount: int) -> None:
+        upload.counted += amount
+        self._held[upload.client] += amount
+        self._free -= amount
 
 
 class Admission:
     def __init__(self, service: Service) -> None:
-        settings = service.settings
-        self.service = service
-        self._uploads = _UploadBudget(settings.upload_memory_mb * MEGABYTE)
-        self._places = settings.threads + settings.queue_size
+        self._settings, self._admitted = service.settings, service.metrics.queue
+        self._places = QueuePlaces(self._settings.threads + self._settings.queue_size)
+        self._memory = UploadMemory(self._settings.upload_memory_mb * MEGABYTE)
 
     @asynccontextmanager
-    async def admit(self, request: Request, photos: int = 1) -> AsyncIterator[dict[str, Any]]:
-        """A place in the queue, and the body's fields: bytes from a form, values from JSON."""
-        settings = self.service.settings
-        encoding = 1.4 if "json" in request.headers.get("content-type", "") else 1  # base64
-        limit = int(photos * settings.max_upload_bytes * encoding) + FIELD_BYTES
-        body: BodyLimit = request.state.body_limit
-        body.allow(limit, too_large(settings))
-        if self._places == 0:
-            raise ServiceError(
-                Code.OVERLOADED, "Too many photos are waiting. Try again shortly.", retry_after=1
-            )
-        self._places -= 1
-        self.service.metrics.queue.inc()
-        held = 0
-        try:
-            wanted = min(limit if body.declared is None else body.declared, self._uploads.total)
-            await self._uploads.take(wanted)
-            held = wanted
-            fields = await self._read(request)
-            spare = max(held - body.received, 0)
-            self._uploads.give_back(spare)
-            held -= spare
-            yield fields
-        finally:
-            self._uploads.give_back(held)
-            self._places += 1
-            self.service.metrics.queue.dec()
+    async def admit(self, request: Request, photos: int) -> AsyncIterator[dict[str, Any]]:
+        """Holds a place in the queue and the body's memory, and gives the body's fields."""
+        content_type = request.headers.get("content-type", "")
+        encoding = 1.4 if "json" in content_type else 1  # base64
+        limit = int(photos * self._settings.max_upload_bytes * encoding) + FIELD_BYTES
+        body: LimitedBody = request.state.body
+        body.allow(limit, too_large(self._settings))
+        # A key's enrolments count apart from its matches, since they may wait for an import.
+        client = (request.state.caller.key_id, request.state.needed_role)
+        with (
+            self._places.hold(client),
+            self._admitted.track_inprogress(),
+            self._memory.open(client) as upload,
+        ):
+            yield await read_fields(content_type, self._chunks(request, upload))
 
-    async def _read(self, request: Request) -> dict[str, Any]:
-        seconds = self.service.settings.upload_seconds
-        try:
-            async with asyncio.timeout(seconds):
-                return await read_fields(request)
-        except TimeoutError:
-            detail = f"The upload took more than {seconds:g} seconds. Send a smaller photo."
-            raise ServiceError(Code.UPLOAD_TIMEOUT, detail) from None
+    async def _chunks(self, request: Request, upload: Upload) -> AsyncIterator[bytes]:
+        async for chunk in request.stream():
+            await self._memory.take(upload, len(chunk))
+            yield chunk

@@ -1,29 +1,37 @@
-"""From a request's key to its caller. Nothing of the body is read."""
+"""From a request's key to its caller."""
 
 from fastapi import Request
 
+from app.gallery.database import commit_check
 from app.gallery.records import Role
 from app.http.state import shared_by
 from app.service import access
-from app.service.access import Caller
+from app.service.access import Caller, KeyCheck
 
 KEY_SECONDS = 10
 
 
 async def authenticate(request: Request) -> None:
+    """Reads nothing of the body. Each write of the request then checks the key again."""
     shared = shared_by(request)
     service, pools = shared.service, shared.pools
     scheme, _, token = request.headers.get("authorization", "").partition(" ")
     secret = token.strip() if scheme.lower() == "bearer" else request.headers.get("x-api-key")
     key = await pools.key_checks.run_within(KEY_SECONDS, access.authenticate, service, secret)
-    request.state.caller = Caller.of(key, request.state.request_id)
-    if rate := key.rate_limit or service.settings.rate_limit:
-        await pools.rate_limits.run_within(KEY_SECONDS, access.charge, service, key, rate)
+    caller = request.state.caller = Caller.of(key, request.state.request_id)
+    if service.key_usage.is_due(key):
+        await pools.key_usage.run_within(KEY_SECONDS, service.key_usage.record, key)
+    check = request.state.key_check = KeyCheck(caller)
+    commit_check.set(check.before_commit)
 
 
-def caller_of(request: Request, role: Role | None = None) -> Caller:
+async def caller_of(request: Request, role: Role | None = None) -> Caller:
     """The authenticated caller. The use cases check roles too, but only after the body is read."""
-    caller: Caller = request.state.caller
+    check: KeyCheck = request.state.key_check
+    request.state.needed_role = role
     if role:
-        caller.require(role)
-    return caller
+        check.caller.require(role)
+    if request.state.body.received:  # FastAPI has read a JSON body, however long that took
+        shared = shared_by(request)
+        await shared.pools.key_checks.run_within(KEY_SECONDS, check.before_answer, shared.service)
+    return check.caller

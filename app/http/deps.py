@@ -7,7 +7,7 @@ from fastapi import Depends, Query, Request
 
 from app.gallery.records import Role
 from app.http.authentication import caller_of
-from app.http.pools import Pools
+from app.http.photo_work import PhotoPools, PhotoWork
 from app.http.state import shared_by
 from app.service.access import Caller
 from app.service.context import Service
@@ -17,25 +17,26 @@ async def _service(request: Request) -> Service:
     return shared_by(request).service
 
 
-async def _pools(request: Request) -> Pools:
-    return shared_by(request).pools
+async def _pools(request: Request) -> PhotoPools:
+    pools = shared_by(request).pools
+    return PhotoPools(PhotoWork(request, pools.matching), PhotoWork(request, pools.enrolling))
 
 
 def _with_role(role: Role | None) -> Callable[[Request], Awaitable[Caller]]:
     async def caller(request: Request) -> Caller:
-        return caller_of(request, role)
+        return await caller_of(request, role)
 
     return caller
 
 
 async def _unlimited(request: Request) -> Caller:
-    caller = caller_of(request)
+    caller = await caller_of(request)
     caller.require_unlimited()
     return caller
 
 
 TheService = Annotated[Service, Depends(_service)]
-ThePools = Annotated[Pools, Depends(_pools)]
+ThePools = Annotated[PhotoPools, Depends(_pools)]
 AnyKey = Annotated[Caller, Depends(_with_role(None))]
 MatchKey = Annotated[Caller, Depends(_with_role(Role.MATCH))]
 EnrollKey = Annotated[Caller, Depends(_with_role(Role.ENROLL))]

@@ -1,19 +1,21 @@
-"""The one middleware: a request's id, its key, the limit on its body, its log line and metric."""
+"""The one middleware: a request's id, its key, the limits on its body, its log line and metric."""
 
 import logging
 import os
 import re
 import time
+from http import HTTPStatus
 
 from starlette.requests import ClientDisconnect, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app.errors import Code, ServiceError
 from app.http.authentication import authenticate
+from app.http.body_limits import LimitedBody
 from app.http.problems import problem_response
-from app.http.uploads import BodyLimit
 from app.logs import fields, log
-from app.metrics import Metrics
+from app.service.abandonment import AbandonedError
+from app.service.context import Service
 
 HEALTH_PATHS = ("/healthz", "/readyz")
 CLIENT_LEFT = 499
@@ -22,9 +24,10 @@ _REQUEST_ID = re.compile(r"[A-Za-z0-9._:-]{1,64}")
 
 
 class RequestMiddleware:
-    def __init__(self, app: ASGIApp, metrics: Metrics, keyed_paths: tuple[str, ...]) -> None:
+    def __init__(self, app: ASGIApp, service: Service, keyed_paths: tuple[str, ...]) -> None:
         self._app = app
-        self._metrics = metrics
+        self._metrics = service.metrics
+        self._body_seconds = service.settings.upload_seconds
         self._keyed_paths = keyed_paths
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -36,21 +39,21 @@ class RequestMiddleware:
         state = request.state
         offered = request.headers.get("x-request-id", "")
         state.request_id = offered if _REQUEST_ID.fullmatch(offered) else os.urandom(8).hex()
-        state.body_limit = BodyLimit(receive, request.headers.get("content-length"))
+        state.body = LimitedBody(receive, request.headers.get("content-length"), self._body_seconds)
         status = CLIENT_LEFT
 
         async def stamped(message: Message) -> None:
             nonlocal status
             if message["type"] == "http.response.start":
                 status = message["status"]
-                message["headers"] = _with_defaults(message["headers"], state.request_id, scope)
+                message["headers"] = _with_defaults(message["headers"], status, scope)
             await send(message)
 
         try:
             if scope["path"].startswith(self._keyed_paths):
                 await authenticate(request)
-            await self._app(scope, state.body_limit, stamped)
-        except ClientDisconnect:
+            await self._app(scope, state.body, stamped)
+        except (ClientDisconnect, AbandonedError):
             pass
         except Exception as error:
             refusal = error if isinstance(error, ServiceError) else _unexpected(state.request_id)
@@ -80,11 +83,14 @@ class RequestMiddleware:
 
 
 def _with_defaults(
-    headers: list[tuple[bytes, bytes]], request_id: str, scope: Scope
+    headers: list[tuple[bytes, bytes]], status: int, scope: Scope
 ) -> list[tuple[bytes, bytes]]:
+    request_id = scope["state"]["request_id"]
     defaults = {b"x-request-id": request_id.encode(), b"x-content-type-options": b"nosniff"}
     if "caller" in scope["state"]:
         defaults[b"cache-control"] = b"no-store"
+    if status == HTTPStatus.REQUEST_TIMEOUT:  # or the sender could go on trickling its body
+        defaults[b"connection"] = b"close"
     given = {name for name, _ in headers}
     return [*headers, *(header for header in defaults.items() if header[0] not in given)]
 

@@ -1,39 +1,29 @@
 """Threads for blocking work. The event loop only moves bytes, so it answers under any load."""
 
 import asyncio
-import time
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from typing import ParamSpec, TypeVar
+import itertools
+import threading
+from collections import Counter, deque
+from collections.abc import Callable, Hashable
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, TypeVar
 
 from app.errors import Code, ServiceError
-from app.service.context import Service
 
-P = ParamSpec("P")
 T = TypeVar("T")
 
 
 class Pool:
-    def __init__(
-        self, name: str, size: int, observe_wait: Callable[[float], None] | None = None
-    ) -> None:
+    """First come, first served, for short questions to the database."""
+
+    def __init__(self, name: str, size: int) -> None:
         self._threads = ThreadPoolExecutor(size, name)
-        self._observe_wait = observe_wait
-
-    async def run(self, work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
-        def timed() -> T:
-            if self._observe_wait:
-                self._observe_wait(time.perf_counter() - queued_at)
-            return work(*args, **kwargs)
-
-        queued_at = time.perf_counter()
-        return await asyncio.get_running_loop().run_in_executor(self._threads, timed)
 
     async def run_within(self, seconds: float, work: Callable[..., T], *args: object) -> T:
         """A database that hangs gets a 503 as one that is down does, and no backlog builds up."""
         try:
             async with asyncio.timeout(seconds):
-                return await self.run(work, *args)
+                return await asyncio.get_running_loop().run_in_executor(self._threads, work, *args)
         except TimeoutError:
             detail = "The database is slow to answer, or a model is loading. Try again shortly."
             raise ServiceError(Code.DATABASE_UNAVAILABLE, detail, retry_after=2) from None
@@ -42,17 +32,68 @@ class Pool:
         self._threads.shutdown(cancel_futures=True)
 
 
+class FairPool:
+    """A free thread serves the client with the fewest jobs running, and clients take turns.
+
+    So one client's backlog delays another's job by no more than the jobs that have begun.
+    """
+
+    def __init__(self, name: str, size: int) -> None:
+        self._threads = ThreadPoolExecutor(size, name)
+        self._lock = threading.Lock()
+        self._waiting: dict[Hashable, deque[tuple[Future[Any], Callable[[], Any]]]] = {}
+        self._running: Counter[Hashable] = Counter()
+        self._last_turn: Counter[Hashable] = Counter()
+        self._turns = itertools.count(1)
+
+    def submit(self, client: Hashable, job: Callable[[], T]) -> Future[T]:
+        future: Future[T] = Future()
+        with self._lock:
+            self._waiting.setdefault(client, deque()).append((future, job))
+        future.add_done_callback(lambda _: self._withdraw(client, future))
+        self._threads.submit(self._run_next)
+        return future
+
+    def _withdraw(self, client: Hashable, future: Future[Any]) -> None:
+        """A cancelled job leaves the line at once, and with it the photo that it holds."""
+        if future.cancelled():
+            with self._lock:
+                line = self._waiting.pop(client, ())
+                if rest := deque(entry for entry in line if entry[0] is not future):
+                    self._waiting[client] = rest
+
+    def _run_next(self) -> None:
+        with self._lock:
+            if not self._waiting:
+                return
+            client = min(self._waiting, key=lambda one: (self._running[one], self._last_turn[one]))
+            future, job = self._waiting[client].popleft()
+            if not self._waiting[client]:
+                del self._waiting[client]
+            self._running[client] += 1
+            self._last_turn[client] = next(self._turns)
+        try:
+            if future.set_running_or_notify_cancel():
+                future.set_result(job())
+        except BaseException as error:
+            future.set_exception(error)
+        finally:
+            del future, job  # or the error's traceback would hold the photo in a cycle
+            with self._lock:
+                self._running[client] -= 1
+
+    def close(self) -> None:
+        self._threads.shutdown(cancel_futures=True)
+
+
 class Pools:
     """A pool for each kind of work, so that writers who wait for an import hold up no match."""
 
-    def __init__(self, service: Service) -> None:
-        threads, observe_wait = service.settings.threads, service.metrics.stages["queue"].observe
-        self.matching = Pool("match", threads, observe_wait)
-        """For use cases that read a photo and write nothing."""
-        self.enrolling = Pool("enrol", threads + 1, observe_wait)
-        """For use cases that read a photo and then write."""
+    def __init__(self, threads: int) -> None:
+        self.matching = FairPool("match", threads)
+        self.enrolling = FairPool("enrol", threads + 1)
         self.key_checks = Pool("key", 4)
-        self.rate_limits = Pool("rate", 4)
+        self.key_usage = Pool("usage", 4)
         self.health = Pool("health", 1)
 
     def close(self) -> None:

@@ -3,7 +3,7 @@
 import base64
 from typing import Annotated, ClassVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema
+from pydantic import BaseModel, BeforeValidator, ConfigDict, WithJsonSchema
 
 
 class Answer(BaseModel):
@@ -15,23 +15,18 @@ class RequestModel(BaseModel):
     model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
 
 
-class Box(Answer):
-    """In pixels of the photo as a viewer shows it."""
-
-    x: float = Field(examples=[168.4])
-    y: float = Field(examples=[104.9])
-    width: float = Field(examples=[186.2])
-    height: float = Field(examples=[231.7])
-
-
 def photo_bytes(value: object) -> object:
-    """The bytes of a form's file, or of JSON's base64, bare or as a `data:` URL."""
+    """The bytes of a form's file, or of JSON's base64.
+
+    That may be standard or URL-safe, padded or not, and bare or a `data:` URL.
+    """
     if not isinstance(value, str):
         return value
     if value.startswith("data:"):
         value = value.partition(",")[2]
+    digits = "".join(value.split()).replace("-", "+").replace("_", "/")
     try:
-        return base64.b64decode("".join(value.split()), validate=True)
+        return base64.b64decode(digits + "=" * (-len(digits) % 4), validate=True)
     except ValueError:
         raise ValueError("send the photo's bytes in base64; kedface fetches no URL") from None
 

@@ -1,43 +1,16 @@
 """Request bodies, held in memory only: the framework's own form parser spools photos to disk."""
 
+from collections.abc import AsyncIterator
 from typing import Any
 
-from fastapi import Request
 from pydantic_core import from_json
 from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import MultipartParser, parse_options_header
-from starlette.types import Message, Receive
 
 from app.errors import Code, ServiceError, invalid
 
-JSON_BYTES = 1_000_000
+MOST_JSON_VALUES = 100_000
 MOST_PARTS = 32
-
-
-class BodyLimit:
-    """An ASGI `receive` that refuses a body by its declared size, or else as it grows."""
-
-    def __init__(self, receive: Receive, content_length: str | None) -> None:
-        self._receive = receive
-        self.declared = int(content_length) if content_length else None
-        self.received = 0
-        self._limit = JSON_BYTES
-        self._detail = f"This route takes a body of at most {JSON_BYTES} bytes."
-
-    def allow(self, limit: int, refusal: ServiceError) -> None:
-        self._limit, self._detail = limit, str(refusal)
-        self._check()
-
-    async def __call__(self) -> Message:
-        self._check()
-        message = await self._receive()
-        self.received += len(message.get("body", b""))
-        self._check()
-        return message
-
-    def _check(self) -> None:
-        if max(self.declared or 0, self.received) > self._limit:
-            raise ServiceError(Code.TOO_LARGE, self._detail)
 
 
 class _Form:
@@ -81,13 +54,14 @@ class _Form:
         self._headers, self._chunks = {}, []
 
 
-async def read_fields(request: Request) -> dict[str, Any]:
-    kind, options = parse_options_header(request.headers.get("content-type"))
+async def read_fields(content_type: str, chunks: AsyncIterator[bytes]) -> dict[str, Any]:
+    """A body's fields: bytes from a form, values from JSON."""
+    kind, options = parse_options_header(content_type)
     match kind.lower():
         case b"multipart/form-data" if boundary := options.get(b"boundary"):
-            return await _read_form(request, boundary)
+            return await _read_form(chunks, boundary)
         case b"application/json":
-            return await _read_json(request)
+            return await _read_json(chunks)
     raise ServiceError(
         Code.INVALID_REQUEST,
         "Send multipart/form-data with its boundary (curl -F image=@photo.jpg), "
@@ -95,11 +69,11 @@ async def read_fields(request: Request) -> dict[str, Any]:
     )
 
 
-async def _read_form(request: Request, boundary: bytes) -> dict[str, bytes]:
+async def _read_form(chunks: AsyncIterator[bytes], boundary: bytes) -> dict[str, bytes]:
     form = _Form()
     try:
         parser = form.parser(boundary)
-        async for chunk in request.stream():
+        async for chunk in chunks:
             parser.write(chunk)
     except FormParserError:
         form.complete = False
@@ -108,12 +82,12 @@ async def _read_form(request: Request, boundary: bytes) -> dict[str, bytes]:
     return form.fields
 
 
-async def _read_json(request: Request) -> dict[str, Any]:
+async def _read_json(chunks: AsyncIterator[bytes]) -> dict[str, Any]:
     body = bytearray()
-    async for chunk in request.stream():
+    async for chunk in chunks:
         body += chunk
     # A value costs far more memory parsed than written, and a photo is a single one.
-    if body.count(b",") + body.count(b"[") + body.count(b"{") > JSON_BYTES // 10:
+    if body.count(b",") + body.count(b"[") + body.count(b"{") > MOST_JSON_VALUES:
         raise ServiceError(Code.TOO_LARGE, "The JSON has too many values. Send photos in base64.")
     try:
         fields = from_json(body.removeprefix(b"\xef\xbb\xbf"), cache_strings=False)

@@ -1,8 +1,6 @@
 """Who is calling, and what they may reach."""
 
-import math
 from dataclasses import dataclass
-from time import time as seconds_now
 
 from sqlalchemy import Connection
 
@@ -82,6 +80,10 @@ def authenticate(service: Service, secret: str | None) -> Key:
         )
     with service.database.read() as connection:
         key = keys.find_by_secret(connection, secret)
+    return _in_force(key)
+
+
+def _in_force(key: Key | None) -> Key:
     if key is None or key.revoked_at:
         raise ServiceError(
             Code.UNAUTHORIZED,
@@ -90,20 +92,29 @@ def authenticate(service: Service, secret: str | None) -> Key:
     return key
 
 
-def charge(service: Service, key: Key, per_minute: int) -> None:
-    """A leaky bucket one minute deep, kept in the key's row so that replicas share it."""
-    at, cost = seconds_now(), 60 / per_minute
-    credit = 60 - cost
-    if key.paid_until <= at + credit:
-        with service.database.write() as connection:
-            if keys.pay(connection, key.id, at, cost, credit):
-                return
-    wait = max(1, math.ceil(key.paid_until - credit - at))
-    raise ServiceError(
-        Code.RATE_LIMITED,
-        f"This key may make {per_minute} requests a minute. Try again in {wait} s.",
-        retry_after=wait,
-    )
+class KeyCheck:
+    """Checks a request's key again once its work is done, which may be minutes after its head."""
+
+    def __init__(self, caller: Caller) -> None:
+        self.caller = caller
+        self._has_written = False
+
+    def before_commit(self, connection: Connection) -> None:
+        self._check(connection)
+        self._has_written = True
+
+    def before_answer(self, service: Service) -> None:
+        if not self._has_written:  # a change that stands is reported
+            with service.database.read() as connection:
+                self._check(connection)
+
+    def _check(self, connection: Connection) -> None:
+        key = _in_force(keys.find(connection, self.caller.key_id or ""))
+        if Caller.of(key, self.caller.request_id) != self.caller:
+            # A new collection may have taken the name of the one that the key reached.
+            raise ServiceError(
+                Code.FORBIDDEN, "One of this key's collections was deleted during the request."
+            )
 
 
 def no_collection() -> ServiceError:

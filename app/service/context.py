@@ -16,6 +16,7 @@ from app.gallery.schema import migrate
 from app.metrics import Metrics
 from app.service.audit_buffer import AuditBuffer
 from app.service.engines import Engines
+from app.service.key_usage import KeyUsage
 from app.service.photos import Photos
 from app.settings import Settings
 from core.errors import KedfaceError
@@ -36,12 +37,9 @@ class Service:
     index: Index
     photos: Photos
     audit_buffer: AuditBuffer
+    key_usage: KeyUsage
     metrics: Metrics
     recent: RecentFaces = field(default_factory=RecentFaces)
-
-    @property
-    def trail(self) -> AuditBuffer:
-        return self.audit_buffer
 
     def refresh_index(self, connection: Connection) -> None:
         if model := models.find(connection, "active"):
@@ -66,7 +64,8 @@ def open_service(settings: Settings) -> Service:
         raise
     engines, metrics = Engines(settings, database), Metrics()
     photos = Photos(settings, metrics)
-    return Service(settings, database, engines, index, photos, AuditBuffer(database), metrics)
+    audit_buffer, key_usage = AuditBuffer(database), KeyUsage(database, settings.rate_limit)
+    return Service(settings, database, engines, index, photos, audit_buffer, key_usage, metrics)
 
 
 def _make_private(folder: Path) -> None:

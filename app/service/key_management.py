@@ -8,13 +8,15 @@ from sqlalchemy import Connection
 
 from app.errors import Code, ServiceError
 from app.gallery import audit, collections, keys
+from app.gallery.database import run_commit_check
 from app.gallery.records import Key, Role, now
 from app.logs import log
 from app.service.access import OPERATOR, Caller, enter
 from app.service.context import Service
-from app.service.values import clean_name
+from app.service.values import tidy_name
 
 SAFE_KEY_LENGTH = 20
+FIRST_KEY_NAME = "first admin key"
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,7 @@ def create_key(
     rate_limit: int | None = None,
 ) -> NewKey:
     caller.require_unlimited()
-    name = clean_name(role if name is None else name, "name")
+    name = tidy_name(role if name is None else name, "name")
     reach = None if limited_to is None else sorted(set(limited_to))
     with service.database.write() as connection:
         collections.lock_all(connection)
@@ -64,42 +66,62 @@ def revoke_key(service: Service, caller: Caller, key_id: str) -> None:
         key = _found(connection, key_id)
         if key.revoked_at:
             return
-        admins = [k.id for k in keys.every(connection) if _rules_all(k) and not k.revoked_at]
-        if admins == [key.id] and caller is not OPERATOR:
+        run_commit_check(connection)  # now, since callers may revoke their own key
+        if key.id == caller.key_id and not _another_admin_is_in_use(connection, key):
             raise ServiceError(
-                Code.LAST_ADMIN_KEY, "This is the only admin key. Make another, then revoke it."
+                Code.LAST_ADMIN_KEY,
+                "No other admin key has been used, so you could be locked out. "
+                "Make another, and revoke this one with it.",
             )
-        keys.change(connection, key.id, revoked_at=now())
-        audit.add(connection, caller.did("key.revoke", target=key.id))
+        _revoke(connection, caller, key)
 
 
 def ensure_admin_key(service: Service) -> str | None:
     """Stores `KEDFACE_ADMIN_KEY`. Without it, the first start makes a key, and gives it."""
     configured = service.settings.admin_key
-    secret = configured.get_secret_value() if configured else None
-    if secret and len(secret) < SAFE_KEY_LENGTH:
-        log.warning("KEDFACE_ADMIN_KEY is short enough to guess. Use 20 random characters or more.")
-    with service.database.read() as connection:
-        if _has_admin_key(connection, secret):
-            return None
     with service.database.write() as connection:
         collections.lock_all(connection)
-        if _has_admin_key(connection, secret):
-            return None
-        if secret is None:
-            return _add(connection, OPERATOR, name="first admin key", role=Role.ADMIN).secret
-        keys.remove_from_settings(connection)
-        _add(connection, OPERATOR, secret, name="KEDFACE_ADMIN_KEY", role=Role.ADMIN)
+        if configured:
+            _adopt(connection, configured.get_secret_value())
+        elif not any(map(_rules_all, keys.every(connection))):
+            return _add(connection, OPERATOR, name=FIRST_KEY_NAME, role=Role.ADMIN).secret
     return None
 
 
-def _has_admin_key(connection: Connection, secret: str | None) -> bool:
-    if secret is None:
-        return any(_rules_all(key) for key in keys.every(connection))
+def _adopt(connection: Connection, secret: str) -> None:
+    """The configured key replaces the one set before, and the one printed at the first start."""
+    if len(secret) < SAFE_KEY_LENGTH:
+        log.warning("KEDFACE_ADMIN_KEY is short enough to guess. Use 20 random characters or more.")
     key = keys.find_by_secret(connection, secret)
-    if key and (key.revoked_at or not _rules_all(key)):
+    if key is None:
+        keys.remove_from_settings(connection)
+        key = _add(connection, OPERATOR, secret, name="KEDFACE_ADMIN_KEY", role=Role.ADMIN).key
+    elif key.revoked_at or not _rules_all(key):
         log.warning("KEDFACE_ADMIN_KEY is a revoked or limited key, and stays so. Set a new one.")
-    return key is not None
+        return
+    first = next(filter(_rules_all, keys.every(connection)))
+    if first.name != FIRST_KEY_NAME or first.revoked_at:
+        return
+    if first.id == key.id:
+        log.warning(
+            "KEDFACE_ADMIN_KEY was printed at the first start, and a log may still hold it."
+        )
+    else:
+        _revoke(connection, OPERATOR, first)
+        log.warning("The admin key printed at the first start is revoked: use KEDFACE_ADMIN_KEY.")
+
+
+def _another_admin_is_in_use(connection: Connection, key: Key) -> bool:
+    """A key that was never used does not count: nobody may have seen its secret."""
+    return any(
+        _rules_all(other) and other.last_used_at and not other.revoked_at and other.id != key.id
+        for other in keys.every(connection)
+    )
+
+
+def _revoke(connection: Connection, caller: Caller, key: Key) -> None:
+    keys.change(connection, key.id, revoked_at=now())
+    audit.add(connection, caller.did("key.revoke", target=key.id))
 
 
 def _rules_all(key: Key) -> bool:

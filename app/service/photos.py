@@ -3,15 +3,16 @@
 import threading
 import traceback
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import TypeVar
 
-from app.errors import Code, ServiceError, invalid
+from app.errors import Code, ServiceError
 from app.metrics import Metrics
+from app.service.abandonment import stop_if_abandoned
 from app.settings import MEGABYTE, Settings
-from core.detection.detector import LANDMARK_NAMES, Face, dominant_face
-from core.engine import Engine, Probe
+from core.detection.detector import Face
+from core.engine import Engine
 from core.errors import ImageError, ImageTooLargeError, UnsupportedImageError
 from core.images.decode import Photo, open_photo
 
@@ -66,6 +67,7 @@ class Photos:
             photo = open_photo(data, self._settings.max_pixels)
             with self._cores, self._memory.hold(photo.memory_needed):
                 try:
+                    stop_if_abandoned()
                     with self._metrics.timed("decode"):
                         photo.load()
                     with self._metrics.timed("detect"):
@@ -80,6 +82,11 @@ class Photos:
         except ImageError as error:
             code = _CODES.get(type(error), Code.CORRUPT_IMAGE)
             raise ServiceError(code, f"{field}: {error}", field=field) from None
+
+    def size_of(self, data: bytes) -> tuple[int, int]:
+        """The width and height of a photo that `examine` has accepted. Only its header is read."""
+        photo = open_photo(data, self._settings.max_pixels)
+        return photo.width, photo.height
 
 
 def _let_go(error: BaseException | None) -> None:
@@ -96,49 +103,3 @@ def too_large(settings: Settings, field: str | None = None) -> ServiceError:
         "or raise KEDFACE_MAX_UPLOAD_MB.",
         field=field,
     )
-
-
-def no_face(field: str) -> ServiceError:
-    return ServiceError(
-        Code.NO_FACE,
-        f"{field}: no face was found. Send a photo that shows the face from the front, well lit.",
-        field=field,
-    )
-
-
-def pick_face(faces: Sequence[Face], index: int | None, field: str = "image") -> Face:
-    """The face that the caller chose, or the one that dominates. Never a bystander."""
-    option = "face_index" if field == "image" else f"{field}_face_index"
-    if not faces:
-        raise no_face(field)
-    if index is not None:
-        if not 0 <= index < len(faces):
-            raise invalid(option, f"this photo's faces are numbered 0 to {len(faces) - 1}.")
-        return faces[index]
-    if face := dominant_face(faces):
-        return face
-    raise ServiceError(
-        Code.MULTIPLE_FACES,
-        f"{field}: {len(faces)} faces were found and none dominates. Crop the photo, "
-        f"or send it again with `{option}` set to the index of one of `faces`.",
-        field=field,
-        faces=faces,
-    )
-
-
-def face_details(probe: Probe) -> dict[str, Any]:
-    """A face as it is stored and answered, in plain JSON values."""
-    face, quality = probe.face, probe.quality
-    points = zip(LANDMARK_NAMES, face.landmarks.tolist(), strict=True)
-    measures = ("size", "sharpness", "exposure", "pose", "yaw", "roll")
-    return {
-        "box": {name: round(float(value), 1) for name, value in vars(face.box).items()},
-        "landmarks": {name: {"x": round(x, 1), "y": round(y, 1)} for name, (x, y) in points},
-        "confidence": round(float(face.confidence), 4),
-        "occlusion": {
-            "kind": probe.occlusion.kind,
-            "strength": round(float(probe.occlusion.strength), 3),
-        },
-        "quality": {name: round(float(getattr(quality, name)), 3) for name in measures}
-        | {"problem": quality.problem},
-    }

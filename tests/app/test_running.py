@@ -3,12 +3,16 @@
 import json
 import re
 import socket
+import sqlite3
+from contextlib import closing
 
 import pytest
 
+from app.server import EXIT_SECONDS
 from tests.support.api import Api, ok, refusal
 from tests.support.processes import wait_for
 from tests.support.server import Server
+from tests.support.slow_sender import SlowSender, form
 
 
 @pytest.fixture(scope="module")
@@ -20,24 +24,8 @@ def server(tmp_path_factory):
         yield running
 
 
-class Upload:
-    """An identify request on a connection of its own, which has sent only its head."""
-
-    def __init__(self, server, photo=b"", key=None, length=None):
-        part = b'--x\r\nContent-Disposition: form-data; name="image"\r\n\r\n'
-        self.body = part + photo + b"\r\n--x--\r\n"
-        self.socket = socket.create_connection(("127.0.0.1", server.port), timeout=30)
-        self.socket.sendall(
-            "POST /v1/identify HTTP/1.1\r\nHost: localhost\r\n"
-            f"X-API-Key: {key or server.api.key}\r\n"
-            "Content-Type: multipart/form-data; boundary=x\r\n"
-            f"{length or f'Content-Length: {len(self.body)}'}\r\n\r\n".encode()
-        )
-
-    def status(self, body=b""):
-        self.socket.sendall(body)
-        with self.socket:
-            return int(self.socket.recv(12).split()[1])
+def upload(api, photo=b"", **head):
+    return SlowSender(api, "/v1/identify", form(image=photo), **head)
 
 
 def metric(server, name):
@@ -46,26 +34,28 @@ def metric(server, name):
 
 
 def test_keys_and_sizes_are_checked_before_the_body_is_read(server):
-    monitor = server.api.new_key("monitor").key
-    assert Upload(server, key="wrong").status() == 401
-    assert Upload(server, key=monitor).status() == 403
-    assert Upload(server, length="Content-Length: 31000000").status() == 413
-    endless = Upload(server, length="Transfer-Encoding: chunked")
+    api = server.api
+    assert upload(api.using("wrong")).status() == 401
+    assert upload(api.new_key("monitor")).status() == 403
+    assert upload(api, length="Content-Length: 31000000").status() == 413
+    endless = upload(api, length="Transfer-Encoding: chunked")
     start = endless.body.removesuffix(b"\r\n--x--\r\n").ljust(31_000_000)
-    assert endless.status(b"%x\r\n%s" % (2 * len(start), start)) == 413
+    assert endless.send(b"%x\r\n%s" % (2 * len(start), start)).status() == 413
 
 
 def test_a_full_queue_answers_503_while_health_checks_go_on(server, orl):
-    waiting = [Upload(server, orl(1, 1)) for _ in range(3)]
+    stalled_json = SlowSender(server.api, "/v1/keys", {"role": "match"}).send(b"{")
+    waiting = [upload(server.api, orl(1, 1)) for _ in range(3)]
     wait_for(lambda: metric(server, "kedface_queue_requests") == 3)
     refused = server.api.identify(orl(1, 1))
     assert (*refusal(refused), refused.headers["Retry-After"]) == (503, "overloaded", "1")
     assert [server.http.head(path).status_code for path in ("/healthz", "/readyz")] == [200, 200]
 
     finished, dropped, stalled = waiting
-    assert finished.status(finished.body) == 200
+    assert finished.finish() == 200
     dropped.socket.close()
-    assert stalled.status(stalled.body[:100]) == 408
+    assert stalled.send(stalled.body[:100]).status() == 408
+    assert stalled_json.status() == 408
     assert metric(server, "kedface_queue_requests") == 0
 
 
@@ -112,13 +102,28 @@ def test_shutdown_answers_what_is_under_way_and_the_key_outlives_it(server, orl)
         with socket.socket() as probe:
             return probe.connect_ex(("127.0.0.1", server.port)) != 0
 
-    under_way = Upload(server, orl(1, 1))
+    under_way = upload(server.api, orl(1, 1))
     wait_for(lambda: metric(server, "kedface_queue_requests") == 1)
     server.process.terminate()
     wait_for(refuses_connections)
-    assert under_way.status(under_way.body) == 200
+    assert under_way.finish() == 200
     assert server.process.wait(30) == 0
 
     server.start()
     assert ok(server.api.get("/v1/audit"))["items"][0]["action"] == "identify"
     assert server.output.count("kf_") == 1
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("workers", [1, 2])
+def test_shutdown_ends_in_its_stated_time_whatever_is_waiting(tmp_path, orl, workers):
+    with Server(tmp_path, workers=workers) as running:
+        with closing(sqlite3.connect(tmp_path / "data" / "kedface.db")) as importing:
+            importing.execute("BEGIN IMMEDIATE")
+            photo = form(image=orl(1, 1), subject=b"Ada")
+            senders = [SlowSender(running.api, "/v1/enroll", photo).admitted() for _ in range(20)]
+            for sender in senders[1:]:
+                sender.send(photo)
+            running.process.terminate()
+            assert running.process.wait(EXIT_SECONDS + 4) == 0
+        assert running.start().api.all_of("/v1/subjects") == []

@@ -3,7 +3,7 @@ import re
 import pytest
 
 from app.gallery.database import database_url
-from app.settings import Settings, load_settings
+from app.settings import Settings, load_settings, usable_cores
 from core.errors import KedfaceError
 from tests.support.data import ROOT
 
@@ -33,6 +33,29 @@ def test_other_databases_are_refused(url):
     with pytest.raises(KedfaceError, match="must look like postgresql://") as raised:
         database_url(Settings(database_url=url))
     assert "secret" not in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    ("membership", "files", "cores"),
+    [
+        ("0::/", {"cpu.max": "150000 100000"}, 2),
+        ("0::/", {"cpu.max": "10000 100000"}, 1),
+        ("0::/", {"cpu.max": "max 100000"}, 64),
+        ("0::/", {"cpu.max": "12800000 100000"}, 64),
+        ("0::/pod/app", {"pod/cpu.max": "300000 100000", "pod/app/cpu.max": "max 100000"}, 3),
+        ("2:cpu,cpuacct:/docker/1", {"cpu/cpu.cfs_quota_us": "400000"}, 4),
+        ("2:cpu,cpuacct:/", {"cpu/cpu.cfs_quota_us": "-1"}, 64),
+    ],
+)
+def test_threads_follow_a_cpu_quota(tmp_path, monkeypatch, membership, files, cores):
+    monkeypatch.setattr("os.sched_getaffinity", lambda _: range(64), raising=False)
+    assert usable_cores(tmp_path) == 64
+    files = {"cpu/cpu.cfs_period_us": "100000", "../../../proc/self/cgroup": membership} | files
+    for name, text in files.items():
+        path = (tmp_path / "sys/fs/cgroup" / name).resolve()
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(f"{text}\n")
+    assert usable_cores(tmp_path) == cores
 
 
 def test_the_manual_lists_every_setting():

@@ -2,15 +2,16 @@
 
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Query, Request
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from app.api.schemas import monitoring as shapes
 from app.errors import Code
 from app.gallery.records import COLLECTION_NAME, ID
-from app.http.deps import AdminKey, AnyKey, Cursor, Limit, ThePools, TheService, position
+from app.http.deps import AdminKey, AnyKey, Cursor, Limit, TheService, position
 from app.http.problems import keyed, refusals
+from app.http.state import shared_by
 from app.service import monitoring
 
 router = APIRouter(tags=["service"])
@@ -29,8 +30,9 @@ async def check_alive() -> shapes.Health:
 
 @router.head("/readyz", include_in_schema=False)
 @router.get("/readyz", responses=refusals(Code.DATABASE_UNAVAILABLE, Code.MODEL_UNAVAILABLE))
-async def check_ready(service: TheService, pools: ThePools) -> shapes.Health:
+async def check_ready(service: TheService, request: Request) -> shapes.Health:
     """Answers 200 when the database and the model are ready. Needs no key."""
+    pools = shared_by(request).pools
     await pools.health.run_within(READY_SECONDS, monitoring.check_ready, service)
     return shapes.Health(status="ok")
 

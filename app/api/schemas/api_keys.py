@@ -21,6 +21,8 @@ class Key(Answer):
     rate_limit: int | None
     """Requests a minute."""
     created_at: datetime
+    last_used_at: datetime | None
+    """To within a minute. Null for a key that has not been used."""
     revoked_at: datetime | None
 
 

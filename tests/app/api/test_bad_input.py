@@ -1,6 +1,7 @@
 """Bad input gets its own error, never a 500, and stores nothing."""
 
 import base64
+import re
 import socket
 import struct
 import zlib
@@ -9,6 +10,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from app.http.schemas import photo_bytes
 from tests.support.api import ok, refusal
 from tests.support.photos import opened, saved
 from tests.support.pictures import faceless
@@ -81,6 +83,22 @@ def test_a_misspelt_option_in_the_query_is_refused(lite, orl):
     for query in ("colection=door", "collection=a&collection=b", "image=abcd"):
         response = lite.request("POST", f"/v1/identify?{query}", files={"image": orl(1, 1)})
         assert refusal(response) == INVALID
+
+
+def test_no_route_ignores_a_query_parameter(lite):
+    for path, operations in ok(lite.get("/openapi.json"))["paths"].items():
+        for method in operations if path.startswith("/v1/") else ():
+            response = lite.request(method, re.sub(r"{\w+}", "x", path), params={"nmae": "Ada"})
+            assert (*refusal(response), response.json()["field"]) == (*INVALID, "nmae"), path
+    assert refusal(lite.get("/v1/subjects", name=["Ada", "Bob"])) == INVALID
+    ok(lite.get("/healthz", cache_buster=1))
+
+
+@given(st.binary(max_size=200), st.sampled_from([base64.b64encode, base64.urlsafe_b64encode]))
+def test_each_form_of_base64_gives_the_same_bytes(data, encode):
+    text = encode(data).decode()
+    for form in (text, text.rstrip("="), f"data:image/png;base64,{text}", "\r\n".join(text)):
+        assert photo_bytes(form) == data
 
 
 @pytest.mark.parametrize("path", ["/v1/identify", "/v1/subjects"])

@@ -1,6 +1,7 @@
 """The OpenAPI document, its page, and CORS."""
 
 import re
+from urllib.parse import urljoin
 
 from tests.support.api import ok
 from tests.support.server import api_of, service_in
@@ -27,13 +28,20 @@ def test_operations_have_clean_ids_typed_errors_and_keys(lite):
     assert referred == set(document["components"]["schemas"])
 
 
-def test_the_docs_page_needs_no_key_and_no_internet(lite):
+def test_the_docs_page_needs_no_key_or_internet_and_works_under_a_sub_path(lite):
     anyone = lite.using(None)
     page = anyone.get("/docs").text
     assert "//" not in re.sub(r"<!--.*?-->", "", page)
     files = re.findall(r'(?:src|href)="([^"]+)"', page)
     assert len(files) >= 2
-    assert {anyone.get(file).status_code for file in files} == {200}
+    behind_proxy = "https://example.org/faces/"
+    [document] = re.findall(r"url: '(.+?)'", page)
+    [server] = ok(anyone.get("/openapi.json"))["servers"]
+    assert urljoin(f"{behind_proxy}openapi.json", server["url"]) == behind_proxy
+    for file in (*files, document):
+        address = urljoin(f"{behind_proxy}docs", file)
+        assert address.startswith(behind_proxy)
+        assert anyone.get(address.replace(behind_proxy, "/")).status_code == 200
 
 
 def test_cors_is_off_unless_configured(lite, tmp_path):
@@ -49,5 +57,8 @@ def test_cors_is_off_unless_configured(lite, tmp_path):
         preflight = anyone.request("OPTIONS", "/v1/identify", headers=asked)
         assert (preflight.status_code, allowed(preflight)) == (200, "https://app.example")
         assert allowed(anyone.request("GET", "/v1/status", headers=PREFLIGHT))  # errors too
+        assert not anyone.request(
+            "OPTIONS", "/api/v1/x", headers=PREFLIGHT | {"Origin": "null"}
+        ).is_success
         elsewhere = {"Origin": "https://elsewhere.example"}
         assert allowed(api.request("GET", "/v1/status", headers=elsewhere)) is None

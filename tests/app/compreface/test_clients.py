@@ -1,10 +1,13 @@
-"""CompreFace's clients: its own Python SDK, and the three requests that Double Take makes."""
+"""CompreFace's clients: its Python SDK, and the requests of Double Take and of its tutorial."""
 
 from pathlib import Path
+
+import pytest
 
 from tests.app.compreface.calls import ROOT, keyed
 from tests.support.api import ok
 from tests.support.listening import listening
+from tests.support.photos import opened
 from tests.support.pictures import faceless, side_by_side
 from tests.support.tools import run_with
 
@@ -77,5 +80,33 @@ def test_double_take(lite, orl):
     assert [seen(orl(n, 1)) for n in range(5, 13)] == [[("unknown", False)]] * 8
     assert seen(faceless()) == []
 
-    assert ok(call("DELETE", f"{ROOT}/faces", params={"subject": "person 1"})) == {"deleted": 1}
+    assert ok(call("DELETE", f"{ROOT}/faces", params={"subject": "Person 1"})) == {"deleted": 1}
     assert seen(orl(1, 3)) == [("unknown", False)]
+
+
+def test_boxes_are_padded_as_comprefaces_are_and_end_at_the_photos_edge(lite, orl):
+    def boxes(photo):
+        theirs = keyed(lite, lite.key)("POST", f"{ROOT}/recognize", files={"file": photo})
+        return ok(lite.identify(photo))["faces"][0]["box"], ok(theirs)["result"][0]["box"]
+
+    ours, box = boxes(side_by_side(orl(1, 1), scales=[1.1]))
+    area = (box["x_max"] - box["x_min"]) * (box["y_max"] - box["y_min"])
+    assert ours["width"] * ours["height"] < 10_000 < area  # Double Take's least area for a match
+    assert (ours["x"] - box["x_min"]) / ours["width"] == pytest.approx(0.213, abs=0.01)
+    assert (ours["y"] - box["y_min"]) / ours["height"] == pytest.approx(0.105, abs=0.01)
+    _, box = boxes(orl(1, 1))
+    assert (box["x_min"], box["x_max"]) == (0, opened(orl(1, 1)).width)
+
+
+def test_the_tutorials_page_on_another_origin(lite, orl):
+    origin, call = {"Origin": "http://localhost:5500"}, lite.http.request
+    asking = {
+        "Access-Control-Request-Method": "POST",
+        "Access-Control-Request-Headers": "x-api-key",
+    }
+    for path, status in [("faces/?subject=Ada", 201), ("recognize/", 200)]:
+        assert call("OPTIONS", f"{ROOT}/{path}", headers=origin | asking).status_code == 200
+        headers, files = origin | {"x-api-key": lite.key}, {"file": orl(1, 1)}
+        answer = call("POST", f"{ROOT}/{path}", headers=headers, files=files)
+        assert (answer.status_code, answer.headers["access-control-allow-origin"]) == (status, "*")
+    assert ok(call("GET", "/api/v1/consistence/status"))["status"] == "OK"

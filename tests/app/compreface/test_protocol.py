@@ -3,15 +3,15 @@
 import base64
 import re
 
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import ImageFilter
 
 from app.compreface import examples, matching, subjects
-from app.compreface.scales import least_confidence, probability, similarity
+from app.compreface.scales import similarity
 from tests.app.compreface.calls import ROOT, fault, keyed
 from tests.support.api import ok
-from tests.support.photos import opened
+from tests.support.photos import opened, saved
 from tests.support.server import api_of, service_in
 
 ROUTES = [
@@ -24,12 +24,12 @@ ROUTES = [
 
 def test_every_route_needs_a_key_with_its_role(lite):
     monitor, match = (keyed(lite, lite.new_key(role).key) for role in ("monitor", "match"))
-    assert len(ROUTES) > 15
-    for method, path in ROUTES:
+    assert len(ROUTES) >= 14
+    for method, path in ROUTES + [(method, f"{path}/") for method, path in ROUTES]:
         assert fault(keyed(lite, None)(method, path)) == (400, 20)
         assert fault(keyed(lite, "wrong")(method, path)) == (404, 10)
         assert fault(monitor(method, path)) == (405, 32)
-        only_looks = path.endswith(("recognize", "detect", "verify"))
+        only_looks = path.rstrip("/").endswith(("recognize", "detect", "verify"))
         assert (fault(match(method, path)) == (405, 32)) != only_looks
 
 
@@ -71,7 +71,7 @@ def test_examples_come_by_json_or_form_and_go_in_pages_and_batches(api, orl):
         return listed["faces"], listed["total_pages"], listed["total_elements"]
 
     assert page("size=2&page=1") == (added[2:], 2, 3)
-    assert page("subject=A%26b") == (added[::2], 1, 2)
+    assert page("subject=a%26b") == (added[::2], 1, 2)
     assert page("subject=nobody") == ([], 0, 0)
     ids = [added[0]["image_id"], "unknown", added[1]["image_id"]]
     assert ok(call("POST", f"{ROOT}/faces/delete", json=ids)) == added[:2]
@@ -127,6 +127,16 @@ def test_similarity_keeps_the_order_and_the_decision(one, other, threshold):
     )
 
 
-@given(st.floats(0, 1))
-def test_the_detection_threshold_is_on_the_scale_of_the_reported_probability(threshold):
-    assert probability(least_confidence(threshold)) == pytest.approx(threshold, abs=1e-5)
+def test_what_is_unusable_is_not_reported_as_a_sure_face(lite, portrait):
+    call = keyed(lite, lite.key)
+
+    def probabilities(photo, query=""):
+        answer = call("POST", f"/api/v1/detection/detect{query}", files={"file": photo}).json()
+        return [face["box"]["probability"] for face in answer.get("result", ())]
+
+    assert min(probabilities(portrait)) > 0.99
+    blurred = saved(opened(portrait).filter(ImageFilter.GaussianBlur(14)), "PNG")
+    [face] = ok(lite.send("detect", blurred))["faces"]
+    assert face["quality"]["problem"]
+    assert probabilities(blurred) == []
+    assert max(probabilities(blurred, "?det_prob_threshold=0")) < 0.5

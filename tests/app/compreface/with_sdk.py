@@ -70,11 +70,11 @@ assert same["box"] == box != result["source_image_face"]["box"]
 assert "plugins_versions" in result
 assert verification.verify(photo("1-and-9"), photo("1"))["code"] == 31
 
-assert subjects.update("person one", "Person One") == {"updated": False}
+assert subjects.update("Person One", "Person One") == {"updated": False}
 assert subjects.update("Person One", "a/b") == {"updated": True}
 assert subjects.update("nobody", "anybody")["code"] == 42
 third = faces.add(photo("1-again"), "twin")
-assert subjects.update("twin", "A/B") == {"updated": True}
+assert subjects.update("twin", "a/b") == {"updated": True}
 assert [face["subject"] for face in faces.list()["faces"]] == ["a/b", "李 two", "a/b"]
 
 for empty in (faces.delete_all(""), faces.delete(""), subjects.delete(""), subjects.delete_all()):
@@ -83,7 +83,8 @@ assert faces.list()["total_elements"] == 3
 
 assert faces.delete(third["image_id"]) == third | {"subject": "a/b"}
 assert faces.delete(third["image_id"])["code"] == 44
-assert faces.delete_all("李 TWO") == {"deleted": 1}
+assert faces.delete_all("李 TWO") == {"deleted": 0}
+assert faces.delete_all("李 two") == {"deleted": 1}
 assert faces.delete_all("李 two") == {"deleted": 0}
 assert subjects.delete("a/b") == {"subject": "a/b"}
 assert subjects.delete("a/b")["code"] == 42

@@ -1,0 +1,31 @@
+"""Refuses query parameters that a route would ignore: a misspelt filter must not list everyone."""
+
+from collections.abc import Iterator
+
+from fastapi import Request
+from fastapi.dependencies.models import Dependant
+
+from app.errors import invalid
+from app.http.photo_body import PhotoBody
+
+
+async def check_query(request: Request) -> None:
+    route = request.scope["route"]
+    if not request.query_params or not route.path.startswith("/v1/"):
+        return
+    known = sorted(set(_query_names(route.dependant)))
+    for name in request.query_params:
+        if name not in known:
+            takes = ", ".join(known) or "none"
+            raise invalid(name[:80], f"no such query parameter. This route takes {takes}.")
+        if len(set(request.query_params.getlist(name))) > 1:
+            raise invalid(name, "it was sent with different values. Send it once.")
+
+
+def _query_names(dependant: Dependant) -> Iterator[str]:
+    yield from (parameter.alias for parameter in dependant.query_params)
+    if isinstance(dependant.call, PhotoBody):
+        shape = dependant.call.shape
+        yield from (name for name in shape.model_fields if name not in shape.photo_fields)
+    for dependency in dependant.dependencies:
+        yield from _query_names(dependency)

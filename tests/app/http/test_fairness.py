@@ -1,0 +1,108 @@
+"""One client never stops the others."""
+
+import asyncio
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from app.http.admission import MOST_EXEMPT, UploadMemory
+from app.http.pools import FairPool
+from app.service import photos
+from app.service.abandonment import abandoned
+from tests.support.api import ok, refusal
+from tests.support.listening import listening
+from tests.support.processes import wait_for
+from tests.support.slow_sender import SlowSender, form
+
+PLACES = 21
+
+
+@pytest.fixture
+def small(tmp_path, shared_engines):
+    with listening(tmp_path, threads=1, queue_size=PLACES - 1, upload_memory_mb=2) as api:
+        yield api
+
+
+def queue_holds(api, count):
+    return f"kedface_queue_requests {count}.0" in api.get("/metrics").text
+
+
+def test_stalled_uploads_hold_up_no_other_key(small, orl):
+    hog, other = small.new_key("match"), small.new_key("match")
+    part = form(image=bytes(200_000))[:-20]
+    for length, sent in [
+        ("Transfer-Encoding: chunked", b"1\r\n-\r\n"),
+        ("Content-Length: 30000000", b"-"),
+        ("Content-Length: 30000000", part),  # twice the budget in all
+    ]:
+        senders = [SlowSender(hog, "/v1/identify", b"", length=length) for _ in range(PLACES)]
+        with ThreadPoolExecutor(PLACES) as pool:
+            for sender in senders:
+                pool.submit(sender.admitted().send, sent)
+            assert refusal(hog.identify(orl(1, 1))) == (503, "overloaded")
+            ok(other.identify(orl(1, 1)))
+            for sender in senders:
+                sender.socket.close()
+        wait_for(lambda: queue_holds(small, 0))
+
+
+def test_requests_stop_when_their_client_goes(small, orl, monkeypatch):
+    begun, open_photo = [], photos.open_photo
+
+    def open_once_abandoned(*arguments, **options):
+        begun.append(True)
+        assert abandoned.get().wait(60)
+        return open_photo(*arguments, **options)
+
+    monkeypatch.setattr(photos, "open_photo", open_once_abandoned)
+    body = form(image=orl(1, 1))
+    running = SlowSender(small, "/v1/identify", body).send(body)
+    wait_for(lambda: begun)
+    queued = [SlowSender(small, "/v1/identify", body).send(body) for _ in range(10)]
+    wait_for(lambda: queue_holds(small, 11))
+    for sender in queued:
+        sender.socket.close()
+    wait_for(lambda: queue_holds(small, 1))
+    running.socket.close()
+    wait_for(lambda: queue_holds(small, 0))
+    metrics = small.get("/metrics").text
+    assert begun == [True]
+    assert 'kedface_stage_seconds_count{stage="detect"} 0.0' in metrics
+    assert 'route="/v1/identify",status="499"} 11.0' in metrics
+
+
+def test_a_backlog_delays_another_client_by_the_job_under_way_alone():
+    order, begun, go_on = [], threading.Event(), threading.Event()
+    with closing(FairPool("test", 1)) as pool:
+        pool.submit("hog", lambda: begun.set() or go_on.wait(60))
+        begun.wait(60)
+        clients = ["hog"] * 100 + ["door", "door", "lobby"]
+        jobs = [pool.submit(client, lambda who=client: order.append(who)) for client in clients]
+        go_on.set()
+        for job in jobs:
+            job.result(60)
+    assert order == ["door", "lobby", "hog", "door"] + ["hog"] * 99
+
+
+@given(st.lists(st.tuples(st.integers(0, 5), st.lists(st.integers(0, 60), max_size=6)), min_size=1))
+def test_every_upload_ends_and_memory_stays_within_its_bound(uploads):
+    memory, held = UploadMemory(100), {}
+    bound = 100 + MOST_EXEMPT * max(sum(chunks) for _, chunks in uploads)
+
+    async def send(client, chunks):
+        with memory.open(client) as upload:
+            for chunk in chunks:
+                await memory.take(upload, chunk)
+                held[upload] = held.get(upload, 0) + chunk
+                assert sum(held.values()) <= bound
+                await asyncio.sleep(0)
+            held.pop(upload, None)
+
+    async def send_all():
+        await asyncio.wait_for(asyncio.gather(*(send(*upload) for upload in uploads)), 60)
+
+    asyncio.run(send_all())
