@@ -1,15 +1,16 @@
-"""Going through labelled photos, several at a time, and noting those that cannot be used."""
+"""The one reader of labelled photos: several at a time, cached, noting those that fail."""
 
 from collections import Counter, deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
-from typing import TypeVar
+from pathlib import Path
+from typing import Literal, TypeVar
 
+from core.data.cache import Arrays, Cache
 from core.data.samples import Sample
 from core.detection.detector import Detector, Face, central_face
 from core.errors import ImageError
-from core.evaluation.report import Problem
 from core.images.decode import Photo, open_photo
 from core.progress import Track, untracked
 
@@ -17,9 +18,19 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True)
+class Problem:
+    """A photo that could not be used, and why."""
+
+    path: Path
+    reason: str
+    kind: Literal["unreadable", "no face"]
+
+
+@dataclass(frozen=True)
 class Reader:
     threads: int = 1
     track: Track = untracked
+    cache: Cache | None = None
     problems: dict[Sample, Problem] = field(default_factory=dict)
 
     def each(
@@ -50,6 +61,25 @@ class Reader:
                     self.problems[sample] = result
                 else:
                     yield sample, result
+
+    def cached(
+        self,
+        samples: Sequence[Sample],
+        description: str,
+        recipe: Callable[[Sample], str],
+        compute: Callable[[Sample, bytes], Arrays],
+    ) -> Iterator[tuple[Sample, Arrays]]:
+        """`each` through the cache. `compute` gives no arrays where it finds no face.
+
+        `recipe` names all that the result depends on, beside the file's content.
+        """
+
+        def work(sample: Sample, data: bytes) -> Arrays | None:
+            if self.cache is None:
+                return compute(sample, data) or None
+            return self.cache.get(recipe(sample), data, lambda: compute(sample, data)) or None
+
+        return self.each(samples, description, work)
 
 
 def labelled_face(detector: Detector, data: bytes) -> tuple[Photo, Face] | None:

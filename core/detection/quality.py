@@ -33,10 +33,10 @@ class Quality:
     """Why the face is of no use for recognition, and what to do; None if it will serve."""
 
 
-def measure(face: Face, crop: Pixels, hopeless: bool) -> Quality:
+def measure(face: Face, crop: Pixels, unusable: bool) -> Quality:
     """`crop` is aligned to `FACE`.
 
-    `hopeless` is the model's verdict that it shows too little to tell people apart. Brightness
+    `unusable` is the model's verdict that it shows too little to tell people apart. Brightness
     and sharpness only explain that verdict: fixed limits on them would turn away dark skin.
     """
     to_face = FACE.from_photo(face.landmarks)
@@ -54,11 +54,11 @@ def measure(face: Face, crop: Pixels, hopeless: bool) -> Quality:
 
     size = face.box.width
     problem = None
-    if size < SMALLEST_SIZE or (hopeless and size < 2 * SMALLEST_SIZE):
+    if size < SMALLEST_SIZE or (unusable and size < 2 * SMALLEST_SIZE):
         problem = f"The face is only {size:.0f} pixels wide. Move closer, or send the full photo."
     elif abs(math.degrees(yaw)) > WIDEST_YAW:
         problem = "The face is in profile. Have the person look at the camera."
-    elif hopeless:
+    elif unusable:
         problem = _explanation(sharpness, exposure)
     angles = math.degrees(yaw), math.degrees(roll)
     return Quality(size, sharpness, exposure, math.cos(yaw), *angles, problem)
@@ -71,4 +71,4 @@ def _explanation(sharpness: float, exposure: float) -> str:
         return "The face is overexposed. Take the photo in softer light."
     if sharpness < 0.3:
         return "The face is too blurred. Hold the camera still, and focus on the face."
-    return "Too little of a face shows. Take the photo from the front, with the face uncovered."
+    return "Too little of a face shows. Take the photo from the front, with nothing over the face."

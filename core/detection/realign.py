@@ -1,9 +1,9 @@
-"""Better landmarks for a covered face, from the part of it that shows.
+"""Better landmarks for an occluded face, from the part of it that shows.
 
-A detector guesses the landmarks that a cover hides, and the crop comes out shifted or at the wrong
-scale, which costs more matches than the cover itself. This is supervised descent (Xiong and De la
-Torre, 2013) on gradient histograms. It looks only where the cover is not, so it learns nothing
-of how covers were drawn.
+A detector guesses the landmarks that an occlusion hides, and the crop comes out shifted or at the wrong
+scale, which costs more matches than the occlusion itself. This is supervised descent (Xiong and De la
+Torre, 2013) on gradient histograms. It looks only at the other part, so it learns nothing
+of how occlusions were drawn.
 """
 
 from collections.abc import Sequence
@@ -19,13 +19,13 @@ from core.images.decode import Photo
 from core.images.geometry import transform
 
 VISIBLE_ROWS = {"mask": (-6, 66), "sunglasses": (64, 124)}
-"""For each kind of cover that misleads the detector, the rows of `FACE` that it leaves in view."""
+"""For each kind of occlusion that misleads the detector, the rows of `FACE` that it leaves in view."""
 
 _CELL = 12
 _STEPS = 2
 
 Example = tuple[Photo, Floats, Floats]
-"""A covered photo, the landmarks detected on it, and the true ones."""
+"""An occluded photo, the landmarks detected on it, and the true ones."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,14 +53,14 @@ class Realigner:
         guesses = [_moved(true, error) for true, error in zip(truths, errors, strict=True)]
         steps = []
         for _ in range(_STEPS):
-            looks = np.array(
+            histograms = np.array(
                 [_histograms(*pair, top, bottom) for pair in zip(photos, guesses, strict=True)]
             )
             wanted = np.array([_shift(*pair) for pair in zip(guesses, truths, strict=True)])
             # The ridge is fixed, so few examples give small and cautious steps.
-            gram = looks.T @ looks + 40 * np.eye(looks.shape[1])
-            steps.append(np.linalg.solve(gram, looks.T @ wanted))
-            guesses = [_moved(*pair) for pair in zip(guesses, looks @ steps[-1], strict=True)]
+            gram = histograms.T @ histograms + 40 * np.eye(histograms.shape[1])
+            steps.append(np.linalg.solve(gram, histograms.T @ wanted))
+            guesses = [_moved(*pair) for pair in zip(guesses, histograms @ steps[-1], strict=True)]
         return cls(top, bottom, np.array(steps, np.float32))
 
 

@@ -1,19 +1,21 @@
-"""The features that need no network, by the names that commands and model files know them by.
+"""The embedders that need no network: texture histograms, Gabor energies and plain pixels.
 
 A model file holds only the name, so a feature that has shipped must keep its values.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import cv2
 import numpy as np
 
 from core.arrays import Floats, unit
 from core.embedding import gabor, lbp
+from core.embedding.embedder import EMBEDDING, Embedder
 from core.embedding.patches import around_landmarks, both_sides
 from core.images.align import FACE, Frame, grey
 from core.images.geometry import resize, transform
 from core.images.view import View
+from core.networks.parts import Entry
 
 PAPER = Frame(100, 120, FACE.landmarks + np.array([-6.5, 0]))
 """The KED paper's crop of 120 by 100."""
@@ -67,12 +69,10 @@ def pixels(view: View) -> Floats:
     return unit(levels - levels.mean())
 
 
-HAND_CRAFTED: dict[str, Callable[[View], Floats]] = {
-    "lbp": grid_lbp,
-    "landmark-lbp": landmark_lbp,
-    "landmark-gabor": landmark_gabor,
-    "folded-lbp": folded_lbp,
-    "folded-lbp-roots": folded_lbp_roots,
-    "folded-gabor": folded_gabor,
-    "pixels": pixels,
-}
+def entry(describe: Callable[[View], Floats]) -> Entry[Embedder]:
+    """A function of one view, as an embedder."""
+
+    def embed(views: Sequence[View]) -> dict[str, Floats]:
+        return {EMBEDDING: np.array([describe(view) for view in views])}
+
+    return Entry(lambda *_: embed)

@@ -7,6 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from core.arrays import Floats, Pixels
+from core.embedding.embedder import outputs_of_bands
+from core.images.view import View
 from core.networks.runtime import Runtime, Session
 from core.networks.weights import SFACE
 
@@ -19,6 +21,9 @@ class SFace:
     def open(cls, runtime: Runtime) -> "SFace":
         """In 8 bits on a CPU. CUDA has no kernel for those products, and keeps to floats."""
         return cls(runtime.open(SFACE, partial(_rewrite, integers=runtime.provider == "cpu")))
+
+    def __call__(self, views: Sequence[View]) -> dict[str, Floats]:
+        return outputs_of_bands(self.bands([view.crop() for view in views]))
 
     def bands(self, crops: Sequence[Pixels]) -> Floats:
         """(n, 7, 128) for aligned 112x112 RGB crops. The sum over bands is SFace's embedding.

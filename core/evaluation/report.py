@@ -4,13 +4,13 @@ import json
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from core.arrays import Floats, Pixels
+from core.data.reader import Problem
 
 REPORT_VERSION = 1
 
@@ -72,15 +72,6 @@ class Pictures:
     title: str
     rows: Mapping[str, Sequence[Pixels]]
     note: str = ""
-
-
-@dataclass(frozen=True)
-class Problem:
-    """A photo that could not be used, and why."""
-
-    path: Path
-    reason: str
-    kind: Literal["unreadable", "no face"]
 
 
 Section = Table | Chart | Pictures

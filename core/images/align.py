@@ -44,7 +44,7 @@ FACE = Frame(
         ]
     ),
 )
-"""The crop that SFace was trained on. Covers and quality are defined in it too."""
+"""The crop that SFace was trained on. Occlusions and quality are defined in it too."""
 
 HEAD = FACE.widened(40, 1.25)
 """The crop that is stored: enough margin to detect and align the face again."""

@@ -1,12 +1,12 @@
-"""A clear face with a plain cover painted on, to compare covered probes with like for like."""
+"""A clear face with a plain mask or sunglasses painted on, to meet probes who wear the same."""
 
 from functools import cache
 
 import numpy as np
 
-from core.augment.occlusions import Sketch, curve
 from core.images.align import FACE
 from core.images.decode import Photo
+from core.images.sketch import Sketch, curve
 from core.images.view import View
 
 _FRAME = FACE.widened(24)
@@ -26,7 +26,7 @@ _SHAPES = {
 OCCLUDED_VIEWS = tuple(_SHAPES)
 
 
-def twin(view: View, kind: str) -> View:
+def occluded_view(view: View, kind: str) -> View:
     painted = _sketch(kind).onto(view.crop(_FRAME), FACE.from_photo(_FRAME.landmarks))
     return View(Photo.from_pixels(painted), _FRAME.landmarks)
 

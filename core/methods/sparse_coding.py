@@ -1,10 +1,15 @@
-"""Sparse coding over a gallery and occlusion atoms (eq. 16), and class residuals (eq. 17)."""
+"""Sparse coding (eq. 16): exactly for a small dictionary, and in batches for a large one."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
 
 import numpy as np
 
-from core.arrays import Floats, Ints
+from core.arrays import Floats
+from core.methods.admm import Lassos
+
+Solver = Callable[[Floats, Floats, Floats], Floats]
+"""For each row y of the probes, a dictionary D and a penalty for each of its rows, the x that
+minimises |y - x D|^2 + sum_j penalties_j |x_j|."""
 
 FEW = 48
 """In a dictionary of at most this many atoms, the search starts from all that could be used."""
@@ -43,45 +48,49 @@ def lasso(gram: Floats, correlations: Floats, penalties: Floats | float) -> Floa
                 crossing = crossing[start[crossing] == 0]
             code[active[crossing]] = signs[active[crossing]] = 0
         pull = correlations - code[active] @ gram[active]
-        excess = abs(pull) - penalties
-        excess[active] = 0
-        if excess[entering := excess.argmax()] <= 1e-7:
+        surplus = abs(pull) - penalties
+        surplus[active] = 0
+        if surplus[entering := surplus.argmax()] <= 1e-7:
             break
         signs[entering] = np.sign(pull[entering])
     return code
 
 
-@dataclass(frozen=True, eq=False)
-class SparseCode:
-    """A probe as a sparse combination of gallery atoms and occlusion atoms."""
-
-    gallery: Floats
-    """(n, d): the basic dictionary."""
-    coefficients: Floats
-    """(n,): beta."""
-    occlusion: Floats
-    """(p,): the coefficients of the extended dictionary."""
-    uncovered: Floats
-    """(d,): the probe less what the occlusion atoms explain."""
-
-    def residuals(self, classes: Ints) -> Floats:
-        """Eq. 17 for each class 0..max, given the class of each gallery atom."""
-        explained = np.zeros((classes.max() + 1, len(self.uncovered)))
-        used = self.coefficients.nonzero()[0]
-        np.add.at(explained, classes[used], self.coefficients[used, None] * self.gallery[used])
-        return np.asarray(np.linalg.norm(self.uncovered - explained, axis=1))
+def exact_codes(probes: Floats, dictionary: Floats, penalties: Floats) -> Floats:
+    """The `Solver` for codes with few non-zeros."""
+    gram = dictionary @ dictionary.T
+    return np.array([lasso(gram, row, penalties / 2) for row in probes @ dictionary.T])
 
 
-def sparse_code(
-    probe: Floats, gallery: Floats, atoms: Floats, penalty: float, atom_penalty: float | None = None
-) -> SparseCode:
-    """Solve eq. 16, in which `penalty` is lambda. Rows of `gallery` and `atoms` have unit length.
+class BatchSolver:
+    """The `Solver` for codes with hundreds of non-zeros, as the paper's small lambda gives.
 
-    The occlusion atoms may have a penalty of their own.
+    It serves one dictionary, which it factorises at the first call.
     """
-    dictionary = np.vstack([gallery, atoms])
-    penalties = np.full(len(dictionary), penalty if atom_penalty is None else atom_penalty)
-    penalties[: len(gallery)] = penalty
-    code = lasso(dictionary @ dictionary.T, dictionary @ probe, penalties / 2)
-    coefficients, occlusion = code[: len(gallery)], code[len(gallery) :]
-    return SparseCode(gallery, coefficients, occlusion, probe - occlusion @ atoms)
+
+    TOLERANCE = 0.002
+    """Coding stops when ten more steps change the objective by less than this share."""
+
+    def __init__(self) -> None:
+        self._factors: tuple[Floats, Floats, Floats] | None = None
+
+    def __call__(self, probes: Floats, dictionary: Floats, penalties: Floats) -> Floats:
+        # Shrinking an atom is the same as raising its penalty, so one penalty serves for all.
+        penalty = float(penalties[0])
+        scale = (penalty / penalties).astype(dictionary.dtype)
+        if self._factors is None:
+            self._factors = np.linalg.svd(dictionary * scale[:, None], full_matrices=False)
+        left, strengths, right = self._factors
+        codes = []
+        for batch in np.array_split(probes, -(-len(probes) // 128)):
+            code: Floats = np.zeros((len(left), len(batch)), left.dtype)
+            lassos = Lassos(left, strengths**2, 0, penalty / 2, 40 * penalty, code)
+            reachable, objective = right @ batch.T, np.inf
+            for _ in range(100):
+                code = lassos.advance(strengths[:, None] * reachable, 10)
+                error = np.square(reachable - strengths[:, None] * (left.T @ code)).sum()
+                before, objective = objective, error + penalty * np.abs(code).sum()
+                if abs(before - objective) <= self.TOLERANCE * objective:
+                    break
+            codes.append(code.T)
+        return np.asarray(np.vstack(codes) * scale)

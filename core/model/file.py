@@ -3,7 +3,7 @@
 import io
 import json
 import zipfile
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, get_args
 
@@ -15,21 +15,27 @@ from core.errors import ModelFileError
 from core.methods.chi_square import ChiSquareKernel
 from core.methods.kda import Projection
 from core.methods.kernel_space import KernelMap
-from core.methods.kernels import Kernel, Linear, Rbf
-from core.model.model import Model
-from core.pipelines import Pipeline
+from core.methods.kernels import Linear, Rbf
+from core.model import version_1
+from core.model.model import Acquisition, Model, Pipeline, Views
+from core.model.validation import validate
+from core.networks.parts import Part
 from core.scoring.calibration import Calibration
+from core.scoring.camera_margin import CameraMargin
 from core.scoring.conditions import Conditions
-from core.scoring.scorer import Scorer, Weights
+from core.scoring.scorer import Scorer, ScorerSettings
 
 __all__ = ["Model", "load_model", "model_bytes", "packaged_model", "parse_model", "save_model"]
 
 FORMAT = "kedface-model"
-VERSION = 1
+VERSION = 2
 LARGEST = 2**31
 """The most bytes that a model file may unpack to."""
+_LARGEST_MANIFEST = 2**20
 
 KERNELS: dict[str, type[Any]] = {"linear": Linear, "rbf": Rbf, "chi-square": ChiSquareKernel}
+
+Json = dict[str, Any]
 
 
 def packaged_model(pipeline: Pipeline) -> Path:
@@ -46,34 +52,44 @@ def load_model(path: Path) -> Model:
 def save_model(model: Model, path: Path) -> Model:
     """Returns the model as it will be read back, rounding included. No half file is left."""
     data, partial = model_bytes(model), path.with_name(f".{path.name}.partial")
+    saved = parse_model(data, "The new model")
     try:
         partial.write_bytes(data)
         partial.replace(path)
     except OSError as error:
         raise ModelFileError(f"Cannot write {path}: {error.strerror}.") from error
-    return parse_model(data)
+    return saved
 
 
 def model_bytes(model: Model) -> bytes:
     """The same model always gives the same bytes."""
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
-        manifest = _manifest(model, _Arrays(archive))
-        _add(archive, "model.json", json.dumps(manifest, indent=1).encode())
+        members = _Members(archive)
+        members.write("model.json", json.dumps(_manifest(model, members), indent=1).encode())
     return buffer.getvalue()
 
 
 def parse_model(data: bytes, name: str = "The model file") -> Model:
+    """A model that is whole and consistent, from a file of any released version."""
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            if sum(member.file_size for member in archive.infolist()) > LARGEST:
-                raise ModelFileError(f"{name} unpacks to more than 2 GB, which is the limit.")
-            manifest = json.loads(archive.read("model.json"))
-            if manifest["format"] != FORMAT or manifest["pipeline"] not in get_args(Pipeline):
+            # Weights hardly compress, so a file that unpacks to much more than itself is no model.
+            if sum(m.file_size for m in archive.infolist()) > min(2**24 + 10 * len(data), LARGEST):
+                raise ValueError
+            members = _Members(archive)
+            manifest = json.loads(members.read("model.json", _LARGEST_MANIFEST))
+            if manifest["format"] != FORMAT:
                 raise ValueError
             if manifest["version"] > VERSION:
                 raise ModelFileError(f"{name} is from a newer release. Upgrade kedface to use it.")
-            return _model(manifest, _Arrays(archive))
+            if manifest["version"] == VERSION:
+                model = _model(manifest, members)
+            else:
+                model = _model(version_1.upgraded(manifest), members)
+                model = replace(model, recorded_id=version_1.model_id(manifest, model))
+            validate(model)
+            return model
     except ModelFileError:
         raise
     except Exception as error:  # zipfile, zlib, json and numpy share no base class
@@ -82,111 +98,142 @@ def parse_model(data: bytes, name: str = "The model file") -> Model:
         ) from error
 
 
-class _Arrays:
-    """Arrays by name, as members of the archive."""
+class _Members:
+    """The archive's members, as bytes or as arrays."""
 
     def __init__(self, archive: zipfile.ZipFile) -> None:
         self._archive = archive
 
-    def put(self, name: str, array: Floats, explicit: bool = False) -> str:
-        """Three digits are enough for an `explicit` linear map, which is the bulk of a file.
+    def write(self, name: str, content: bytes) -> None:
+        self._archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
 
-        They are not for a kernel's coefficients, whose terms nearly cancel.
-        """
-        halved = explicit and 1e-3 < np.abs(array).max() < 6e4
+    def read(self, name: str, most: int = LARGEST) -> bytes:
+        """Inflates no more than the member's header declares."""
+        member = self._archive.getinfo(name)
+        if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            raise ValueError
+        with self._archive.open(member) as file:
+            return file.read(min(member.file_size, most))
+
+    def put(self, name: str, array: Floats, halved: bool = False) -> str:
         buffer = io.BytesIO()
+        halved = halved and 1e-3 < np.abs(array).max() < 6e4
         np.save(buffer, np.ascontiguousarray(array, "<f2" if halved else "<f4"))
-        _add(self._archive, f"{name}.npy", buffer.getvalue())
+        self.write(f"{name}.npy", buffer.getvalue())
         return f"{name}.npy"
 
-    def get(self, member: str) -> Floats:
-        array = np.load(io.BytesIO(self._archive.read(member)), allow_pickle=False)
+    def get(self, name: str) -> Floats:
+        array = np.load(io.BytesIO(self.read(name)), allow_pickle=False)
         return np.asarray_chkfinite(array, np.float32)
 
 
-def _add(archive: zipfile.ZipFile, name: str, content: bytes) -> None:
-    archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
+def _manifest(model: Model, members: _Members) -> Json:
+    acquisition, scorer = model.acquisition, model.scorer
+    conditions = acquisition.conditions
 
+    def projection(name: str, features: tuple[str, ...], of: Projection, bulky: bool) -> Json:
+        """Three digits are enough for an explicit linear map, which is the bulk of a file.
 
-def _manifest(model: Model, arrays: _Arrays) -> dict[str, Any]:
-    classifier, calibration, logits = model.classifier, model.calibration, model.conditions.logits
-    terms = zip(
-        model.features, model.projection.maps, model.projection.weights, logits.maps, strict=True
-    )
+        They are not for a kernel's coefficients, whose terms nearly cancel.
+        """
+        kernels = [
+            {
+                "feature": feature,
+                "kernel": {
+                    "name": next(n for n, kind in KERNELS.items() if isinstance(term.kernel, kind)),
+                    "parameters": vars(term.kernel),
+                },
+                "weight": weight,
+                "basis": None
+                if term.basis is None
+                else members.put(f"{name}-basis-{i}", term.basis),
+                "coefficients": members.put(
+                    f"{name}-{i}", term.coefficients, bulky and term.basis is None
+                ),
+            }
+            for i, (feature, term, weight) in enumerate(
+                zip(features, of.maps, of.weights, strict=True)
+            )
+        ]
+        return {"kernels": kernels, "offset": members.put(f"{name}-offset", of.offset)}
+
     return {
         "format": FORMAT,
         "version": VERSION,
         "pipeline": model.pipeline,
         "notes": model.notes,
-        "kernels": [
-            {
-                "feature": feature,
-                "kernel": _kernel_entry(term.kernel),
-                "weight": weight,
-                "basis": None if term.basis is None else arrays.put(f"basis-{i}", term.basis),
-                "projection": arrays.put(f"projection-{i}", term.coefficients, term.basis is None),
-                "conditions": arrays.put(f"conditions-{i}", logit.coefficients),
-            }
-            for i, (feature, term, weight, logit) in enumerate(terms)
-        ],
-        "projection_offset": arrays.put("projection-offset", model.projection.offset),
-        "conditions_offset": arrays.put("conditions-offset", logits.offset),
-        "covers": model.conditions.covers,
+        "compatible_ids": model.compatible_ids,
+        "detector": asdict(acquisition.detector),
+        "embedders": [asdict(part) for part in acquisition.embedders],
+        "views": asdict(acquisition.views),
+        "occlusions": conditions.occlusions,
+        "conditions": projection("conditions", conditions.features, conditions.logits, False),
         "realigners": {
-            kind: {"rows": [one.top, one.bottom], "steps": arrays.put(f"steps-{i}", one.steps)}
-            for i, (kind, one) in enumerate(model.realigners.items())
+            kind: {"rows": [one.top, one.bottom], "steps": members.put(f"steps-{i}", one.steps)}
+            for i, (kind, one) in enumerate(acquisition.realigners.items())
         },
+        "projection": projection("projection", acquisition.features, model.projection, True),
         "atoms": {
-            kind: arrays.put(f"atoms-{i}", atoms)
-            for i, (kind, atoms) in enumerate(classifier.atoms.items())
+            kind: members.put(f"atoms-{i}", atoms)
+            for i, (kind, atoms) in enumerate(scorer.atoms.items())
         },
-        "background": arrays.put("background", classifier.background),
-        "twins": classifier.twins,
-        "kinship": classifier.kinship,
-        "weights": asdict(classifier.weights),
-        "calibration": {
-            name: value.tolist() if isinstance(value, np.ndarray) else value
-            for name, value in asdict(calibration).items()
-        },
+        "background": members.put("background", scorer.background),
+        "same_person": scorer.same_person,
+        "scorer": asdict(scorer.settings),
+        "calibration": json.loads(json.dumps(asdict(model.calibration), default=np.ndarray.tolist)),
     }
 
 
-def _kernel_entry(kernel: Kernel) -> dict[str, Any]:
-    name = next(name for name, kind in KERNELS.items() if isinstance(kernel, kind))
-    return {"name": name, "parameters": vars(kernel)}
-
-
-def _model(manifest: dict[str, Any], arrays: _Arrays) -> Model:
-    terms = manifest["kernels"]
-    kernels = [KERNELS[term["kernel"]["name"]](**term["kernel"]["parameters"]) for term in terms]
-    bases = [term["basis"] and arrays.get(term["basis"]) for term in terms]
-
-    calibration: dict[str, Any] = {
-        name: np.array(value) if isinstance(value, list) else value
-        for name, value in manifest["calibration"].items()
-    }
-
-    def projection(name: str) -> Projection:
-        maps = map(KernelMap, kernels, bases, (arrays.get(term[name]) for term in terms))
+def _model(manifest: Json, members: _Members) -> Model:
+    def projection(entry: Json) -> tuple[tuple[str, ...], Projection]:
+        terms = entry["kernels"]
+        maps = (
+            KernelMap(
+                KERNELS[term["kernel"]["name"]](**term["kernel"]["parameters"]),
+                term["basis"] and members.get(term["basis"]),
+                members.get(term["coefficients"]),
+            )
+            for term in terms
+        )
         weights = tuple(term["weight"] for term in terms)
-        return Projection(tuple(maps), arrays.get(manifest[f"{name}_offset"]), weights)
+        features = tuple(term["feature"] for term in terms)
+        return features, Projection(tuple(maps), members.get(entry["offset"]), weights)
 
-    return Model(
-        manifest["pipeline"],
-        tuple(term["feature"] for term in terms),
+    def with_arrays(entry: Json) -> Json:
+        return {
+            name: np.asarray_chkfinite(value, float) if isinstance(value, list) else value
+            for name, value in entry.items()
+        }
+
+    if manifest["pipeline"] not in get_args(Pipeline):
+        raise ValueError
+    features, to_templates = projection(manifest["projection"])
+    acquisition = Acquisition(
+        Part(**manifest["detector"]),
+        tuple(Part(**entry) for entry in manifest["embedders"]),
+        features,
+        Conditions(tuple(manifest["occlusions"]), *projection(manifest["conditions"])),
         {
-            kind: Realigner(entry["rows"][0], entry["rows"][1], arrays.get(entry["steps"]))
+            kind: Realigner(entry["rows"][0], entry["rows"][1], members.get(entry["steps"]))
             for kind, entry in manifest["realigners"].items()
         },
-        projection("projection"),
-        Conditions(tuple(manifest["covers"]), projection("conditions")),
-        Scorer(
-            {kind: arrays.get(member) for kind, member in manifest["atoms"].items()},
-            arrays.get(manifest["background"]),
-            manifest["twins"],
-            manifest["kinship"],
-            Weights(**manifest["weights"]),
-        ),
+        Views(tuple(manifest["views"]["occluded"]), manifest["views"]["mirror_probes"]),
+    )
+    scorer = Scorer(
+        {kind: members.get(name) for kind, name in manifest["atoms"].items()},
+        members.get(manifest["background"]),
+        ScorerSettings(**manifest["scorer"]),
+        manifest["same_person"],
+    )
+    calibration = with_arrays(manifest["calibration"])
+    margin = with_arrays(calibration["margin"])
+    calibration["margin"] = CameraMargin(**margin | {"without_look": tuple(margin["without_look"])})
+    return Model(
+        manifest["pipeline"],
+        acquisition,
+        to_templates,
+        scorer,
         Calibration(**calibration),
-        manifest["notes"],
+        dict(manifest["notes"]),
+        tuple(manifest["compatible_ids"]),
     )

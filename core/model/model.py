@@ -1,46 +1,118 @@
 """Everything that training learns."""
 
 import hashlib
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 
+from core.arrays import Floats
 from core.detection.realign import Realigner
+from core.embedding.embedder import Features
 from core.methods.kda import Projection
-from core.pipelines import Pipeline
+from core.networks.parts import Part
 from core.scoring.calibration import Calibration
-from core.scoring.conditions import Conditions
+from core.scoring.conditions import BUILT_IN, Conditions
+from core.scoring.matcher import Matcher
 from core.scoring.scorer import Scorer
+
+Pipeline = Literal["classic", "embedded", "neural"]
+"""From the weakest to the strongest."""
+
+
+@dataclass(frozen=True)
+class Views:
+    """Which views of a face go into its template, beside the face as it is."""
+
+    occluded: tuple[str, ...] = ()
+    """A reference holds a view for each of these occlusions: the first of `OCCLUDED_VIEWS`."""
+    mirror_probes: bool = False
+    """Whether a clear probe is also seen in a mirror, as references and occluded probes are."""
+
+
+@dataclass(frozen=True, eq=False)
+class Acquisition:
+    """The parts of a model that lead from a photo to features. They are fitted first."""
+
+    detector: Part
+    embedders: tuple[Part, ...]
+    features: tuple[str, ...]
+    """One for each of the projection's kernels."""
+    conditions: Conditions
+    realigners: Mapping[str, Realigner]
+    views: Views
+
+    def digest(self, conditions: int | None = None) -> str:
+        """A hash of all of it, with only the first `conditions` if that is given."""
+        parts = [(p.name, p.sha256, sorted(p.options.items())) for p in self.parts]
+        rows = [(kind, one.top, one.bottom) for kind, one in self.realigners.items()]
+        return _digest(
+            (parts, self.features, rows, *vars(self.views).values()),
+            *(one.steps for one in self.realigners.values()),
+            *_contents(self.conditions.logits, conditions),
+        )
+
+    @property
+    def parts(self) -> tuple[Part, ...]:
+        return self.detector, *self.embedders
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
     pipeline: Pipeline
-    features: tuple[str, ...]
-    """One name for each of the projection's kernels."""
-    realigners: Mapping[str, Realigner]
+    acquisition: Acquisition
     projection: Projection
-    conditions: Conditions
-    classifier: Scorer
+    scorer: Scorer
     calibration: Calibration
     notes: Mapping[str, str | int | float]
     """What it was trained on, for people to read."""
+    compatible_ids: tuple[str, ...] = ()
+    """Earlier models with this projection, whose templates serve where no crop is left."""
+    recorded_id: str | None = None
+    """The id of a version 1 file, which galleries have stored and so cannot change."""
 
     @cached_property
     def id(self) -> str:
-        """The same for models whose templates may be compared.
+        """A hash of everything that shapes a template.
 
-        So it changes neither with the calibration nor with an appended kind of cover.
+        So it changes neither with the calibration nor with an appended kind of occlusion.
         """
-        layout = self.features, self.classifier.twins, self.classifier.weights.neighbours
-        digest = hashlib.sha256(repr(layout).encode())
-        arrays = [term.coefficients for term in self.projection.maps] + [self.classifier.background]
-        for array in arrays:
-            digest.update(np.ascontiguousarray(array, "<f4").data)
-        return f"{self.pipeline}-{digest.hexdigest()[:12]}"
+        digest = _digest(
+            (self.acquisition.digest(BUILT_IN), self.scorer.settings.neighbours),
+            self.scorer.background,
+            *_contents(self.projection),
+        )
+        return self.recorded_id or f"{self.pipeline}-{digest[:12]}"
 
     @property
     def dimension(self) -> int:
         return len(self.projection.offset)
+
+    @cached_property
+    def matcher(self) -> Matcher:
+        return Matcher(self.scorer, self.calibration, 1 + len(self.acquisition.views.occluded))
+
+    def project(self, features: Features) -> Floats:
+        return self.projection([features[name] for name in self.acquisition.features])
+
+    def successor(self) -> "Model":
+        """This model, ready to be changed in ways that leave its templates usable."""
+        earlier = (self.recorded_id,) if self.recorded_id else ()
+        return replace(self, compatible_ids=self.compatible_ids + earlier, recorded_id=None)
+
+
+def _contents(projection: Projection, columns: int | None = None) -> Iterator[object]:
+    yield projection.offset[:columns]
+    for term in projection.maps:
+        if term.coefficients[:, :columns].any():
+            yield from (term.kernel, term.basis, term.coefficients[:, :columns])
+
+
+def _digest(*values: object) -> str:
+    digest = hashlib.sha256()
+    for value in values:
+        is_array = isinstance(value, np.ndarray)
+        digest.update(np.asarray(value, "<f4").tobytes() if is_array else repr(value).encode())
+    return digest.hexdigest()

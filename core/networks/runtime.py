@@ -1,4 +1,4 @@
-"""Where the networks come from and how they are run."""
+"""Opening networks with onnxruntime."""
 
 import os
 import tempfile
@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Literal, Protocol
 
 from core.arrays import Floats
-from core.errors import KedfaceError
-from core.networks.weights import WeightsFile, locate
+from core.errors import KedfaceError, WeightsError
+from core.networks.weights import WeightsFile, sha256_of
 
 GRAPH_VERSION = 3
 """Part of the name of cached graphs. Raise it with every change to `core.networks.rewriting`."""
@@ -23,28 +23,43 @@ class Session(Protocol):
 @dataclass(frozen=True)
 class Runtime:
     weights_dir: Path | None = None
-    """The folder that holds the network files. Without one they come from the hub."""
+    """The folder that holds the network files which are not in the package."""
     cache_dir: Path | None = None
     """Where rewritten graphs are kept for the next start."""
     threads: int = 1
     """Threads for one run of a network. Running several photos at once scales better."""
     provider: Literal["cpu", "cuda"] = "cpu"
-    hub_timeout: float = 10
+
+    def locate(self, file: WeightsFile) -> Path:
+        """The path of a sound copy. Raises `WeightsError` if there is none."""
+        in_folder = self.weights_dir / file.name if self.weights_dir else None
+        places = [path for path in (in_folder, file.last_seen) if path]
+        cause = f"{file.name} was not found."
+        for path in places:
+            try:
+                if sha256_of(path) == file.sha256:
+                    return path
+                cause = f"{path} is damaged or another file: its SHA-256 is not {file.sha256}."
+                break
+            except OSError as error:
+                cause = f"Cannot read {places[0]}: {error.strerror}."
+        raise WeightsError(cause)
 
     def open(self, file: WeightsFile, rewrite: Callable[[Path], bytes]) -> Session:
         """A thread-safe session on the graph that `rewrite` makes of the published file."""
-        source = locate(file, self.weights_dir, self.hub_timeout)
+        source = self.locate(file)
         if self.cache_dir is None:
-            return self._session(rewrite(source))
+            return self.session(rewrite(source))
         cached = self.cache_dir / f"{file.sha256[:16]}-{self.provider}-{GRAPH_VERSION}.onnx"
         with suppress(Exception):  # absent or damaged: a cache is made again
-            return self._session(cached)
+            return self.session(cached)
         graph = rewrite(source)
         with suppress(OSError):  # a read-only or full disk only makes the next start slower
             _write_atomically(cached, graph)
-        return self._session(graph)
+        return self.session(graph)
 
-    def _session(self, graph: bytes | Path) -> Session:
+    def session(self, graph: bytes | Path) -> Session:
+        """A thread-safe session on an ONNX graph."""
         # Unless this is set before its import, onnxruntime reports usage to its makers.
         os.environ["ORT_DISABLE_TELEMETRY"] = "1"
         import onnxruntime

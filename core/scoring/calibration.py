@@ -1,68 +1,62 @@
-"""From raw scores to evidence: minus the logarithm of the share of impostors who score as high."""
+"""From raw scores to false match rates (FMR): the share of impostors who score as high."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from core.arrays import Floats
+from core.scoring.camera_margin import CameraMargin
 from core.scoring.conditions import FIRST_OCCLUSION
 
 COHORT = 24
 """How many of a probe's runners-up show whether a gallery's people look alike."""
 PRIOR_WEIGHT = 2
-"""As how many runners-up the prior counts."""
+"""The weight, as a number of cohort scores, of the assumption that they do not."""
 
 
 @dataclass(frozen=True, eq=False)
 class Calibration:
-    """Impostor scores follow one curve, shifted and stretched for each pair of conditions."""
+    """Impostor scores follow one curve, shifted and stretched for each pair of conditions.
+
+    A *level* is a score with that shift and stretch undone: what two clear faces would get.
+    """
 
     shifts: Floats
     stretches: Floats
-    """Both (probe's state, reference's state). The states are clear, poor, then each cover."""
-    knots: Floats
-    evidences: Floats
-    """Both (k,) and rising: the curve for two clear faces."""
+    """Both (probe's state, reference's state). The states are clear, poor, then each occlusion."""
+    levels: Floats
+    neg_log_fmrs: Floats
+    """Both (k,) and rising: the curve, as -log10 FMR at each level."""
     pairs: int
     """How many pairs of different people the curve rests on."""
-    prior: float = 0.0
-    """The excess assumed until a gallery's own faces show it.
-
-    Photos from one source share a look. The projection takes off that of the training photos,
-    so strangers anywhere else score higher than strangers did in training.
-    """
-    floor: float = 0.0
-    """The least excess of any gallery, for features that match the camera as much as the face."""
+    margin: CameraMargin = field(default_factory=CameraMargin.flat)
+    least_genuine: float = 0.0
+    """The -log10 FMR that all but about one in a hundred genuine pairs reach."""
+    source: str = "training"
+    """What the curve was last fitted on, in words."""
 
     def standardised(self, scores: Floats, probes: Floats, references: Floats) -> Floats:
-        """(probes, references) scores as two clear faces would get them, given the conditions."""
+        """The levels of (probes, references) scores, given the conditions of both sides."""
         left, right = states(probes), states(references).T
         stretch = np.maximum(left @ self.stretches @ right, self.stretches.min())
         return np.asarray((scores - left @ self.shifts @ right) / stretch)
 
-    def evidence(self, standardised: Floats) -> Floats:
-        return np.interp(standardised, self.knots, self.evidences)
+    def neg_log_fmr(self, levels: Floats) -> Floats:
+        return np.interp(levels, self.levels, self.neg_log_fmrs)
 
-    def level(self, evidence: Floats) -> Floats:
-        """The standardised score that gives this evidence."""
-        return np.interp(evidence, self.evidences, self.knots)
+    def level(self, neg_log_fmr: Floats | float) -> Floats:
+        return np.asarray(np.interp(neg_log_fmr, self.neg_log_fmrs, self.levels))
 
-    def excess(self, runners_up: Floats, among: int) -> float:
-        """How much higher than usual a probe scores against people who are not it.
+    def cohort_offset(self, runners_up: Floats, among: int) -> float:
+        """How much higher than expected a probe scores against people who are not it.
 
-        The k-th best of n unrelated faces should have the evidence log(n / k). Where a gallery's
-        people look alike, all runners-up score higher than that, and so does a stranger's best.
+        The k-th best of n unrelated faces should have an FMR of k / n. Where a gallery's people
+        look alike, all runners-up score higher than that, and so does a stranger's best.
         """
         best = np.sort(runners_up)[::-1][:COHORT]
         ranks = np.arange(1, len(best) + 1)
         expected = self.level(np.log10((max(among, len(best)) + 1) / ranks))
-        total = float((best - expected).sum()) + PRIOR_WEIGHT * self.prior
-        return max(total / (len(best) + PRIOR_WEIGHT), self.floor)
-
-    @property
-    def margin(self) -> float:
-        """The excess where there are no runners-up, as when two photos are compared."""
-        return max(self.prior, self.floor)
+        return float((best - expected).sum()) / (len(best) + PRIOR_WEIGHT)
 
 
 def states(conditions: Floats) -> Floats:

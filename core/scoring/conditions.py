@@ -1,54 +1,67 @@
-"""What a face wears, and how well it shows, read from the features that recognise it."""
+"""What a face wears, and how well it shows."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from core.arrays import Bools, Floats
+from core.arrays import Bools, Floats, Ints
+from core.embedding.embedder import Features
 from core.images.occluded_views import OCCLUDED_VIEWS
-from core.methods.kda import Features, Projection
+from core.methods.kda import Projection
 
 POOR = "poor"
 """Blurred, tiny or dark enough that strangers start to look alike."""
-UNUSABLE = "hopeless"
-"""Too poor to recognise, or no face at all."""
+UNUSABLE = "unusable"
+"""Too poor to recognise, or no face at all: a failure to acquire."""
 NONE = "none"
 FIRST_OCCLUSION = 2
-"""Conditions are always `POOR`, `UNUSABLE`, then the kinds of cover."""
+"""Conditions are always `POOR`, `UNUSABLE`, then the kinds of occlusion."""
+BUILT_IN = FIRST_OCCLUSION + len(OCCLUDED_VIEWS)
+"""How many conditions come before the kinds of occlusion that a user has added."""
+
+_LIKELY = 0.5
 
 
 @dataclass(frozen=True)
 class Occlusion:
     kind: str
-    """`NONE`, or a kind of cover that the model knows."""
+    """`NONE`, or a kind that the model knows."""
     strength: float
-    """From 0 to 1, for the likeliest cover. It is reported as the kind from 0.5."""
+    """From 0 to 1, for the likeliest kind. It is reported as the kind from 0.5."""
 
 
 @dataclass(frozen=True, eq=False)
 class Conditions:
     """One logistic regression for each condition, so that one more can be appended."""
 
-    covers: tuple[str, ...]
+    occlusions: tuple[str, ...]
+    features: tuple[str, ...]
     logits: Projection
 
     @property
     def count(self) -> int:
-        return FIRST_OCCLUSION + len(self.covers)
+        return FIRST_OCCLUSION + len(self.occlusions)
 
     def __call__(self, features: Features) -> Floats:
         """(n, `count`) probabilities."""
-        probabilities = 0.5 + 0.5 * np.tanh(self.logits(features) / 2)
+        logits = self.logits([features[name] for name in self.features])
+        logits = np.broadcast_to(logits, (len(next(iter(features.values()))), self.count))
+        probabilities = 0.5 + 0.5 * np.tanh(logits / 2)
         # A user's own kind was learned against the kinds before it, and they not against it.
-        for own in range(FIRST_OCCLUSION + len(OCCLUDED_VIEWS), self.count):
+        for own in range(BUILT_IN, self.count):
             probabilities[:, FIRST_OCCLUSION:own] *= 1 - probabilities[:, own, None]
         return np.asarray(probabilities)
 
     def occlusion(self, probabilities: Floats) -> Occlusion:
-        strengths = probabilities[FIRST_OCCLUSION:]
-        strength = float(strengths.max(initial=0))
-        return Occlusion(self.covers[strengths.argmax()] if strength >= 0.5 else NONE, strength)
+        kind = (NONE, *self.occlusions)[int(worn(probabilities[None])[0])]
+        return Occlusion(kind, float(probabilities[FIRST_OCCLUSION:].max(initial=0)))
+
+
+def worn(probabilities: Floats, kinds: int | None = None) -> Ints:
+    """For each row, which of the first `kinds` occlusions it wears, from 1, or 0 for none."""
+    strengths = probabilities[:, FIRST_OCCLUSION:][:, :kinds]
+    return np.asarray(np.column_stack([np.full(len(strengths), _LIKELY), strengths]).argmax(axis=1))
 
 
 def is_unusable(probabilities: Floats) -> Bools:
-    return probabilities[..., 1] >= 0.5
+    return probabilities[..., 1] >= _LIKELY

@@ -1,17 +1,21 @@
-"""Identification and verification on stored templates."""
+"""Identification and verification: the scorer, then calibration, on stored templates."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from enum import StrEnum
+from typing import Generic, Protocol, TypeVar
 
 import numpy as np
 
 from core.arrays import Floats, Ints
+from core.images.look import LOOK_LENGTH
 from core.scoring.calibration import Calibration
-from core.scoring.conditions import is_unusable
-from core.scoring.scorer import CODED_FACES, Scorer
+from core.scoring.conditions import FIRST_OCCLUSION, is_unusable
+from core.scoring.scorer import NOT_CODED, Scorer
 from core.scoring.template import Templates
-from core.scoring.thresholds import Candidate, K, score_of_evidence
+from core.scoring.thresholds import score_of_neg_log_fmr
+
+K = TypeVar("K", bound=Hashable)
 
 
 class Described(Protocol):
@@ -19,10 +23,48 @@ class Described(Protocol):
     def template(self) -> Templates: ...
 
 
+class Withheld(StrEnum):
+    """Why a face that is alike enough for photos in general is still not matched."""
+
+    UNUSABLE = "One of the two faces shows too little for the model to vouch for a match."
+    ONE_CAMERA = (
+        "The faces are alike, but the model cannot vouch for a match: strangers are often as "
+        "alike in photos that share this camera and light."
+    )
+    LOOK_ALIKES = (
+        "The faces are alike, but the model cannot vouch for a match: this face also resembles "
+        "many other people in the collection."
+    )
+
+
+@dataclass(frozen=True)
+class Candidate(Generic[K]):
+    subject: K
+    score: float
+    unadjusted: float
+    """The score if nothing spoke against the pair."""
+    doubt: Withheld
+    """What speaks against it most."""
+
+    def withheld(self, threshold: float) -> Withheld | None:
+        return self.doubt if self.score < threshold <= self.unadjusted else None
+
+
+@dataclass(frozen=True, eq=False)
+class Scored:
+    """One probe against each face of a shortlist."""
+
+    scores: Floats
+    unadjusted: Floats
+    doubts: list[Withheld]
+
+
 @dataclass(frozen=True, eq=False)
 class Matcher:
-    classifier: Scorer
+    scorer: Scorer
     calibration: Calibration
+    views: int = 1
+    """How many views a stored template has."""
 
     def identify(
         self,
@@ -39,15 +81,45 @@ class Matcher:
             return []
         numbers: dict[K, int] = {}
         owners = np.array([numbers.setdefault(subject, len(numbers)) for subject in subjects])
-        scores = self.scores(probe.template, self.read(templates), owners, gallery_faces)
-        best: dict[K, float] = {}
-        for face in np.argsort(-scores, kind="stable").tolist():
-            best.setdefault(subjects[face], float(scores[face]))
-        return [Candidate(subject, score) for subject, score in best.items()]
+        scored = self.score(probe.template, self.read(templates), owners, gallery_faces)
+        scores, unadjusted = scored.scores.tolist(), scored.unadjusted.tolist()
+        best: dict[K, int] = {}
+        for face in np.argsort(-scored.scores, kind="stable").tolist():
+            best.setdefault(subjects[face], face)
+        return [
+            Candidate(who, scores[i], unadjusted[i], scored.doubts[i]) for who, i in best.items()
+        ]
 
     def verify(self, probe: Described, templates: Sequence[bytes]) -> float:
         """The score against one subject, whose only rivals are the background atoms."""
         return self.identify(probe, templates, [None] * len(templates), len(templates))[0].score
+
+    def score(
+        self, probe: Templates, gallery: Templates, subjects: Ints, gallery_faces: int
+    ) -> Scored:
+        """One probe's calibrated score against each face.
+
+        Each pair's level loses its camera margin. If the runners-up then still score higher than
+        strangers should, every pair loses that cohort offset too; if lower, margins shrink.
+        """
+        calibration = self.calibration
+        raw, (classes,) = self.scorer.scores(probe, gallery, subjects)
+        (levels,) = calibration.standardised(raw, probe.conditions, gallery.conditions)
+        (margins,), (kept,) = calibration.margin(probe, gallery)
+        best = (levels - margins).argmax()
+        own = (subjects == subjects[best]) | (classes == classes[best]) & (classes != NOT_CODED)
+        offset = calibration.cohort_offset((levels - margins)[~own], gallery_faces - int(own.sum()))
+        rarity = calibration.neg_log_fmr(levels - np.maximum(margins + offset, kept))
+        # With an unusable face, candidates keep their order but none reaches an FMR of 1 in 2.
+        unusable = is_unusable(probe.conditions) | is_unusable(gallery.conditions)
+        rarity = np.where(unusable, 0.3 * rarity / (1 + rarity), rarity)
+        doubts = [
+            Withheld.UNUSABLE if poor else Withheld.LOOK_ALIKES if alike else Withheld.ONE_CAMERA
+            for poor, alike in zip(unusable.tolist(), (offset > margins).tolist(), strict=True)
+        ]
+        # The margin that every pair bears is part of the threshold, and no doubt about this one.
+        unadjusted = calibration.neg_log_fmr(levels - calibration.margin.weights[0])
+        return Scored(score_of_neg_log_fmr(rarity), score_of_neg_log_fmr(unadjusted), doubts)
 
     def resemblance(self, probes: Templates, references: Templates) -> Floats:
         """(probes, references): -log10 of the share of strangers who are as alike as each pair.
@@ -55,31 +127,26 @@ class Matcher:
         It takes one matrix product, and makes no allowance for a shared camera. So it can show
         that two faces are not one person's, and must not be used to give a name.
         """
-        table = self.classifier.similarities(probes, references)
-        standardised = self.calibration.standardised(
-            table, probes.conditions, references.conditions
-        )
-        return self.calibration.evidence(standardised)
+        table = self.scorer.similarities(probes, references)
+        levels = self.calibration.standardised(table, probes.conditions, references.conditions)
+        return self.calibration.neg_log_fmr(levels)
 
     @property
     def least_genuine_resemblance(self) -> float:
         """The `resemblance` that all but about one in a hundred genuine pairs reach."""
-        return 1.6
+        return self.calibration.least_genuine
 
     def read(self, templates: Sequence[bytes]) -> Templates:
-        views, dimension = 1 + self.classifier.twins, self.classifier.background.shape[1]
-        return Templates.of_templates(templates, views, dimension, len(self.calibration.shifts))
+        dimension, conditions = self.scorer.background.shape[1], len(self.calibration.shifts)
+        return Templates.from_bytes(templates, self.views, dimension, conditions)
 
-    def scores(
-        self, probe: Templates, gallery: Templates, subjects: Ints, gallery_faces: int
-    ) -> Floats:
-        """One probe's calibrated score against each face."""
-        raw, classes = self.classifier.scores(probe, gallery, subjects)
-        levels = self.calibration.standardised(raw, probe.conditions, gallery.conditions)[0]
-        best = levels.argmax()
-        kin = (subjects == subjects[best]) | (classes == classes[best]) & (classes < CODED_FACES)
-        excess = self.calibration.excess(levels[~kin], gallery_faces - int(kin.sum()))
-        evidence = self.calibration.evidence(levels - excess)
-        # Candidates keep their order, but none reaches even an error rate of 1 in 2.
-        hopeless = is_unusable(probe.conditions) | is_unusable(gallery.conditions)
-        return score_of_evidence(np.where(hopeless, 0.3 * evidence / (1 + evidence), evidence))
+    def is_sound(self, template: bytes) -> bool:
+        """Whether bytes from outside, such as an archive's, are a template of this model."""
+        read = self.read([template])
+        least = self.views * (read.vectors.shape[2] + 1) + FIRST_OCCLUSION
+        return bool(
+            least <= len(template) / 2 <= 2 * (least + LOOK_LENGTH) + read.conditions.size
+            and np.allclose(np.linalg.norm(read.vectors, axis=2), 1, atol=0.02)
+            and ((read.conditions >= 0) & (read.conditions <= 1)).all()
+            and (np.isfinite(read.looks).all() or np.isnan(read.looks).all())
+        )

@@ -1,112 +1,171 @@
-"""The KED classifier: raw scores of a probe against enrolled faces."""
+"""The KED scorer: raw scores of probes against a gallery, by sparse coding."""
 
+import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
 from core.arrays import Floats, Ints, unit
-from core.methods.sparse_coding import sparse_code
-from core.scoring.conditions import FIRST_OCCLUSION
+from core.images.look import LOOK_LENGTH
+from core.methods.sparse_coding import Solver, exact_codes
+from core.scoring.conditions import FIRST_OCCLUSION, worn
 from core.scoring.template import Templates
 
-CODED_FACES = 8
-CODED_BACKGROUND = 4
-"""Further atoms hardly ever get a coefficient, and would only slow the solver."""
+NOT_CODED = -1
+"""The class of a face that is of none of the people in the dictionary."""
+
+_MOST_NAMES = 3
+"""Up to this many subjects who are all alike are taken for one person under several names."""
+_SAME_PHOTO = 0.92
+"""A similarity that only copies of one photo reach."""
 
 
 @dataclass(frozen=True)
-class Weights:
+class ScorerSettings:
+    """The defaults are the shipped ones; docs/papers.md says where each came from."""
+
     penalty: float = 0.5
-    """Lambda of eq. 16."""
+    """Lambda of eq. 16, for faces and background atoms."""
     atom_penalty: float = 0.2
     """The same for occlusion atoms."""
-    residual: float = 0.5
-    """How much the class residual counts beside the similarity."""
-    crowding: float = 0.3
-    """How much of each side's crowding is taken off."""
+    similarity_weight: float = 1.0
+    residual_weight: float = 0.5
+    cohort_weight: float = 0.3
     neighbours: int = 50
-    """Crowding is the mean similarity to this many of the nearest background atoms."""
+    """A cohort mean is the mean similarity to this many of the nearest background atoms."""
+    coded_faces: int | None = 8
+    """How many of the nearest faces are in the dictionary; None for all, with all the background.
+
+    Further ones hardly ever get a coefficient, and would only slow the solver.
+    """
+    coded_background: int = 4
+
+    @classmethod
+    def of_paper(cls, penalty: float) -> "ScorerSettings":
+        """The class residual alone, over the whole gallery."""
+        return cls(penalty, penalty, 0, 1, 0, coded_faces=None)
 
 
 @dataclass(frozen=True, eq=False)
 class Scorer:
     atoms: Mapping[str, Floats]
-    """The extended dictionary: (count, dimension) unit atoms for each kind of cover."""
+    """The extended dictionary: (count, dimension) unit atoms for each kind of occlusion."""
     background: Floats
-    """(count, dimension) unit atoms, each the mean of several people."""
-    twins: int
-    """The first this many kinds of cover have a view of their own in each template."""
-    kinship: float
-    """A similarity that two enrolled faces hardly reach unless they are one person."""
-    weights: Weights
+    """(count, dimension) unit atoms that stand for people who are not in the gallery."""
+    settings: ScorerSettings = field(default_factory=ScorerSettings)
+    same_person: float = math.inf
+    """A similarity that two enrolled faces hardly reach unless they are one person's."""
+    solver: Solver = exact_codes
 
-    def signatures(self, vectors: Floats, conditions: Floats) -> Templates:
-        """From (n, views, dimension) vectors of any length."""
+    def templates(
+        self, vectors: Floats, conditions: Floats | None = None, looks: Floats | None = None
+    ) -> Templates:
+        """From (n, views, dimension) vectors of any length: clear faces, unless told otherwise."""
         vectors = unit(vectors)
-        alike = vectors.reshape(-1, vectors.shape[2]) @ self.background.T
-        count = min(self.weights.neighbours, len(self.background))
-        crowding = np.partition(alike, -count, axis=1)[:, -count:].mean(axis=1)
-        return Templates(vectors, crowding.reshape(vectors.shape[:2]), conditions)
-
-    def view_for(self, conditions: Floats) -> Ints:
-        """Which view of a template each probe is compared with: the twin that wears its cover."""
-        strengths = conditions[:, FIRST_OCCLUSION - 1 : FIRST_OCCLUSION + self.twins].copy()
-        strengths[:, 0] = 0.5
-        return np.asarray(strengths.argmax(axis=1))
+        nearest = np.sort(vectors @ self.background.T)[..., -self.settings.neighbours :]
+        return Templates(
+            vectors,
+            nearest.sum(axis=2) / max(nearest.shape[2], 1),
+            np.zeros((len(vectors), FIRST_OCCLUSION)) if conditions is None else conditions,
+            np.full((len(vectors), LOOK_LENGTH), np.nan) if looks is None else looks,
+        )
 
     def similarities(self, probes: Templates, gallery: Templates) -> Floats:
         """(probes, gallery): the scores without sparse coding, which are cheap for every pair."""
-        views = self.view_for(probes.conditions)
+        views = worn(probes.conditions, gallery.vectors.shape[1] - 1)
         scores = np.empty((len(probes), len(gallery)), np.float32)
         for view in np.unique(views):
             rows = views == view
-            crowding = probes.crowding[rows, :1] + gallery.crowding[:, view]
-            alike = probes.vectors[rows, 0] @ gallery.vectors[:, view].T
-            scores[rows] = alike - self.weights.crowding * crowding
+            cohort = probes.cohort_means[rows, :1] + gallery.cohort_means[:, view]
+            cosines = probes.vectors[rows, 0] @ gallery.vectors[:, view].T
+            scores[rows] = cosines - self.settings.cohort_weight * cohort
         return scores
 
-    def scores(self, probe: Templates, gallery: Templates, subjects: Ints) -> tuple[Floats, Ints]:
-        """One probe's score against each face, and the class that each face was coded in.
+    def scores(self, probes: Templates, gallery: Templates, subjects: Ints) -> tuple[Floats, Ints]:
+        """The score of each probe against each face, and the class that the face was coded in.
 
-        The probe is coded over its nearest faces, background atoms and occlusion atoms (eq. 16).
-        A face scores by its similarity to what the occlusion atoms leave, and by how much of
-        that its class explains (eq. 17).
+        Both are (probes, gallery). A probe y meets the view g_i of each face that wears its
+        occlusion. It is coded over faces G, background atoms B and occlusion atoms A (eq. 16):
+
+            b, c, a = argmin |y - bG - cB - aA|^2 + penalty |b, c|_1 + atom_penalty |a|_1
+
+        With z = y - aA, the probe less its occlusion, and b_k the coefficients of class k alone:
+
+            score_i = similarity_weight * cos(z, g_i)
+                    + residual_weight * (1 - |z - b_k G| / |z|)         eq. 17, k the class of i
+                    - cohort_weight * (cohort mean of y + cohort mean of g_i)
+
+        The residual is a share of |z|, or else a stranger would score for wearing a mask. A class
+        is a subject, together with any other subject whose faces show the same person.
         """
-        (view,) = self.view_for(probe.conditions)
-        vector, faces = probe.vectors[0, 0], gallery.vectors[:, view]
-        coded = np.argsort(faces @ -vector, kind="stable")[:CODED_FACES]
-        rivals = self.background[np.argsort(self.background @ -vector)[:CODED_BACKGROUND]]
-        code = sparse_code(
-            vector,
-            np.concatenate([faces[coded], rivals]),
-            self._occlusion_atoms,
-            self.weights.penalty,
-            self.weights.atom_penalty,
-        )
-        classes = self._classes(gallery, subjects, coded)
-        residuals = code.residuals(np.append(classes[coded], np.full(len(rivals), len(coded))))
-        length = max(float(np.linalg.norm(code.uncovered)), 1e-6)
-        explained = 1 - residuals / length
-        explained[len(coded)] = 0
-        alike = faces @ code.uncovered / length
-        # Under another name than its class, a face gets no more than it could explain alone.
-        alone = 1 - np.sqrt(1 - np.clip(alike**2 - (self.weights.penalty / 2) ** 2, 0, 1))
-        own = subjects == subjects[coded.take(classes, mode="clip")]
-        credit = np.where(own, explained[classes], np.minimum(explained[classes], alone))
-        crowding = probe.crowding[0, 0] + gallery.crowding[:, view]
-        return alike + self.weights.residual * credit - self.weights.crowding * crowding, classes
+        views = worn(probes.conditions, gallery.vectors.shape[1] - 1)
+        one_dictionary = self.settings.coded_faces is None and not views.any()
+        groups = [np.s_[:]] if one_dictionary else [np.s_[i : i + 1] for i in range(len(probes))]
+        parts = (self._scores(probes[g], gallery, views[g][0], subjects) for g in groups)
+        scores, classes = zip(*parts, strict=True)
+        return np.vstack(scores), np.vstack(classes)
 
-    def _classes(self, gallery: Templates, subjects: Ints, coded: Ints) -> Ints:
-        """For each face, the first coded face of the same person, or `len(coded)` for none.
+    def _scores(
+        self, probes: Templates, gallery: Templates, view: int, subjects: Ints
+    ) -> tuple[Floats, Ints]:
+        """For probes that share a dictionary."""
+        settings, atoms = self.settings, self._occlusion_atoms
+        vectors, faces = probes.vectors[:, 0], gallery.vectors[:, view]
+        coded, background = np.arange(len(faces)), self.background
+        if settings.coded_faces is not None:
+            coded = np.argsort(faces @ -vectors[0], kind="stable")[: settings.coded_faces]
+            background = background[np.argsort(background @ -vectors[0])][
+                : settings.coded_background
+            ]
+        dictionary = np.concatenate([faces[coded], background, atoms])
+        first_atom = len(dictionary) - len(atoms)
+        penalties = np.repeat([settings.penalty, settings.atom_penalty], [first_atom, len(atoms)])
+        codes = self.solver(vectors, dictionary, penalties)
+
+        unoccluded = vectors - codes[:, first_atom:] @ atoms
+        lengths = np.maximum(np.linalg.norm(unoccluded, axis=1, keepdims=True), 1e-6)
+        cosines = unoccluded @ faces.T / lengths
+        classes = self._classes(gallery.vectors[:, 0], subjects, coded)
+        explained = _explained(
+            codes[:, : len(coded)] / lengths, cosines[:, coded], faces[coded], classes[coded]
+        )[:, classes] * (classes != NOT_CODED)
+        # Under another name than its class, a face gets no more than it could explain alone.
+        alone = 1 - np.sqrt(1 - np.clip(cosines**2 - (settings.penalty / 2) ** 2, 0, 1))
+        own = subjects == subjects[coded[classes]]
+        scores = (
+            settings.similarity_weight * cosines
+            + settings.residual_weight * np.where(own, explained, np.minimum(explained, alone))
+            - settings.cohort_weight * (probes.cohort_means[:, :1] + gallery.cohort_means[:, view])
+        )
+        return scores, np.broadcast_to(classes, scores.shape)
+
+    def _classes(self, faces: Floats, subjects: Ints, coded: Ints) -> Ints:
+        """For each face, the position in `coded` of the same person's first face, or `NOT_CODED`.
 
         One person under two names makes one class. As two, each would explain half the probe.
         """
-        plain = gallery.vectors[:, 0]
-        same = (subjects[:, None] == subjects[coded]) | (plain @ plain[coded].T >= self.kinship)
-        return np.where(same.any(axis=1), same.argmax(axis=1), len(coded))
+        same = subjects[:, None] == subjects[coded]
+        if math.isfinite(self.same_person):
+            cosines = faces @ faces[coded].T
+            shared = 0.0
+            if len(set(subjects[coded].tolist())) > _MOST_NAMES:
+                # What most of these people have in common, such as a camera, makes no two of them
+                # one person. People who are merely near one probe share up to a third of it.
+                typical = float(np.median(cosines[coded][~same[coded]]))
+                shared = max(typical - self.same_person / 3, 0) / (1 - self.same_person / 3)
+            same |= cosines >= min(shared * 1.25 + (1 - shared) * self.same_person, _SAME_PHOTO)
+        return np.where(same.any(axis=1), same.argmax(axis=1), NOT_CODED)
 
     @cached_property
     def _occlusion_atoms(self) -> Floats:
         return np.concatenate([self.background[:0], *self.atoms.values()])
+
+
+def _explained(coefficients: Floats, cosines: Floats, faces: Floats, classes: Ints) -> Floats:
+    """1 - |z - b_k G| for unit probes z, given z G', in column k for each class k."""
+    members = (classes[:, None] == np.arange(len(classes))).astype(faces.dtype)
+    within_class = (faces @ faces.T) * (classes[:, None] == classes)
+    gains = (coefficients * (2 * cosines - coefficients @ within_class)) @ members
+    return np.asarray(1 - np.sqrt(np.maximum(1 - gains, 0)))

@@ -1,4 +1,4 @@
-"""Faces as the classifier sees them, and templates: the same, as bytes."""
+"""Templates: faces as the scorer compares them, and the bytes that a gallery stores."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,47 +6,63 @@ from dataclasses import dataclass
 import numpy as np
 
 from core.arrays import Bools, Floats, Ints
+from core.images.look import LOOK_LENGTH
+from core.scoring.conditions import FIRST_OCCLUSION
 
 _STORED = np.dtype("<f2")
+_WITH_LOOK = np.array(2, _STORED).tobytes()
+"""How a template with a look starts. One without starts with a unit vector's first coordinate."""
+_UNKNOWN_LOOK = np.full(LOOK_LENGTH, np.nan, _STORED).tobytes()
 
 
 @dataclass(frozen=True, eq=False)
 class Templates:
-    """Any number of faces. A probe has one view; an enrolled face also has one for each twin."""
+    """Any number of faces. A probe has one view; a reference also has its occluded views."""
 
     vectors: Floats
     """(n, views, dimension), of unit length."""
-    crowding: Floats
-    """(n, views): how alike each vector is to people in general."""
+    cohort_means: Floats
+    """(n, views): each vector's mean similarity to the background atoms nearest to it."""
     conditions: Floats
     """(n, conditions): probabilities."""
+    looks: Floats
+    """(n, `LOOK_LENGTH`): each photo's light and colour. NaN for a template that has none."""
 
     def __len__(self) -> int:
         return len(self.vectors)
 
     def __getitem__(self, rows: slice | Ints | Bools) -> "Templates":
-        return Templates(self.vectors[rows], self.crowding[rows], self.conditions[rows])
-
-    def templates(self) -> list[bytes]:
-        parts = [self.vectors.reshape(len(self), -1), self.crowding, self.conditions]
-        return [row.tobytes() for row in np.hstack(parts).astype(_STORED)]
-
-    @classmethod
-    def of_templates(
-        cls, templates: Sequence[bytes], views: int, dimension: int, conditions: int
-    ) -> "Templates":
-        """Conditions come last, so a kind of cover that a template predates reads as absent."""
-        ends = np.cumsum([views * dimension, views, conditions]).tolist()
-        size = ends[2] * _STORED.itemsize
-        joined = b"".join(template[:size].ljust(size, b"\0") for template in templates)
-        rows = np.frombuffer(joined, _STORED).reshape(len(templates), ends[2]).astype(np.float32)
-        vectors = rows[:, : ends[0]].reshape(len(rows), views, dimension)
-        return cls(vectors, rows[:, ends[0] : ends[1]], rows[:, ends[1] :])
+        return Templates(*(array[rows] for array in vars(self).values()))
 
     @classmethod
     def joined(cls, parts: Sequence["Templates"]) -> "Templates":
-        return cls(
-            np.concatenate([part.vectors for part in parts]),
-            np.concatenate([part.crowding for part in parts]),
-            np.concatenate([part.conditions for part in parts]),
-        )
+        columns = zip(*(vars(part).values() for part in parts), strict=True)
+        return cls(*map(np.concatenate, columns))
+
+    def to_bytes(self) -> list[bytes]:
+        """Each face as 16-bit floats: the look if there is one, then the other fields in order."""
+        rest = np.hstack([self.vectors.reshape(len(self), -1), self.cohort_means, self.conditions])
+        return [
+            (b"" if np.isnan(look[0]) else _WITH_LOOK + look.tobytes()) + row.tobytes()
+            for look, row in zip(self.looks.astype(_STORED), rest.astype(_STORED), strict=True)
+        ]
+
+    @classmethod
+    def from_bytes(
+        cls, stored: Sequence[bytes], views: int, dimension: int, conditions: int
+    ) -> "Templates":
+        """Conditions come last, so a kind of occlusion that a template predates reads as absent.
+
+        A damaged template reads as an unusable face, so it changes nobody else's score.
+        """
+        ends = np.cumsum([LOOK_LENGTH, views * dimension, views, conditions]).tolist()
+        size = ends[-1] * _STORED.itemsize
+        whole = (one[2:] if one[:2] == _WITH_LOOK else _UNKNOWN_LOOK + one for one in stored)
+        joined = b"".join(one[:size].ljust(size, b"\0") for one in whole)
+        rows = np.frombuffer(joined, _STORED).reshape(len(stored), ends[-1]).astype(np.float32)
+        looks, vectors, cohort_means, probabilities = np.hsplit(rows, ends[:-1])
+        damaged = ~(np.abs(rows[:, LOOK_LENGTH:]) <= 2).all(axis=1)
+        if damaged.any():
+            vectors[damaged], cohort_means[damaged] = 0, 0
+            probabilities[damaged] = np.arange(conditions) < FIRST_OCCLUSION
+        return cls(vectors.reshape(len(rows), views, dimension), cohort_means, probabilities, looks)

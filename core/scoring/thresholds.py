@@ -1,13 +1,12 @@
 """From error rates to thresholds, on one scale of scores for every model.
 
-A score stands for the share of comparisons between different people that would score as high:
-that share is 10^-e, and the score is e / (e + 4). So 0.5 is 1 in 10,000 and 0.6 is 1 in a million.
+A score stands for a false match rate (FMR): the share of comparisons between different people that
+would score as high. With e = -log10 FMR, the score is e / (e + 4). So 0.5 is 1 in 10,000, and 0.6
+is 1 in a million.
 """
 
 import math
-from collections.abc import Hashable
-from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import TypeVar
 
 from core.arrays import Floats
 
@@ -16,34 +15,23 @@ DEFAULT_FALSE_MATCH_RATE = 1e-4
 DEFAULT_FALSE_NAME_RATE = 0.01
 """The share of strangers to whom identification gives a name."""
 SHORTLIST = 64
-"""How many faces the index hands to the classifier."""
+"""How many faces the index hands to the scorer."""
 
 _MIDPOINT = 4.0
 
-K = TypeVar("K", bound=Hashable)
 Number = TypeVar("Number", float, Floats)
 
 
-@dataclass(frozen=True)
-class Candidate(Generic[K]):
-    subject: K
-    score: float
-
-
-def score_of_evidence(evidence: Number) -> Number:
-    return evidence / (evidence + _MIDPOINT)
-
-
-def evidence_of_score(score: Number) -> Number:
-    return _MIDPOINT * score / (1 - score)
+def score_of_neg_log_fmr(neg_log_fmr: Number) -> Number:
+    return neg_log_fmr / (neg_log_fmr + _MIDPOINT)
 
 
 def score_of_rate(rate: float) -> float:
-    return score_of_evidence(-math.log10(rate))
+    return score_of_neg_log_fmr(-math.log10(rate))
 
 
 def rate_of_score(score: float) -> float:
-    return 10 ** -evidence_of_score(score) if score < 1 else 0.0
+    return 10 ** -(_MIDPOINT * score / (1 - score)) if score < 1 else 0.0
 
 
 def verify_threshold(false_match_rate: float, photos: int = 1) -> float:

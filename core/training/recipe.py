@@ -4,10 +4,12 @@ from dataclasses import dataclass, field
 
 from core.arrays import Floats
 from core.errors import DataError
+from core.images.occluded_views import OCCLUDED_VIEWS
 from core.methods.kernels import Kernel, Linear
 from core.model.file import KERNELS
-from core.pipelines import Pipeline
-from core.scoring.scorer import Weights
+from core.model.model import Pipeline, Views
+from core.networks.parts import Part
+from core.scoring.scorer import ScorerSettings
 
 MIN_PEOPLE = 5
 """Whatever goes into a model file in the shape of a face is a mean over this many people."""
@@ -21,12 +23,16 @@ class Term:
     kernel: str = "linear"
 
     @classmethod
-    def parse(cls, text: str) -> "Term":
-        """From `feature:kernel`, or `feature` for the linear kernel."""
+    def parse(cls, text: str, network: str = "sface") -> "Term":
+        """From `feature:kernel`, or `feature` for the linear kernel.
+
+        `embedding` and `bands` are short for those outputs of `network`.
+        """
         feature, _, kernel = text.strip().lower().partition(":")
         if kernel and kernel not in KERNELS:
             raise DataError(f"There is no kernel {kernel!r}. Choose from: {', '.join(KERNELS)}.")
-        return cls(feature, kernel or "linear")
+        short = {"embedding": network, "bands": f"{network}/bands"}
+        return cls(short.get(feature, feature), kernel or "linear")
 
     def kernel_for(self, samples: Floats) -> Kernel:
         return Linear() if self.kernel == "linear" else KERNELS[self.kernel].scaled_to(samples)
@@ -38,9 +44,19 @@ class Term:
 @dataclass(frozen=True)
 class Recipe:
     pipeline: Pipeline
+    detector: str
     terms: tuple[Term, ...]
     kernel_weights: tuple[float, ...] | None = None
     """One for each term. Without them they are learned in turn with the projection."""
+    condition_features: tuple[str, ...] = ()
+    """What occlusions and poor photos are told from. By default, the terms' features."""
+    network: Part | None = None
+    """The user's own network, for the feature `onnx`."""
+    views: Views = field(default_factory=lambda: Views(OCCLUDED_VIEWS))
+    finds_occluded_faces: bool = True
+    """Whether the detector does. If so, it is run on each drawn occlusion, and then corrected."""
+    retakes: bool = False
+    """Whether the projection also sees each face with another backdrop, light and crop."""
     projection: str = "kda"
     """Or one of `core.methods.subspace.METHODS`."""
     dimension: int = 128
@@ -50,17 +66,14 @@ class Recipe:
     exact_basis: bool = False
     """Whether a kernel's basis may be training samples, and not means over several people."""
     atoms: int = 2
-    """For each kind of cover."""
+    """For each kind of occlusion."""
     background: int = 512
-    twins: bool = True
-    weights: Weights = field(default_factory=Weights)
-    prior: float = 0.12
-    """What the look that LFW's photos share, a mean cosine of 0.095, would add to a score."""
-    floor: float = 0.0
-    """See `Calibration` for both."""
+    scorer: ScorerSettings = field(default_factory=ScorerSettings)
     folds: int = 4
     """Calibration scores each of this many groups of people with a model fitted to the others."""
     photos_per_person: int = 6
+    margin_without_look: float | None = None
+    """The camera margin of a template that has no look. By default that of one camera and light."""
 
     @property
     def features(self) -> tuple[str, ...]:
@@ -68,15 +81,33 @@ class Recipe:
 
 
 DEFAULTS: dict[Pipeline, Recipe] = {
-    # Learned weights favour the 896 band values more than people left out of training bear out.
-    "neural": Recipe("neural", (Term("embedding"), Term("bands")), (0.75, 0.25), shrinkage=3.2),
+    "neural": Recipe(
+        "neural",
+        "yunet",
+        (Term("sface"), Term("sface/bands")),
+        # Learned weights favour the 896 band values more than people left out of training bear out.
+        kernel_weights=(0.75, 0.25),
+        shrinkage=3.2,
+        margin_without_look=0.12,  # what such templates have had since they were stored
+    ),
+    "embedded": Recipe(
+        "embedded",
+        "own",
+        (Term("own"), Term("own/bands")),
+        kernel_weights=(0.75, 0.25),
+        condition_features=("own/conditions",),
+        views=Views(OCCLUDED_VIEWS, mirror_probes=True),
+        retakes=True,
+    ),
     "classic": Recipe(
         "classic",
+        "viola-jones",
         (Term("folded-lbp-roots"), Term("folded-gabor")),
+        views=Views(),
+        finds_occluded_faces=False,
+        retakes=True,
         dimension=200,
         shrinkage=0.3,
-        twins=False,
-        floor=0.22,  # how much higher than LFW's the impostors among ORL's people 1 to 30 score
         folds=2,
         photos_per_person=12,
     ),

@@ -1,142 +1,152 @@
-"""Training from start to end, and appending a kind of cover to a trained model."""
+"""Training from start to end."""
 
-import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from core.data.cache import Arrays, Cache
-from core.data.reader import Reader, first_of_each, labelled_face
+from core.capture import Capturer, make_templates
+from core.data.captured import Captured, LabelledTemplates, read_captured, read_templates
+from core.data.reader import Reader, first_of_each
 from core.data.samples import CLEAR, Sample, by_person
-from core.detection.realign import VISIBLE_ROWS, Example, Realigner
-from core.embedding import open_features
+from core.detection.registry import DETECTORS
+from core.embedding.registry import Embedders, parts_for
+from core.engine import Engine
 from core.errors import DataError
-from core.images.align import align
-from core.images.occluded_views import OCCLUDED_VIEWS
-from core.images.view import View
-from core.model.model import Model
+from core.model.file import load_model, packaged_model
+from core.model.model import Acquisition, Model, Views
 from core.networks.runtime import Runtime
-from core.pipelines import Pipeline, open_detector
-from core.scoring.conditions import POOR, UNUSABLE, Conditions
-from core.training.fit import as_faces, fit_classifier, fit_conditions, fit_projection
+from core.scoring.calibration import Calibration
+from core.scoring.camera_margin import CameraMargin
+from core.training.coordinates import in_feature_spaces, over_features
+from core.training.fit import fit_projection, fit_scorer
+from core.training.fit_acquisition import NO_CONDITIONS, fit_conditions, fit_realigners, shuffled
+from core.training.fit_margin import fit_margin
 from core.training.impostor_curve import Trial, fit_calibration
-from core.training.observations import Observations, in_feature_spaces, over_features
 from core.training.recipe import Recipe
-from core.training.training_views import REPORTED_AS, STAGE, Studio
+from core.training.training_views import RETAKEN, Augmenter
 
 FEWEST_PEOPLE = 20
-FEWEST_PAIRS = 10
-"""Of a covered and a clear photo, for a kind of cover to be learned."""
-MOST_REALIGNMENT_PHOTOS = 1250
+MANY_PHOTOS = 500
+"""From fewer, the packaged realigners are better than any that could be learned."""
+FOLD_PEOPLE = 100
+"""Folds are no smaller than this where there can be two, since pairs grow with its square."""
 
 
 @dataclass(frozen=True)
 class Trainer:
     runtime: Runtime
     reader: Reader
-    cache: Cache | None = None
 
-    def train(self, samples: Sequence[Sample], recipe: Recipe) -> Model:
-        _require_people(len(by_person(samples)))
-        samples = first_of_each(samples, recipe.photos_per_person)
-        open_features(recipe.features, self.runtime)  # a wrong name should fail at once
-        realigners = self._realigners(samples) if recipe.pipeline == "neural" else {}
-        photos = self.observe(samples, recipe.pipeline, recipe.features, realigners, recipe.twins)
-        spaces, data = in_feature_spaces(photos, recipe)
-        _require_people(len(np.unique(data.people)))
-
-        others = np.setdiff1d(
-            data.conditions, [CLEAR, POOR, UNUSABLE, *OCCLUDED_VIEWS, *REPORTED_AS]
-        )
-        kinds = (*OCCLUDED_VIEWS, *others.tolist())
-        covers = tuple(kind for kind in kinds if len(data.pairs(kind)[0]) >= FEWEST_PAIRS)
-        conditions = fit_conditions(data, covers)
-        folds = self.reader.track(range(recipe.folds), "Calibrating")
-        trials = [_held_out(data, fold, conditions, recipe) for fold in folds]
-        projection = fit_projection(data, recipe)
-        return Model(
-            recipe.pipeline,
-            recipe.features,
-            realigners,
-            over_features(projection, spaces),
-            Conditions(covers, over_features(conditions.logits, spaces)),
-            fit_classifier(projection, data, covers, recipe),
-            replace(fit_calibration(trials), prior=recipe.prior, floor=recipe.floor),
-            {
-                "people": len(np.unique(data.people)),
-                "photos": len(np.unique(data.photos)),
-                "projection": recipe.projection,
-                "shrinkage": recipe.shrinkage,
-            },
-        )
-
-    def observe(
+    def train(
         self,
         samples: Sequence[Sample],
-        pipeline: Pipeline,
-        features: Sequence[str],
-        realigners: dict[str, Realigner],
-        twins: bool,
-    ) -> Iterator[Observations]:
-        """Each photo's views, in a shuffled order, so that any first part is a fair sample."""
-        detector = open_detector(pipeline, self.runtime)
-        extract = open_features(features, self.runtime)
-        studio = Studio(detector if pipeline == "neural" else None, realigners, twins)
-        numbers = {sample: number for number, sample in enumerate(samples)}
-        people = {person: number for number, person in enumerate(by_person(samples))}
-        steps = hashlib.sha256(b"".join(one.steps.tobytes() for one in realigners.values()))
-        method = f"train {pipeline} {' '.join(features)} {twins} {steps.hexdigest()}"
+        recipe: Recipe,
+        cameras: Sequence[Sequence[Sample]] = (),
+        templates_of: Model | None = None,
+    ) -> Model:
+        """A model, fitted to the people of `samples`.
 
-        def look(sample: Sample, data: bytes) -> Arrays:
-            if not (found := labelled_face(detector, data)):
-                return {}
-            view = View(found[0], found[1].landmarks)
-            looks = studio.looks(view, sample.condition, numbers[sample])
-            conditions, uses, views = zip(*looks, strict=True)
-            arrays = dict(zip(features, extract(views), strict=True))
-            return arrays | {"conditions": np.array(conditions), "uses": np.array(uses)}
+        Each of `cameras` is photos of other people by one camera, to fit the camera margin to.
+        Without any, the packaged model's margin is taken over. With `templates_of`, that model's
+        projection and atoms are kept, so its stored templates go on matching.
+        """
+        _require_people(len(by_person(samples)))
+        samples = first_of_each(samples, recipe.photos_per_person)
+        capture, augmenter = self._acquisition(samples, recipe, templates_of)
+        acquisition, views = capture.acquisition, augmenter.for_templates(recipe.retakes)
+        photos = read_captured(self.reader, capture, shuffled(samples), views, "Describing photos")
+        spaces, data = in_feature_spaces(photos, recipe.terms, recipe)
+        _require_people(people := len(np.unique(data.people)))
 
-        def work(sample: Sample, data: bytes) -> Arrays | None:
-            if self.cache is None:
-                return look(sample, data) or None
-            key = f"{method} {sample.condition} {numbers[sample]}"
-            return self.cache.get(key, data, lambda: look(sample, data)) or None
+        folds = min(recipe.folds, max(people // FOLD_PEOPLE, 2))
+        in_fold = np.unique(data.people, return_inverse=True)[1] % folds
+        trials = [
+            _held_out(data[in_fold != fold], data[in_fold == fold], acquisition.views, recipe)
+            for fold in self.reader.track(range(folds), "Calibrating")
+        ]
+        source = f"training on {people:,} people"
+        calibration = replace(fit_calibration(trials), source=source)
+        if templates_of:
+            model = replace(
+                templates_of.successor(), acquisition=acquisition, calibration=calibration
+            )
+            if model.id != templates_of.id:
+                earlier = dict.fromkeys((*model.compatible_ids, templates_of.id))
+                model = replace(model, compatible_ids=tuple(earlier))
+        else:
+            projection = fit_projection(data, recipe)
+            notes: dict[str, str | int | float] = {
+                "people": people,
+                "photos": len(np.unique(data.paths)),
+                "projection": recipe.projection,
+                "shrinkage": recipe.shrinkage,
+            }
+            scorer = fit_scorer(projection, data, recipe)
+            projection = over_features(projection, spaces)
+            model = Model(recipe.pipeline, acquisition, projection, scorer, calibration, notes)
 
-        shuffled = [samples[i] for i in np.random.default_rng(0).permutation(len(samples))]
-        found = 0
-        for sample, arrays in self.reader.each(shuffled, "Describing photos", work):
-            found, rows = found + 1, np.ones(len(arrays["uses"]), int)
-            labels = rows * numbers[sample], rows * people[sample.person]
-            vectors = [arrays[name] for name in features]
-            yield Observations(vectors, *labels, arrays["conditions"], arrays["uses"])
-        if not found:
-            raise DataError("No face was found in any of the photos.")
+        if cameras:
+            engine = Engine(model, augmenter.detector, capture)
+            sets = [
+                read_templates(self.reader, engine, own, "Comparing cameras") for own in cameras
+            ]
+            looks = data.captures.looks[data.labels == CLEAR]
+            margin = fit_margin(model.scorer, calibration, looks, sets, recipe.margin_without_look)
+        else:
+            margin = _packaged_margin(recipe, calibration)
+        return replace(model, calibration=replace(calibration, margin=margin))
 
-    def _realigners(self, samples: Sequence[Sample]) -> dict[str, Realigner]:
-        detector = open_detector("neural", self.runtime)
-        studio, rng = Studio(detector, {}, twins=False), np.random.default_rng(0)
-        clear = [sample for sample in samples if sample.condition == CLEAR]
-        chosen = clear[:: -(-len(clear) // MOST_REALIGNMENT_PHOTOS) or 1]
-        faces = self.reader.each(
-            chosen, "Learning to align covered faces", lambda _, data: labelled_face(detector, data)
+    def _acquisition(
+        self, samples: Sequence[Sample], recipe: Recipe, kept: Model | None
+    ) -> tuple[Capturer, Augmenter]:
+        if kept and (kept.acquisition.features, kept.pipeline) != (
+            recipe.features,
+            recipe.pipeline,
+        ):
+            raise DataError(
+                f"To keep the templates of {kept.id}, train with --pipeline {kept.pipeline} and "
+                f"its features: {', '.join(kept.acquisition.features)}."
+            )
+        if len(set(recipe.features)) < len(recipe.features):
+            raise DataError("Give each feature once.")
+        given = kept.acquisition.embedders if kept else [recipe.network] if recipe.network else []
+        embedders = parts_for(recipe.features + recipe.condition_features, given)
+        detector = DETECTORS.part(recipe.detector)
+        embed = Embedders.open(embedders, self.runtime)
+        augmenter = Augmenter(DETECTORS.open(detector, self.runtime), recipe.finds_occluded_faces)
+        if kept:
+            realigners = kept.acquisition.realigners
+        elif not recipe.finds_occluded_faces:
+            realigners = {}
+        elif len(samples) < MANY_PHOTOS:
+            packaged = load_model(packaged_model(recipe.pipeline)).acquisition
+            realigners = packaged.realigners if packaged.detector == detector else {}
+        else:
+            realigners = fit_realigners(self.reader, augmenter, samples)
+        views = kept.acquisition.views if kept else recipe.views
+        start = Acquisition(detector, embedders, recipe.features, NO_CONDITIONS, realigners, views)
+        conditions = fit_conditions(
+            self.reader, Capturer(start, embed), samples, augmenter.for_conditions(), recipe
         )
-        examples: dict[str, list[Example]] = {kind: [] for kind in VISIBLE_ROWS}
-        for _, (photo, face) in faces:
-            stage = align(photo, face.landmarks, STAGE)
-            for kind, own in examples.items():
-                seen, true = studio.covered(stage, kind, rng)
-                own += [(seen.photo, seen.landmarks, true)] if seen else []
-        return {kind: Realigner.fit(kind, own, rng) for kind, own in examples.items() if own}
+        return Capturer(replace(start, conditions=conditions), embed), augmenter
 
 
-def _held_out(data: Observations, fold: int, conditions: Conditions, recipe: Recipe) -> Trial:
+def _held_out(rest: Captured, held: Captured, views: Views, recipe: Recipe) -> Trial:
     """People that a projection was fitted to lie further apart than strangers will."""
-    held = data.people % recipe.folds == fold
-    rest = data[~held]
     projection = fit_projection(rest, recipe)
-    classifier = fit_classifier(projection, rest, conditions.covers, recipe)
-    return classifier, as_faces(data[held], projection, conditions, classifier)
+    scorer = fit_scorer(projection, rest, recipe)
+    held = held[held.labels != RETAKEN]
+    templates = make_templates(held.captures, views, lambda f: projection(list(f.values())), scorer)
+    return scorer, LabelledTemplates(*templates, held.people, held.paths)
+
+
+def _packaged_margin(recipe: Recipe, calibration: Calibration) -> CameraMargin:
+    def spread(of: Calibration) -> float:
+        return float(of.level(1.5) - of.level(0.3))
+
+    packaged = load_model(packaged_model(recipe.pipeline)).calibration
+    return packaged.margin.scaled(spread(calibration) / spread(packaged))
 
 
 def _require_people(count: int) -> None:

@@ -1,0 +1,95 @@
+"""Fitting the camera margin to sets of photos that were each taken by one camera."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy import optimize, sparse
+
+from core.arrays import Bools, Floats
+from core.data.captured import LabelledTemplates
+from core.errors import DataError
+from core.scoring.calibration import Calibration
+from core.scoring.camera_margin import SIGNS, CameraMargin
+from core.scoring.conditions import is_unusable
+from core.scoring.scorer import Scorer
+from core.scoring.thresholds import DEFAULT_FALSE_MATCH_RATE
+from core.training.impostor_curve import impostor_pairs, pair_levels
+
+QUANTILES = 32
+BASE = 0.4
+"""The margin of every pair, as a share of the gap between the levels of 1 in 1,000 and 10,000.
+
+Photos from anywhere but the training set have a little in common, whatever their cameras.
+"""
+HEADROOM = 0.5
+"""How far under the threshold the fitted people's impostors are put, in the same unit.
+
+A few dozen people seldom include the closest look-alikes that the next few dozen will.
+"""
+KEPT = 0.75
+_CANDIDATES = 1500
+"""The most alike pairs of a group, which alone can decide its margin."""
+
+
+def fit_margin(
+    scorer: Scorer,
+    calibration: Calibration,
+    looks: Floats,
+    cameras: Sequence[LabelledTemplates],
+    without_look: float | None,
+) -> CameraMargin:
+    """The least margin that holds the default false match rate at each camera.
+
+    `looks` are of photos from many cameras. The rate must hold among all of a camera's pairs, and
+    among those whose light agrees most. Bounding the mean level of a group's highest e x rate
+    pairs (its conditional value at risk) does that for an exponential tail, and is a linear program.
+    """
+    quantiles = np.quantile(looks, (np.arange(QUANTILES) + 0.5) / QUANTILES, axis=0)
+    margin = replace(CameraMargin.flat(), quantiles=quantiles, kept=KEPT)
+    threshold = float(calibration.level(-np.log10(DEFAULT_FALSE_MATCH_RATE)))
+    unit = threshold - float(calibration.level(-np.log10(10 * DEFAULT_FALSE_MATCH_RATE)))
+    groups = [group for faces in cameras for group in _groups(scorer, calibration, margin, faces)]
+
+    # The unknowns are the weights; then for each group a level t, and each pair's surplus over it.
+    cost = np.mean([signs.mean(axis=0) for _, signs, _ in groups], axis=0)
+    by_weight, by_group, limits = [], [], []
+    bounds: list[tuple[float | None, float | None]] = [(BASE * unit, BASE * unit)]
+    bounds += [(0, None)] * (len(SIGNS) - 1)
+    for levels, signs, pairs in groups:
+        count, highest = len(levels), max(np.e * DEFAULT_FALSE_MATCH_RATE * pairs, 1)
+        by_weight += [-signs, np.zeros((1, len(SIGNS)))]
+        surplus = sparse.hstack([-np.ones((count, 1)), -sparse.eye(count)])
+        by_group.append(sparse.vstack([surplus, [[1, *[1 / highest] * count]]]))
+        limits += [*-levels, threshold - HEADROOM * unit]
+        bounds += [(None, None)] + [(0, None)] * count
+    constraints = sparse.hstack([np.vstack(by_weight), sparse.block_diag(by_group)])
+    costs = np.pad(cost + 1e-3, (0, len(bounds) - len(cost)))
+    result = optimize.linprog(costs, constraints, limits, bounds=bounds)
+    if not result.success:
+        raise DataError(
+            "No camera margin holds the false match rate on these photos. Check that each "
+            "--camera folder is from one camera, and that nobody is in it under two names."
+        )
+    weights = result.x[: len(SIGNS)]
+    one_camera = float(weights[:-1].sum())
+    unknown = (without_look, 0.0) if without_look else (one_camera, KEPT * one_camera)
+    return replace(margin, weights=weights, without_look=unknown)
+
+
+def _groups(
+    scorer: Scorer, calibration: Calibration, margin: CameraMargin, faces: LabelledTemplates
+) -> Iterator[tuple[Floats, Floats, int]]:
+    """Levels and signs of the most alike impostor pairs, and how many pairs they were among."""
+    faces = faces[~is_unusable(faces.probes.conditions)]
+    probes, references = faces.probes, faces.references
+    signs = margin.signs(probes, references)
+    table = scorer.similarities(probes, references)
+    table = calibration.standardised(table, probes.conditions, references.conditions)
+    impostors = impostor_pairs(faces, faces)
+    light = signs[..., SIGNS.index("one light")]
+    one_light: Bools = impostors & (light >= np.quantile(light[impostors], 0.9))
+    for group in (impostors, one_light):
+        pairs = np.argwhere(group)[np.argsort(-table[group])[:_CANDIDATES]]
+        levels = pair_levels(scorer, calibration, probes, references, pairs)
+        yield levels, signs[*pairs.T], int(group.sum())

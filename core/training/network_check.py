@@ -1,0 +1,88 @@
+"""Checking, before the long work, that a user's network tells faces apart as it is being fed."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from core.arrays import unit
+from core.augment.cameras import retaken
+from core.data.reader import Reader, labelled_face
+from core.data.samples import CLEAR, Sample, by_person
+from core.detection.detector import Detector
+from core.embedding.embedder import EMBEDDING
+from core.embedding.onnx_network import Convention, OnnxNetwork
+from core.errors import DataError
+from core.images.decode import Photo
+from core.images.view import View
+from core.networks.runtime import Runtime
+
+PEOPLE = 24
+GOOD = 4.0
+"""A separation that a face network reaches when it is fed rightly, even on press photos."""
+LEAST = 1.8
+"""One that raw pixels, or a network made for something else, do not reach."""
+_SCALINGS = ((127.5, 127.5), (0.0, 255.0), (0.0, 1.0), (127.5, 1.0))
+
+
+def check_network(
+    path: Path,
+    convention: Convention,
+    samples: Sequence[Sample],
+    detector: Detector,
+    runtime: Runtime,
+    reader: Reader,
+) -> int:
+    """The length of its embedding. Raises `DataError` if the network or the convention is wrong."""
+    network = OnnxNetwork.open(runtime, convention.part(path))
+    views = _two_views_each(samples, detector, reader)
+    given = _separation(network, views)
+    if given < GOOD:
+        others = [
+            replace(convention, colour_order=order, mean=mean, std=std)
+            for mean, std in _SCALINGS
+            for order in ("rgb", "bgr")
+        ]
+        found = {other: _separation(replace(network, convention=other), views) for other in others}
+        best = max(found, key=found.__getitem__)
+        if found[best] > max(1.4 * given, LEAST):
+            raise DataError(
+                f"{path.name} is evidently being given its input in the wrong form: it separates "
+                f"people by {given:.1f} standard deviations, and by {found[best]:.1f} with "
+                f"--colour-order {best.colour_order} --input-mean {best.mean:g} "
+                f"--input-std {best.std:g}. Check the network's documentation, and give those."
+            )
+        if given < LEAST:
+            raise DataError(
+                f"{path.name} is no face embedding network, or needs an unusual input: under no "
+                f"usual colour order or scaling does it tell these people apart (by {given:.1f} "
+                f"standard deviations, where a face network reaches {GOOD:g})."
+            )
+    return int(network(views[:1])[EMBEDDING].shape[1])
+
+
+def _two_views_each(samples: Sequence[Sample], detector: Detector, reader: Reader) -> list[View]:
+    """Two photos of each of a few people or, failing that, one and an altered mirror image."""
+    people = by_person(sample for sample in samples if sample.condition == CLEAR).values()
+    chosen = [s for own in sorted(people, key=lambda own: len(own) < 2)[:PEOPLE] for s in own[:2]]
+    by_name: dict[str, list[View]] = {}
+    found = reader.each(chosen, "Trying the network", lambda _, data: labelled_face(detector, data))
+    for sample, (photo, face) in found:
+        by_name.setdefault(sample.person, []).append(View(photo, face.landmarks))
+    if len(by_name) < 2:
+        raise DataError("Too few faces were found in the photos to try the network on.")
+    rng, views = np.random.default_rng(0), []
+    for first, *others in by_name.values():
+        pixels, landmarks = retaken(first.photo, first.landmarks, rng)
+        views += [first, *(others or [View(Photo.from_pixels(pixels), landmarks, mirrored=True)])]
+    return views
+
+
+def _separation(network: OnnxNetwork, views: Sequence[View]) -> float:
+    """How far genuine pairs lie above impostor pairs, in standard deviations of the latter."""
+    vectors = network(views)[EMBEDDING].astype(float)
+    vectors = unit(vectors - vectors.mean(axis=0))
+    table = vectors[0::2] @ vectors[1::2].T
+    impostors = table[~np.eye(len(table), dtype=bool)]
+    return float((np.median(table.diagonal()) - impostors.mean()) / max(impostors.std(), 1e-3))
