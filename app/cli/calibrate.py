@@ -9,8 +9,8 @@ from app.cli.train import Out, Root, Threads, check_writable, reading, runtime, 
 from core.errors import DataError
 
 if TYPE_CHECKING:
+    from core.data.captured import LabelledTemplates
     from core.model.model import Model
-    from core.training.fit import Faces
 
 commands = typer.Typer()
 
@@ -25,8 +25,11 @@ def calibrate(
         str | None, typer.Option(help="Use this collection's enrolled faces, and its model.")
     ] = None,
     model: Annotated[
-        str, typer.Option(help="With photos: neural, classic or a model file.")
-    ] = "neural",
+        str | None,
+        typer.Option(
+            help="With photos: a pipeline or a model file. [default: the gallery's model]"
+        ),
+    ] = None,
     root: Root = None,
     threads: Threads = None,
 ) -> None:
@@ -43,28 +46,29 @@ def calibrate(
         raise DataError("Give either labelled photos or --collection.")
     result = recalibrate(base, faces)
     save_model(result.model, out)
-    print(f"Wrote {out}. Its templates are those of {base.id}.")
+    print(f"Wrote {out}. It is the model {base.id} with new thresholds.")
     print(support(result.model.calibration.pairs))
     for rate, actual in result.rates.items():
-        print(f"A setting of 1 in {1 / rate:,.0f} was accepting 1 in {1 / actual:,.0f} of them.")
+        accepted = f"1 in {1 / actual:,.0f}" if actual else "none"
+        print(f"A setting of 1 in {1 / rate:,.0f} was accepting {accepted} of them.")
     print(f"To use it: kedface model switch {out}")
 
 
 def _from_photos(
-    source: Path, root: Path | None, name: str, threads: int | None
-) -> tuple["Model", "Faces"]:
-    from app.service.engines import read_model
+    source: Path, root: Path | None, name: str | None, threads: int | None
+) -> tuple["Model", "LabelledTemplates"]:
+    from app.cli.served import served_model
     from core.data.samples import read_samples
     from core.engine import Engine
     from core.training.recalibrate import faces_of_photos
 
     samples = read_samples(source, root)
-    engine = Engine.open(read_model(name).model, runtime())
+    engine = Engine.open(served_model(name), runtime())
     with reading(threads) as reader:
         return engine.model, faces_of_photos(engine, samples, reader)
 
 
-def _from_gallery(collection: str) -> tuple["Model", "Faces"]:
+def _from_gallery(collection: str) -> tuple["Model", "LabelledTemplates"]:
     from app.cli.local import local_service
     from app.service.access import OPERATOR
     from app.service.models import templates_by_subject

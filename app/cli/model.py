@@ -25,9 +25,11 @@ def status() -> None:
 
     with local_service() as service:
         active, stranded = active_model(service), stranded_faces(service)
+        calibration = service.engines.stored_file(active).model.calibration
         with service.database.read() as connection:
             change = model_change(connection)
     print(f"Active: {active.id} ({active.pipeline})")
+    print(f"Thresholds: from {calibration.source}, {calibration.pairs:,} pairs")
     if change:
         print(
             f"Next: {change.model} ({change.pipeline}), {change.done} of {change.faces} faces done"
@@ -41,7 +43,8 @@ def switch(
     name: Annotated[
         str | None,
         typer.Argument(
-            metavar="[MODEL]", help="neural, classic or a model file. By default, the next one."
+            metavar="[MODEL]",
+            help="neural, embedded, classic or a model file. By default, the next one.",
         ),
     ] = None,
     drop_stranded: DropStranded = False,
@@ -50,18 +53,18 @@ def switch(
 
     If it is interrupted, run it again: it goes on where it stopped.
     """
-    from app.service.models import switch_model
+    from app.service.models import active_model, switch_model
 
     with local_service() as service, progress_bars() as track:
         stored, stranded = switch_model(service, name, drop_stranded=drop_stranded, track=track)
-    if stranded and not drop_stranded:
+        switched = active_model(service).digest == stored.digest
+    if not switched:
         _list_stranded(stranded)
         raise typer.Exit(1)
     if stranded:
         print(f"Erased {len(stranded)} face(s). Enrol these subjects again:")
         _print_faces(stranded)
     print(f"The gallery is on {stored.id} ({stored.pipeline}).")
-    print("If the service sets KEDFACE_MODEL, make it agree before the next start.")
 
 
 @model.command()

@@ -5,11 +5,13 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
+from app.cli.served import best_packaged_model
 from core.errors import DataError
 
 if TYPE_CHECKING:
@@ -26,6 +28,12 @@ Threads = Annotated[
     int | None, typer.Option(min=1, help="Photos worked on at once. [default: one a core]")
 ]
 Count = Annotated[int | None, typer.Option(min=1)]
+_own = partial(typer.Option, rich_help_panel="Your own network")
+
+_NOT_COMPARED = (
+    "Too few people have two photos to compare the new model with the packaged one. "
+    "Use the packaged one, unless `kedface evaluate photos` on other people shows this one better."
+)
 
 
 @commands.command()
@@ -33,8 +41,18 @@ def train(
     source: Annotated[Path, typer.Argument(help="A folder per person, or a CSV manifest.")],
     out: Out,
     pipeline: Annotated[
-        Literal["neural", "classic"], typer.Option(help="Sets the detector and the defaults.")
+        Literal["neural", "embedded", "classic"],
+        typer.Option(help="Sets the detector and the defaults."),
     ] = "neural",
+    network: Annotated[
+        Path | None, _own(help="An ONNX face network to use in place of the pipeline's.")
+    ] = None,
+    input_size: Annotated[
+        int | None, _own(min=16, max=1024, help="The side of its image. [default: its own, or 112]")
+    ] = None,
+    colour_order: Annotated[Literal["rgb", "bgr"], _own(case_sensitive=False)] = "rgb",
+    input_mean: Annotated[float, _own(help="Taken off each pixel of 0 to 255.")] = 127.5,
+    input_std: Annotated[float, _own(min=1e-6, help="Each pixel is then divided by it.")] = 127.5,
     feature: Annotated[
         list[str] | None,
         typer.Option(help="NAME or NAME:KERNEL (linear, rbf, chi-square). Repeat it for MKED."),
@@ -48,14 +66,26 @@ def train(
     exact_basis: Annotated[
         bool, typer.Option(help="Let the model file hold single photos' features.")
     ] = False,
-    atoms: Annotated[int | None, typer.Option(min=0, help="Atoms for each kind of cover.")] = None,
+    atoms: Annotated[
+        int | None, typer.Option(min=0, help="Atoms for each kind of occlusion.")
+    ] = None,
     photos_per_person: Count = None,
+    hold_out: Annotated[
+        float,
+        typer.Option(min=0, max=0.5, help="The share of people kept for comparing the models."),
+    ] = 0.2,
+    camera: Annotated[
+        list[Path] | None,
+        typer.Option(help="Photos of other people by one camera, for the margin. Repeat it."),
+    ] = None,
     lfw_train: Annotated[
         bool, typer.Option(help="Use only the half of LFW's people that evaluation never sees.")
     ] = False,
+    templates_of: Annotated[
+        str | None, typer.Option(help="Keep this model's projection, so its templates still match.")
+    ] = None,
     append_to: Annotated[
-        str | None,
-        typer.Option(help="Only add the manifest's new kinds of cover to this model, or neural."),
+        str | None, typer.Option(help="Only add the manifest's new occlusions to this model.")
     ] = None,
     root: Root = None,
     cache: Annotated[
@@ -65,44 +95,67 @@ def train(
 ) -> None:
     """Learn a model from labelled photos. Enrolling people needs no training."""
     from app.service.engines import read_model
-    from core.data.cache import Cache
     from core.data.lfw import is_train_person
     from core.data.samples import for_training, read_samples
+    from core.embedding.onnx_network import Convention
+    from core.engine import Engine
+    from core.evaluation.comparison import compare_models
     from core.model.file import save_model
-    from core.training.append import append_covers
+    from core.training.append import append_occlusions
     from core.training.recipe import DEFAULTS, Term
-    from core.training.train import Trainer
+    from core.training.train import Trainer, held_out_people
+    from core.training.users_network import with_network
 
     samples = for_training(read_samples(source, root))
     samples = [sample for sample in samples if not lfw_train or is_train_person(sample.person)]
-    chosen = {
+    cameras = [read_samples(photos) for photos in camera or []]
+    convention = Convention(colour_order, input_mean, input_std, input_size)
+    if convention != Convention() and not network:
+        raise DataError("The options for a network's input need --network.")
+    chosen: dict[str, Any] = {
+        "projection": projection,
+        "exact_basis": exact_basis,
         "dimension": dimension,
         "shrinkage": shrinkage,
         "basis_size": basis_size,
         "atoms": atoms,
         "photos_per_person": photos_per_person,
     }
-    recipe = replace(
-        DEFAULTS[pipeline],
-        projection=projection,
-        exact_basis=exact_basis,
-        **{name: value for name, value in chosen.items() if value is not None},  # type: ignore[arg-type]
-    )
-    if feature:
-        recipe = replace(recipe, terms=tuple(map(Term.parse, feature)), kernel_weights=None)
     check_writable(out)
-    with reading(threads) as reader:
-        trainer = Trainer(runtime(), reader, Cache(cache) if cache else None)
-        if append_to:
-            model = append_covers(trainer, read_model(append_to).model, samples, recipe)
+    with reading(threads, cache) as reader:
+        base = read_model(append_to).model if append_to else None
+        recipe = DEFAULTS[base.pipeline if base else pipeline]
+        if network:
+            recipe = with_network(recipe, network, convention, samples, runtime(), reader)
+        recipe = replace(recipe, **{k: value for k, value in chosen.items() if value is not None})
+        if feature:
+            own = "onnx" if network else "own" if pipeline == "embedded" else "sface"
+            terms = tuple(Term.parse(text, own) for text in feature)
+            recipe = replace(recipe, terms=terms, kernel_weights=None)
+        comparison = None
+        if base:
+            model = append_occlusions(reader, Engine.open(base, runtime()), samples, recipe)
+            model = save_model(model, out)
         else:
-            model = trainer.train(samples, recipe)
-    model = save_model(model, out)
-    kernels = zip(model.features, model.projection.weights, strict=True)
+            samples, left_out = held_out_people(samples, hold_out)
+            kept = read_model(templates_of).model if templates_of else None
+            model = save_model(
+                Trainer(runtime(), reader).train(samples, recipe, cameras, kept), out
+            )
+            if left_out:
+                engines = (Engine.open(one, runtime()) for one in (model, best_packaged_model()))
+                comparison = compare_models(reader, next(engines), next(engines), left_out)
+            elif hold_out:
+                comparison = _NOT_COMPARED
+    kernels = zip(model.acquisition.features, model.projection.weights, strict=True)
     print(f"Wrote {out}: model {model.id}, {out.stat().st_size / 1e6:.1f} MB.")
     print("Kernel weights:", ", ".join(f"{name} {weight:.2f}" for name, weight in kernels))
-    print("Kinds of cover:", ", ".join(model.classifier.atoms))
+    print("Kinds of occlusion:", ", ".join(model.scorer.atoms))
     print(support(model.calibration.pairs))
+    if network:
+        print(f"It needs {network.name} to serve: where it is now, or in KEDFACE_WEIGHTS_DIR.")
+    if comparison:
+        print(comparison)
 
 
 def support(pairs: int) -> str:
@@ -122,26 +175,26 @@ def check_writable(out: Path) -> None:
 
 def runtime() -> "Runtime":
     from app.settings import load_settings
-    from core.networks.runtime import Runtime
+    from app.weights import runtime_for
 
-    settings = load_settings()
-    return Runtime(settings.weights_dir, provider=settings.provider)
+    return runtime_for(load_settings())
 
 
 @contextmanager
-def reading(threads: int | None) -> Iterator["Reader"]:
+def reading(threads: int | None, cache: Path | None = None) -> Iterator["Reader"]:
     """Shows progress, and afterwards lists the photos that were left out."""
     import cv2
 
     from app.cli.progress import progress_bars
     from app.settings import usable_cores
+    from core.data.cache import Cache
     from core.data.reader import Reader
 
     cv2.setNumThreads(1)
     reader = Reader()
     try:
         with progress_bars() as track:
-            reader = Reader(threads or usable_cores(), track)
+            reader = Reader(threads or usable_cores(), track, Cache(cache) if cache else None)
             yield reader
     finally:
         for problem in reader.problems.values():

@@ -1,5 +1,6 @@
 """Queries on the stored models: the active one, the next one, and those on their way out."""
 
+from collections.abc import Sequence
 from dataclasses import asdict
 from datetime import datetime
 from typing import Any, Literal
@@ -12,6 +13,8 @@ from app.gallery.records import StoredModel, StrandedFace, now
 from app.gallery.tables import faces, models, stranded_faces, templates
 
 State = Literal["active", "next"]
+
+NO_CROP = "its collection keeps no crops"
 
 _ALL = select(*columns_of(StoredModel, models))
 _IN_STATE = _ALL.where(models.c.state == bindparam("state"))
@@ -36,12 +39,61 @@ def retire(connection: Connection, state: State) -> None:
         connection.execute(delete(stranded_faces))
 
 
-def put(connection: Connection, model: StoredModel, data: bytes, state: State) -> None:
+def put(
+    connection: Connection,
+    model: StoredModel,
+    data: bytes,
+    state: State,
+    compatible_ids: Sequence[str] = (),
+) -> None:
     """Give a model a state, and retire the one that had it. The caller locks all collections."""
+    values = asdict(model) | {
+        "state": state,
+        "changed_at": now(),
+        "file": data,
+        "setting": last_setting(connection),
+        "compatible_ids": " ".join(compatible_ids),
+    }
     retire(connection, state)
     connection.execute(delete(models).where(models.c.digest == model.digest))
-    values = asdict(model) | {"state": state, "changed_at": now(), "file": data}
     connection.execute(insert(models), values)
+
+
+def last_setting(connection: Connection) -> str | None:
+    """What `KEDFACE_MODEL` asked for at the last start."""
+    return connection.scalar(select(models.c.setting).where(models.c.state == "active"))
+
+
+def note_setting(connection: Connection, setting: str) -> None:
+    connection.execute(update(models).values(setting=setting))
+
+
+def next_reads_active(connection: Connection) -> bool:
+    """Whether the next model can take over the active one's templates as they are."""
+    listed = connection.scalar(select(models.c.compatible_ids).where(models.c.state == "next"))
+    active = find(connection, "active")
+    return active is not None and active.id in (listed or "").split()
+
+
+def any_without_crop(connection: Connection) -> bool:
+    return bool(connection.scalar(select(exists().where(faces.c.crop.is_(None)))))
+
+
+def newest_face(connection: Connection) -> int:
+    return connection.scalar(select(func.max(faces.c.number))) or 0
+
+
+def template_of(connection: Connection, model_id: str, number: int) -> tuple[bytes, bytes] | None:
+    """A face's search vector and template, unless it has been deleted."""
+    this = templates.c.face_number == number, templates.c.model_id == model_id
+    row = connection.execute(select(templates.c.key, templates.c.template).where(*this)).first()
+    return (row[0], row[1]) if row else None
+
+
+def replace_crop(connection: Connection, face_number: int, crop: bytes) -> None:
+    """Unless the crop has been erased meanwhile."""
+    kept = update(faces).where(faces.c.number == face_number, faces.c.crop.is_not(None))
+    connection.execute(kept.values(crop=crop))
 
 
 def _unprojected(model_id: str) -> Select[*tuple[Any, ...]]:
@@ -74,14 +126,28 @@ def strand(connection: Connection, face_number: int, model_id: str, reason: str)
     connection.execute(insert(stranded_faces), values)
 
 
+def _stranded(connection: Connection) -> Select[*tuple[Any, ...]]:
+    """The faces on which the next model has failed, and those on which it is sure to."""
+    coming = find(connection, "next")
+    lost = stranded_faces.c.reason.is_not(None)
+    if coming and not next_reads_active(connection):
+        done = exists().where(
+            templates.c.face_number == faces.c.number, templates.c.model_id == coming.id
+        )
+        lost |= faces.c.crop.is_(None) & ~done
+    reason = func.coalesce(stranded_faces.c.reason, NO_CROP)
+    columns = columns_of(StrandedFace, faces, reason=reason, **OWNER)
+    return select(*columns).select_from(WITH_OWNERS.outerjoin(stranded_faces)).where(lost)
+
+
 def count_stranded(connection: Connection) -> int:
-    return connection.execute(select(func.count()).select_from(stranded_faces)).scalar_one()
+    query = select(func.count()).select_from(_stranded(connection).subquery())
+    return connection.execute(query).scalar_one()
 
 
 def stranded(connection: Connection) -> list[StrandedFace]:
-    columns = columns_of(StrandedFace, faces, reason=stranded_faces.c.reason, **OWNER)
-    query = select(*columns).select_from(WITH_OWNERS.join(stranded_faces))
-    return [StrandedFace(*row) for row in connection.execute(query.order_by(faces.c.number))]
+    rows = connection.execute(_stranded(connection).order_by(faces.c.number))
+    return [StrandedFace(*row) for row in rows]
 
 
 def retired(connection: Connection, before: datetime) -> list[StoredModel]:

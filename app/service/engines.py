@@ -4,7 +4,8 @@ import hashlib
 import threading
 import time
 from collections.abc import Collection
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import get_args
 
@@ -14,11 +15,11 @@ from app.gallery.database import Database
 from app.gallery.records import StoredModel
 from app.logs import fields, log
 from app.settings import Settings
+from app.weights import runtime_for
 from core.engine import Engine
-from core.errors import KedfaceError
+from core.errors import KedfaceError, WeightsError
 from core.model.file import Model, load_model, packaged_model, parse_model
-from core.networks.runtime import Runtime
-from core.pipelines import Pipeline
+from core.model.model import Pipeline
 
 RETRY_SECONDS = 30
 
@@ -31,7 +32,7 @@ class ModelFile:
 
 
 def read_model(name_or_path: str) -> ModelFile:
-    """`neural`, `classic`, or the path of a file from `kedface train`."""
+    """`neural`, `embedded`, `classic`, or the path of a file from `kedface train`."""
     packaged = {name: packaged_model(name) for name in get_args(Pipeline)}
     path = packaged.get(name_or_path) or Path(name_or_path).expanduser()
     model = load_model(path)
@@ -51,11 +52,7 @@ class Engines:
     """The database says which model is active, so a switch reaches every replica."""
 
     def __init__(self, settings: Settings, database: Database) -> None:
-        self._runtime = Runtime(
-            weights_dir=settings.weights_dir,
-            cache_dir=settings.data_dir / "cache",
-            provider=settings.provider,
-        )
+        self._runtime = runtime_for(settings, settings.data_dir / "cache")
         self._database = database
         self._loaded: dict[str, Engine] = {}
         self._retry_at: dict[str, float] = {}
@@ -66,15 +63,18 @@ class Engines:
             data = models.file(connection, stored.digest)
         return model_from(data, stored.source)
 
-    def open(self, file: ModelFile) -> Engine:
+    def open(self, file: ModelFile, *, download: bool = True) -> Engine:
         """Raises `WeightsError` where the networks cannot be had."""
-        digest = file.stored.digest
-        engine = self._loaded.get(digest) or Engine.open(file.model, self._runtime)
+        digest, runtime = file.stored.digest, replace(self._runtime, download=download)
+        engine = self._loaded.get(digest) or Engine.open(file.model, runtime)
         self._loaded[digest] = engine
         return engine
 
     def get(self, stored: StoredModel) -> Engine:
-        """The engine for a request. A load that failed is not tried again for a while."""
+        """The engine for a request, which never waits for a download.
+
+        A load that failed is not tried again for a while.
+        """
         if engine := self._loaded.get(stored.digest):
             return engine
         with self._loading:
@@ -82,7 +82,7 @@ class Engines:
                 return engine
             if time.monotonic() >= self._retry_at.get(stored.digest, 0):
                 try:
-                    return self.open(self.stored_file(stored))
+                    return self._open_or_download_later(self.stored_file(stored))
                 except ServiceError:
                     raise
                 except KedfaceError as error:
@@ -93,6 +93,17 @@ class Engines:
             f"This replica cannot load the model {stored.id}. Its log says what it needs.",
             retry_after=RETRY_SECONDS,
         )
+
+    def _open_or_download_later(self, file: ModelFile) -> Engine:
+        def download() -> None:
+            with suppress(KedfaceError):  # the next request that needs it logs what is missing
+                self.open(file)
+
+        try:
+            return self.open(file, download=False)
+        except WeightsError:
+            threading.Thread(target=download, name="weights-download", daemon=True).start()
+            raise
 
     def keep_only(self, digests: Collection[str]) -> None:
         self._loaded = {d: engine for d, engine in self._loaded.copy().items() if d in digests}

@@ -14,14 +14,13 @@ from app.gallery.records import Role, StoredModel, StrandedFace, now
 from app.service.access import OPERATOR, Caller, enter
 from app.service.context import Service
 from app.service.engines import ModelFile, read_model
-from core.engine import Engine, Enrolment
-from core.errors import ImageError, KedfaceError
+from app.service.reprojection import Reprojected, StoredTemplate, reproject
+from core.errors import KedfaceError
 from core.progress import Track, untracked
 
 BATCH = 16
 RETIREMENT = timedelta(minutes=10)
 """How long an old model's templates stay for requests that began before the switch."""
-NEVER_DROPS = "This gallery is on the neural pipeline, and never drops to classic."
 
 
 class SupersededError(KedfaceError):
@@ -89,31 +88,27 @@ def templates_by_subject(
     return service.engines.stored_file(model), dict(found)
 
 
-def would_drop(connection: Connection, file: ModelFile) -> bool:
-    active = models.find(connection, "active")
-    dropping = active and (active.pipeline, file.stored.pipeline) == ("neural", "classic")
-    return bool(dropping and count_faces(connection))
-
-
 def begin_change(connection: Connection, file: ModelFile) -> bool:
     """Whether faces are left to carry over.
 
     An empty gallery is switched here and now, and so is one whose templates the file shares.
     """
     collections.lock_all(connection)
-    if would_drop(connection, file):
-        raise KedfaceError(
-            f"{NEVER_DROPS} Choose a neural model, or give the classic one another database, "
-            "into which `kedface export` and `kedface import` can copy the gallery."
-        )
     active = models.find(connection, "active")
+    above_classic = active and active.pipeline != "classic" and count_faces(connection)
+    if active and above_classic and file.stored.pipeline == "classic":
+        raise KedfaceError(
+            f"This gallery is on the {active.pipeline} pipeline, and never drops to classic. "
+            "Choose another model, or give the classic one another database, into which "
+            "`kedface export` and `kedface import` can copy the gallery."
+        )
     if active and active.digest == file.stored.digest:
         return False
     if count_faces(connection) == 0 or (active and active.id == file.stored.id):
         _activate(connection, file)
         return False
     if not _is(connection, "next", file):
-        models.put(connection, file.stored, file.data, "next")
+        models.put(connection, file.stored, file.data, "next", file.model.compatible_ids)
     return True
 
 
@@ -153,19 +148,20 @@ def carry_over(
     """Finishes what `begin_change` began, from wherever an earlier attempt stopped.
 
     Gives the faces that cannot be carried over. If there are any, the old model stays active,
-    unless `drop_stranded` says to erase them.
+    unless `drop_stranded` says to erase them. That erases no face that was enrolled since the
+    call, which its operator cannot have meant.
     """
     engine = service.engines.open(file)
     with service.database.read() as connection:
-        change = model_change(connection)
+        change, newest = model_change(connection), models.newest_face(connection)
     left = change.faces - change.done - change.stranded if change else 0
-    batch: dict[int, Enrolment | str] = {}
+    batch: dict[int, Reprojected | str] = {}
     for number in track(_pending(service, file), "Re-projecting faces", left):
         if stop and stop.is_set():
             raise SupersededError("The change of model was stopped. It resumes when begun again.")
         with service.database.read() as connection:
-            crop = faces.crop(connection, number)
-        batch[number] = reproject(engine, crop)
+            stored = _stored(connection, number)
+        batch[number] = reproject(engine, *stored)
         if len(batch) == BATCH:
             with service.database.write() as connection:
                 if not _save(connection, file, batch):
@@ -176,25 +172,15 @@ def carry_over(
             return []
         # Writers wait from here, so the few faces enrolled a moment ago are the last.
         while late := models.pending(connection, file.stored.id, after=0, limit=BATCH):
-            _save(connection, file, {n: reproject(engine, faces.crop(connection, n)) for n in late})
+            _save(connection, file, {n: reproject(engine, *_stored(connection, n)) for n in late})
         stranded = models.stranded(connection)
-        if drop_stranded or not stranded:
+        if not stranded or (drop_stranded and stranded[-1].number <= newest):
             for face in stranded:
                 faces.remove(connection, face.number)
                 event = OPERATOR.did("face.delete", face.collection, face.subject_id, face.id)
                 audit.add(connection, event)
             _activate(connection, file)
     return stranded
-
-
-def reproject(engine: Engine, crop: bytes | None) -> Enrolment | str:
-    """A face under a new model, or the reason why it cannot be."""
-    if crop is None:
-        return "its collection keeps no crops"
-    try:
-        return engine.enrol_crop(crop) or "the new model finds no face in its crop"
-    except ImageError:
-        return "its crop is damaged"
 
 
 def purge_retired(service: Service) -> None:
@@ -206,6 +192,13 @@ def purge_retired(service: Service) -> None:
         collections.lock_all(connection)
         for model in models.retired(connection, now() - RETIREMENT):
             models.purge_some(connection, model, limit=2000)
+
+
+def _stored(connection: Connection, number: int) -> tuple[bytes | None, StoredTemplate | None]:
+    """What there is of a face: its crop, and its template under the active model."""
+    active = require_active(connection).id
+    found = models.template_of(connection, active, number)
+    return faces.crop(connection, number), found and StoredTemplate(active, *found)
 
 
 def _is(connection: Connection, state: models.State, file: ModelFile) -> bool:
@@ -221,7 +214,7 @@ def _pending(service: Service, file: ModelFile) -> Iterator[int]:
         yield from numbers
 
 
-def _save(connection: Connection, file: ModelFile, batch: dict[int, Enrolment | str]) -> bool:
+def _save(connection: Connection, file: ModelFile, batch: dict[int, Reprojected | str]) -> bool:
     """False where another replica has finished the change already."""
     collections.lock_all(connection)
     if _is(connection, "active", file):
@@ -233,8 +226,11 @@ def _save(connection: Connection, file: ModelFile, batch: dict[int, Enrolment | 
         if isinstance(result := batch[number], str):
             models.strand(connection, number, model_id, result)
         else:
-            key = templates.key_bytes(result.search_vector)
-            templates.add(connection, collection_id, number, model_id, key, result.template)
+            templates.add(
+                connection, collection_id, number, model_id, result.vector, result.template
+            )
+            if result.cleaned_crop:
+                models.replace_crop(connection, number, result.cleaned_crop)
     return True
 
 

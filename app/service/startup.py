@@ -7,18 +7,23 @@ from contextlib import contextmanager
 
 from app.errors import ServiceError
 from app.gallery import collections, models
+from app.gallery.records import StoredModel
 from app.logs import fields, log
 from app.service.context import Service
 from app.service.engines import ModelFile, read_model
-from app.service.models import NEVER_DROPS, SupersededError, begin_change, carry_over, would_drop
+from app.service.models import SupersededError, begin_change, carry_over, count_faces
+from app.weights import HOW_TO_GET
 from core.errors import WeightsError
-from core.networks.weights import HOW_TO_GET
 from core.progress import T
 
-ON_CLASSIC = (
-    "The classic pipeline is in use because the weights of the neural one, which recognises far "
-    "more faces, could not be had. To move up, with no new enrolment, restart kedface where it can "
+_NO_WEIGHTS = (
+    "The embedded pipeline is in use because the weights of the neural one, which recognises more "
+    "faces, could not be had. To move up, with no new enrolment, restart kedface where it can "
     f"reach huggingface.co, or supply the weights and restart it. {HOW_TO_GET}"
+)
+_NO_CROPS = (
+    "This gallery stays on the {} pipeline, because some faces have no crop that a better one "
+    "could start from. `kedface model switch neural` lists them, and says what to do."
 )
 PATIENCE_SECONDS = 5
 """A gallery that is carried over within this time is never served by the old model."""
@@ -28,14 +33,13 @@ REPORT_SECONDS = 5
 @contextmanager
 def settled_model(service: Service) -> Iterator[None]:
     """Puts the gallery on the model that the settings ask for, in the background if it is slow."""
-    file, fell_back = _choose(service)
+    file, setting = _choose(service)
     with service.database.write() as connection:
         collections.lock_all(connection)
-        if fell_back and would_drop(connection, file):
-            raise WeightsError(f"{NEVER_DROPS} {fell_back}")
         moving = begin_change(connection, file)
-    if fell_back:
-        log.warning(ON_CLASSIC)
+        models.note_setting(connection, setting)
+    if notice := model_notice(service, file.stored):
+        log.warning(notice)
     stop = threading.Event()
     mover = threading.Thread(target=_move, args=(service, file, stop), name="model-change")
     try:
@@ -49,24 +53,62 @@ def settled_model(service: Service) -> Iterator[None]:
             mover.join()
 
 
-def _choose(service: Service) -> tuple[ModelFile, WeightsError | None]:
+def model_notice(service: Service, model: StoredModel) -> str | None:
+    """Why `auto` has not put the gallery on the best pipeline, if it has not."""
+    if (service.settings.model, model.source) != ("auto", "packaged") or model.pipeline == "neural":
+        return None
+    with service.database.read() as connection:
+        stays = model.pipeline == "classic" or models.any_without_crop(connection)
+    return _NO_CROPS.format(model.pipeline) if stays else _NO_WEIGHTS
+
+
+def _choose(service: Service) -> tuple[ModelFile, str]:
+    """The model to serve, opened, and the setting as it is remembered for the next start."""
     asked = service.settings.model
     with service.database.read() as connection:
-        active = models.find(connection, "active")
-    if asked == "auto" and active and active.source == "file":
-        file = service.engines.stored_file(active)
+        active, coming = models.find(connection, "active"), models.find(connection, "next")
+        last_setting, faces = models.last_setting(connection), count_faces(connection)
+        crops_missing = models.any_without_crop(connection)
+
+    def as_it_is(model: StoredModel) -> ModelFile:
+        """A packaged model is renewed with each release."""
+        own = model.source == "file"
+        return service.engines.stored_file(model) if own else read_model(model.pipeline)
+
+    setting = asked
+    if asked != "auto":
+        file = read_model(asked)
+        setting = asked if file.stored.source == "packaged" else file.stored.digest
+        if active and setting == last_setting:
+            # The setting has had its effect, so any other model is an operator's later choice.
+            named, file = file, as_it_is(coming or active)
+            if file.stored.digest != named.stored.digest:
+                log.warning(
+                    "KEDFACE_MODEL is unchanged since `kedface model switch` chose another model, "
+                    "so that choice stands.",
+                    extra=fields(model=file.stored.id),
+                )
+    elif coming and coming.source == "file":
+        file = as_it_is(coming)
+    elif active and (active.source == "file" or crops_missing):
+        file = as_it_is(active)
     else:
-        file = read_model("neural" if asked == "auto" else asked)
+        file = _best_available(service, bool(faces and active and active.pipeline == "neural"))
+    service.engines.open(file)
+    return file, setting
+
+
+def _best_available(service: Service, on_neural: bool) -> ModelFile:
     try:
-        service.engines.open(file)
+        service.engines.open(neural := read_model("neural"))
     except WeightsError as missing:
-        if asked != "auto":
-            raise
-        file = read_model("classic")
-        service.engines.open(file)
+        if on_neural:
+            raise WeightsError(
+                f"This gallery is on the neural pipeline, and never drops from it unasked. {missing}"
+            ) from missing
         log.warning(str(missing).removesuffix(HOW_TO_GET).strip())
-        return file, missing
-    return file, None
+        return read_model("embedded")
+    return neural
 
 
 def _move(service: Service, file: ModelFile, stop: threading.Event) -> None:

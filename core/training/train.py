@@ -27,6 +27,9 @@ from core.training.recipe import Recipe
 from core.training.training_views import RETAKEN, Augmenter
 
 FEWEST_PEOPLE = 20
+_FEWEST_FITTED = 15
+"""Of those, the ones that are not held out."""
+_MOST_HELD_OUT = 200
 MANY_PHOTOS = 500
 """From fewer, the packaged realigners are better than any that could be learned."""
 FOLD_PEOPLE = 100
@@ -51,18 +54,18 @@ class Trainer:
         Without any, the packaged model's margin is taken over. With `templates_of`, that model's
         projection and atoms are kept, so its stored templates go on matching.
         """
-        _require_people(len(by_person(samples)))
+        _require_people(len(by_person(samples)), _FEWEST_FITTED)
         samples = first_of_each(samples, recipe.photos_per_person)
         capture, augmenter = self._acquisition(samples, recipe, templates_of)
         acquisition, views = capture.acquisition, augmenter.for_templates(recipe.retakes)
         photos = read_captured(self.reader, capture, shuffled(samples), views, "Describing photos")
         spaces, data = in_feature_spaces(photos, recipe.terms, recipe)
-        _require_people(people := len(np.unique(data.people)))
+        _require_people(people := len(np.unique(data.people)), _FEWEST_FITTED)
 
         folds = min(recipe.folds, max(people // FOLD_PEOPLE, 2))
         in_fold = np.unique(data.people, return_inverse=True)[1] % folds
         trials = [
-            _held_out(data[in_fold != fold], data[in_fold == fold], acquisition.views, recipe)
+            _trial(data[in_fold != fold], data[in_fold == fold], acquisition.views, recipe)
             for fold in self.reader.track(range(folds), "Calibrating")
         ]
         source = f"training on {people:,} people"
@@ -132,7 +135,21 @@ class Trainer:
         return Capturer(replace(start, conditions=conditions), embed), augmenter
 
 
-def _held_out(rest: Captured, held: Captured, views: Views, recipe: Recipe) -> Trial:
+def held_out_people(samples: Sequence[Sample], share: float) -> tuple[list[Sample], list[Sample]]:
+    """The photos to train on, and those of about that share of the people to compare models on.
+
+    Only people with two photos are of use for that, and at most half of them are taken.
+    """
+    people = by_person(samples)
+    _require_people(len(people), FEWEST_PEOPLE)
+    several = [name for name, photos in people.items() if len(photos) > 1]
+    count = min(round(share * len(people)), len(several) // 2, _MOST_HELD_OUT)
+    count = min(count, len(people) - _FEWEST_FITTED)
+    held = set(np.random.default_rng(0).permutation(several)[: count if count > 2 else 0].tolist())
+    return [s for s in samples if s.person not in held], [s for s in samples if s.person in held]
+
+
+def _trial(rest: Captured, held: Captured, views: Views, recipe: Recipe) -> Trial:
     """People that a projection was fitted to lie further apart than strangers will."""
     projection = fit_projection(rest, recipe)
     scorer = fit_scorer(projection, rest, recipe)
@@ -149,8 +166,8 @@ def _packaged_margin(recipe: Recipe, calibration: Calibration) -> CameraMargin:
     return packaged.margin.scaled(spread(calibration) / spread(packaged))
 
 
-def _require_people(count: int) -> None:
-    if count < FEWEST_PEOPLE:
+def _require_people(count: int, least: int) -> None:
+    if count < least:
         raise DataError(
             f"Training needs faces of at least {FEWEST_PEOPLE} people, and there are {count}. "
             "To recognise a few people, enrol them: that needs no training."

@@ -1,4 +1,4 @@
-"""Checking, before the long work, that a user's network tells faces apart as it is being fed."""
+"""Training over a user's network, after checking that it tells faces apart as it is being fed."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,13 +11,17 @@ from core.augment.cameras import retaken
 from core.data.reader import Reader, labelled_face
 from core.data.samples import CLEAR, Sample, by_person
 from core.detection.detector import Detector
+from core.detection.registry import DETECTORS
 from core.embedding.embedder import EMBEDDING
 from core.embedding.onnx_network import Convention, OnnxNetwork
 from core.errors import DataError
 from core.images.decode import Photo
 from core.images.view import View
 from core.networks.runtime import Runtime
+from core.training.recipe import DEFAULTS, Recipe, Term
 
+LONGEST_TEMPLATE = 512
+"""A longer embedding is projected down to this many numbers."""
 PEOPLE = 24
 GOOD = 4.0
 """A separation that a face network reaches when it is fed rightly, even on press photos."""
@@ -26,17 +30,35 @@ LEAST = 1.8
 _SCALINGS = ((127.5, 127.5), (0.0, 255.0), (0.0, 1.0), (127.5, 1.0))
 
 
-def check_network(
+def with_network(
+    recipe: Recipe,
     path: Path,
     convention: Convention,
     samples: Sequence[Sample],
-    detector: Detector,
     runtime: Runtime,
     reader: Reader,
-) -> int:
-    """The length of its embedding. Raises `DataError` if the network or the convention is wrong."""
-    network = OnnxNetwork.open(runtime, convention.part(path))
+) -> Recipe:
+    """The recipe over that network. Raises `DataError` if it or the convention is wrong."""
+    part = convention.part(path)
+    network = OnnxNetwork.open(runtime, part)
+    detector = DETECTORS.open(DETECTORS.part(recipe.detector), runtime)
     views = _two_views_each(samples, detector, reader)
+    _check(network, views, path)
+    return replace(
+        recipe,
+        network=part,
+        terms=(Term("onnx"),),
+        kernel_weights=None,
+        # An embedding is trained to ignore what a face wears, so our own network tells that.
+        condition_features=DEFAULTS["embedded"].condition_features,
+        dimension=min(network(views[:1])[EMBEDDING].shape[1], LONGEST_TEMPLATE),
+        # The network knows faces better than a few people can teach, so they change it little.
+        shrinkage=max(1, 3000 / len(by_person(samples))),
+    )
+
+
+def _check(network: OnnxNetwork, views: Sequence[View], path: Path) -> None:
+    convention = network.convention
     given = _separation(network, views)
     if given < GOOD:
         others = [
@@ -59,7 +81,6 @@ def check_network(
                 f"usual colour order or scaling does it tell these people apart (by {given:.1f} "
                 f"standard deviations, where a face network reaches {GOOD:g})."
             )
-    return int(network(views[:1])[EMBEDDING].shape[1])
 
 
 def _two_views_each(samples: Sequence[Sample], detector: Detector, reader: Reader) -> list[View]:
