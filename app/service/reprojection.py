@@ -4,7 +4,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from app.gallery.models import NO_CROP
-from app.gallery.templates import key_bytes
+from app.gallery.templates import vector_bytes
 from core.engine import Engine
 from core.errors import ImageError
 
@@ -32,7 +32,7 @@ def reproject(engine: Engine, crop: bytes | None, old: StoredTemplate | None) ->
         with suppress(ImageError):
             if new := engine.enrol_crop(crop):
                 cleaned = None if new.crop == crop else new.crop
-                return Reprojected(key_bytes(new.search_vector), new.template, cleaned)
+                return Reprojected(vector_bytes(new.search_vector), new.template, cleaned)
             reason = "the new model finds no face in its crop"
     if old and old.model_id in engine.model.compatible_ids:
         return Reprojected(old.vector, old.template)

@@ -19,7 +19,7 @@ def stored_crop(photo: Photo, face: Face, bystanders: Sequence[Face]) -> bytes:
     crop = align(photo, face.landmarks, HEAD)
     if bystanders:
         to_photo = np.linalg.inv(HEAD.from_photo(face.landmarks))
-        points = transform(to_photo, np.indices(crop.shape[1::-1]).T)
+        points = transform(to_photo, np.indices(crop.shape[1::-1], float).T)
         own = _reach(points, face)
         others = np.min([_reach(points, other) for other in bystanders], axis=0)
         # A bystander's whole head goes, except where it is hidden behind the person's own face.

@@ -227,7 +227,8 @@ def _model(manifest: Json, members: _Members) -> Model:
     )
     calibration = with_arrays(manifest["calibration"])
     margin = with_arrays(calibration["margin"])
-    calibration["margin"] = CameraMargin(**margin | {"without_look": tuple(margin["without_look"])})
+    margin["without_look"] = tuple(map(float, margin["without_look"]))
+    calibration["margin"] = CameraMargin(**margin)
     return Model(
         manifest["pipeline"],
         acquisition,

@@ -31,7 +31,7 @@ class Calibration:
     """How many pairs of different people the curve rests on."""
     margin: CameraMargin = field(default_factory=CameraMargin.flat)
     least_genuine: float = 0.0
-    """The -log10 FMR that all but about one in a hundred genuine pairs reach."""
+    """The -log10 FMR that all but about one in fifty genuine pairs reach."""
     source: str = "training"
     """What the curve was last fitted on, in words."""
 

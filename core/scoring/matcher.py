@@ -133,7 +133,7 @@ class Matcher:
 
     @property
     def least_genuine_resemblance(self) -> float:
-        """The `resemblance` that all but about one in a hundred genuine pairs reach."""
+        """The `resemblance` that all but about one in fifty genuine pairs reach."""
         return self.calibration.least_genuine
 
     def read(self, templates: Sequence[bytes]) -> Templates:

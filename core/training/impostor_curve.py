@@ -202,7 +202,7 @@ def _least_genuine(calibration: Calibration, trials: Sequence[Trial]) -> float:
         found += table[genuine].tolist()
     if len(found) < FEWEST_PAIRS:
         return 0.0
-    return min(float(np.quantile(found, 0.015)), _SURELY_ALIKE)
+    return min(float(np.quantile(found, 0.02)), _SURELY_ALIKE)
 
 
 def _rising(levels: Floats) -> Floats:

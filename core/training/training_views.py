@@ -75,8 +75,8 @@ class Augmenter:
         A slight flaw over both keeps the drawing from being crisper than the face.
         """
         pixels = draw_occlusion(head, SURROUNDINGS.landmarks, kind, rng)
-        severities = (0, 0.3) if rng.random() < 0.8 else (0.3, 0.7)
-        pixels, landmarks = _degraded(pixels, *severities, rng)
+        least, most = (0, 0.3) if rng.random() < 0.8 else (0.3, 0.7)
+        pixels, landmarks = _degraded(pixels, least, most, rng)
         return self._found(pixels, landmarks, rng), landmarks
 
     def _as_it_is(self, data: bytes, seed: int) -> Iterator[tuple[View, Pixels, Generator]]:

@@ -98,17 +98,17 @@ def test_a_group_of_twenty_small_faces(engine, orl, size, tile):
         )
 
 
-@pytest.mark.parametrize("cover", ["mask", "sunglasses"])
-def test_a_covered_face_is_reported_and_recognised(engine, orl, cover):
+@pytest.mark.parametrize("occlusion", ["mask", "sunglasses"])
+def test_an_occluded_face_is_reported_and_recognised(engine, orl, occlusion):
     templates = [enrolled(engine, orl(person, 1)).template for person in range(1, 9)]
     named = 0
     for person in range(1, 9):
         (clear,) = probes(engine, orl(person, 2))
         image, rng = opened(orl(person, 2)).convert("RGB"), np.random.default_rng(person)
-        if not (found := probes(engine, altered(image, clear.face.landmarks, cover, rng))):
+        if not (found := probes(engine, altered(image, clear.face.landmarks, occlusion, rng))):
             continue
         (probe,) = found
-        assert (clear.occlusion.kind, probe.occlusion.kind) == ("none", cover)
+        assert (clear.occlusion.kind, probe.occlusion.kind) == ("none", occlusion)
         best = engine.matcher.identify(probe, templates, range(1, 9), 8)[0]
         assert best.subject == person or best.score < THRESHOLD
         named += best.score >= THRESHOLD
@@ -134,7 +134,7 @@ def test_something_that_is_no_face_matches_nothing_not_even_itself(engine, portr
         (lambda image: ImageEnhance.Brightness(image).enhance(0.008), "dark"),
     ],
 )
-def test_a_hopeless_photo_says_why(engine, portrait, hopper, spoil, reason):
+def test_an_unusable_photo_says_why(engine, portrait, hopper, spoil, reason):
     photo = open_photo(saved(spoil(opened(portrait)), "JPEG"))
     assert reason in engine.describe(photo, [hopper.probe.face])[0].quality.problem
 

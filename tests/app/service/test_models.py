@@ -81,10 +81,10 @@ def test_an_enrolment_that_straddles_the_switch_is_made_again(
 ):
     def switch_first(*arguments):
         models.switch_model(service, other_model)
-        return rank(*arguments)
+        return examine(*arguments)
 
-    rank = enrolment.rank
-    monkeypatch.setattr(enrolment, "rank", switch_first)
+    examine = enrolment._examine
+    monkeypatch.setattr(enrolment, "_examine", switch_first)
     enrolment.enroll(service, OPERATOR, orl(1, 1), "Ada")
     new = models.active_model(service).id
     assert (seen(service, orl(1, 3)), models_of_templates(service)) == ((new, "Ada"), [new])

@@ -6,12 +6,19 @@ from core.arrays import unit
 from core.detection.landmarks import mirrored
 from core.detection.viola_jones import ViolaJones
 from core.embedding import gabor, lbp
-from core.embedding.handcrafted import HAND_CRAFTED
+from core.embedding.registry import EMBEDDERS
 from core.images.decode import Photo, open_photo
 from core.images.view import View
+from core.networks.runtime import Runtime
 
 LANDMARKS = np.array([[28.0, 52], [62, 51], [45, 70], [32, 88], [60, 88]])
 """Roughly where they are in every ORL photo."""
+HAND_CRAFTED = [name for name, entry in EMBEDDERS.entries.items() if not entry.weights]
+HAND_CRAFTED.remove("onnx")
+
+
+def described(name, view):
+    return EMBEDDERS.open(EMBEDDERS.part(name), Runtime())([view])["embedding"][0]
 
 
 @pytest.fixture(scope="module")
@@ -61,7 +68,7 @@ def test_stripes_excite_the_wavelet_of_their_direction_at_any_contrast(direction
 
 @pytest.mark.parametrize("name", HAND_CRAFTED)
 def test_features_tell_people_apart(views, name):
-    features = np.array([HAND_CRAFTED[name](view) for view in views])
+    features = np.array([described(name, view) for view in views])
     first, second = np.split(unit(features - features.mean(axis=0)), 2)
     assert features.dtype == np.float32
     assert np.mean((first @ second.T).argmax(axis=1) == np.arange(6)) >= 4 / 6
@@ -71,7 +78,7 @@ def test_features_tell_people_apart(views, name):
 def test_a_mirrored_view_is_described_as_the_mirrored_photo_is(face, name):
     flipped = Photo.from_pixels(np.fliplr(face.photo.pixels()).copy())
     views = face, View(face.photo, LANDMARKS, True), View(flipped, mirrored(LANDMARKS, 92))
-    plain, in_mirror, of_flipped = (unit(HAND_CRAFTED[name](view)) for view in views)
+    plain, in_mirror, of_flipped = (unit(described(name, view)) for view in views)
     assert in_mirror @ of_flipped > 0.97
     assert (plain @ in_mirror > 0.99) == name.startswith("folded")
 
@@ -79,7 +86,7 @@ def test_a_mirrored_view_is_described_as_the_mirrored_photo_is(face, name):
 @pytest.mark.parametrize("name", HAND_CRAFTED)
 def test_a_black_photo_gives_finite_features(name):
     view = View(Photo.from_pixels(np.zeros((112, 92, 3), np.uint8)), LANDMARKS)
-    assert np.isfinite(HAND_CRAFTED[name](view)).all()
+    assert np.isfinite(described(name, view)).all()
 
 
 @pytest.mark.parametrize(
@@ -95,6 +102,6 @@ def test_a_black_photo_gives_finite_features(name):
     ],
 )
 def test_features_keep_the_values_that_model_files_rely_on(face, name, length, checksum):
-    values = HAND_CRAFTED[name](face)
+    values = described(name, face)
     assert len(values) == length
     assert unit(values) @ np.cos(np.arange(length) ** 2.0) == pytest.approx(checksum, abs=0.03)

@@ -45,7 +45,7 @@ def test_a_file_cut_short_is_refused(length):
 
 
 def test_a_newer_format_is_refused():
-    newer = rewritten("model.json", lambda text: json.dumps(json.loads(text) | {"version": 2}))
+    newer = rewritten("model.json", lambda text: json.dumps(json.loads(text) | {"version": 3}))
     with pytest.raises(ModelFileError, match="newer release"):
         parse_model(newer)
 

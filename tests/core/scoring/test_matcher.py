@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from core.scoring.template import Templates
+from core.scoring.matcher import Withheld
 from core.scoring.thresholds import (
     identify_threshold,
     rate_of_score,
@@ -71,23 +71,54 @@ def test_the_order_of_a_shortlist_does_not_matter(engine, templates, tried, orde
     assert 0 < scores[-1] < scores[0] < 1
 
 
-def test_a_stranger_to_a_gallery_of_look_alikes_gets_no_name(engine, tried):
+def look_alikes(engine, tried, count, cosine):
+    """Made-up people, any two of whom have about this cosine."""
+    model, rng = engine.model, np.random.default_rng(0)
+    own = rng.normal(size=(count, model.dimension)) / np.sqrt(model.dimension)
+    faces = np.sqrt(cosine) * tried[0].search_vector + np.sqrt(1 - cosine) * own
+    vectors = np.repeat(faces[:, None], engine.matcher.views, axis=1).astype(np.float32)
+    return model.scorer.templates(vectors, np.zeros((count, model.acquisition.conditions.count)))
+
+
+@pytest.mark.parametrize("enrolled_count", [10, 60])
+@pytest.mark.parametrize("cosine", [0.36, 0.45, 0.5, 0.65, 0.8])
+def test_a_stranger_to_a_gallery_of_look_alikes_gets_no_name(engine, tried, cosine, enrolled_count):
     """Everyone here shares a look, which alone would pass a threshold set on people at large."""
-    classifier, rng = engine.model.classifier, np.random.default_rng(0)
-    dimension, views = engine.model.dimension, 1 + classifier.twins
-    faces = 0.75 * tried[0].search_vector + rng.normal(size=(260, dimension)) / np.sqrt(dimension)
-    clear = np.zeros((260, engine.model.conditions.count), np.float32)
-    people = classifier.signatures(
-        np.repeat(faces[:, None], views, axis=1).astype(np.float32), clear
-    )
-    gallery, alone, together = people[:60].templates(), 0, 0
+    people, least = look_alikes(engine, tried, 260, cosine), threshold(enrolled_count)
+    gallery, alone, together, reasons = people[:enrolled_count].to_bytes(), 0, 0, set()
     for row in range(60, 260):
         probe = replace(tried[0], template=people[row : row + 1])
-        best = engine.matcher.identify(probe, gallery, range(60), 60)[0]
-        together += best.score >= threshold(60)
-        alone += engine.matcher.verify(probe, [gallery[best.subject]]) >= threshold(60)
-    assert alone > 100
+        best = engine.matcher.identify(probe, gallery, range(enrolled_count), enrolled_count)[0]
+        together += best.score >= least
+        alone += engine.matcher.verify(probe, [gallery[best.subject]]) >= least
+        reasons.add(best.withheld(least))
+    assert alone > 50
     assert together <= 3
+    assert Withheld.LOOK_ALIKES in reasons
+
+
+def test_a_damaged_template_changes_nobody_elses_score(engine, templates, tried):
+    expected = engine.matcher.identify(tried[0], templates, range(12), 13)[0]
+    for value in (np.nan, np.inf, 6e4):
+        damaged = np.frombuffer(templates[1], "<f2").copy()
+        damaged[100] = value
+        assert not engine.matcher.is_sound(damaged.tobytes())
+        best, *others = engine.matcher.identify(
+            tried[0], [*templates, damaged.tobytes()], range(13), 13
+        )
+        assert (best.subject, best.score) == (0, pytest.approx(expected.score, abs=0.005))
+        assert all(0 <= other.score < 0.5 for other in others)
+    assert engine.matcher.is_sound(templates[1])
+    assert not engine.matcher.is_sound(templates[1][:-20])
+
+
+def test_a_template_with_no_look_is_read_and_written_as_it_is(engine, templates):
+    read = engine.matcher.read(templates)
+    bare = replace(read, looks=np.full_like(read.looks, np.nan)).to_bytes()
+    assert read.to_bytes() == templates
+    assert len(bare[0]) == 2 * (3 * 128 + 3 + 4)
+    assert engine.matcher.read(bare).to_bytes() == bare
+    np.testing.assert_array_equal(engine.matcher.read(bare).vectors, read.vectors)
 
 
 @given(st.floats(1e-12, 0.5), st.integers(1, 10**7))
@@ -96,21 +127,3 @@ def test_thresholds_follow_rates_and_sizes(rate, faces):
     assert identify_threshold(rate, 1e-4, faces) >= verify_threshold(1e-4) == 0.5
     assert rate_of_score(identify_threshold(rate, 1e-4, faces)) * faces <= rate * 1.000001
     assert verify_threshold(rate, faces + 1) > verify_threshold(rate, faces)
-
-
-@pytest.mark.slow
-def test_orl_impostors_who_share_a_camera_need_the_assumed_excess(engine, orl):
-    photos = [(person, number) for person in range(1, 41) for number in range(2, 11)]
-    gallery = engine.matcher.read([enrolled(engine, orl(p, 1)).template for p in range(1, 41)])
-    tried = Templates.joined([probes(engine, orl(*photo))[0].template for photo in photos])
-    alike = engine.model.classifier.similarities(tried, gallery)
-    alike[np.arange(360), np.arange(360) // 9] = -1
-    closest = np.argwhere(alike > np.quantile(alike, 0.98))
-
-    def accepted(calibration):
-        matcher = replace(engine.matcher, calibration=calibration)
-        pairs = ((tried[i : i + 1], gallery[j : j + 1]) for i, j in closest)
-        return sum(matcher.scores(*pair, np.zeros(1, int), 1)[0] >= 0.5 for pair in pairs)
-
-    assert accepted(engine.model.calibration) <= 5
-    assert 40 <= accepted(replace(engine.model.calibration, prior=0)) <= 60

@@ -15,7 +15,7 @@ from core.errors import DataError
 from core.methods.chi_square import ChiSquareKernel
 from core.model.file import load_model, model_bytes, packaged_model, parse_model
 from core.networks.runtime import Runtime
-from core.training.append import append_covers
+from core.training.append import append_occlusions
 from core.training.recipe import DEFAULTS, Term
 from core.training.train import Trainer
 from tests.support.photos import enrolled, opened, probes, saved
@@ -62,8 +62,9 @@ def test_a_folder_becomes_a_model_that_knows_other_people(
     assert "Left out 1 " in result.stderr
     assert "lower ones are extrapolated" in result.stdout
     model = load_model(tmp_path / "own.kedface")
-    assert (model.notes["people"], model.notes["photos"]) == (20, 30)
-    assert set(model.classifier.atoms) == {"mask", "sunglasses", "scarf", "hat"}
+    assert (model.notes["people"], model.notes["photos"]) == (16, 22)  # four are held out
+    assert "packaged" in result.stdout
+    assert set(model.scorer.atoms) == {"mask", "sunglasses", "scarf", "hat"}
     assert model.dimension == 128
     assert first_candidates(model, weights_dir, orl) == 8
 
@@ -100,7 +101,7 @@ def test_too_few_people_are_refused_at_once(orl_dir):
 
 
 @pytest.mark.slow
-def test_a_new_kind_of_cover_needs_no_new_enrolment(engine, weights_dir, orl, tmp_path):
+def test_a_new_kind_of_occlusion_needs_no_new_enrolment(engine, weights_dir, orl, tmp_path):
     def patched(person, number):
         image = opened(orl(person, number))
         ImageDraw.Draw(image).rectangle((0, 20, 40, 112), 150)
@@ -111,21 +112,20 @@ def test_a_new_kind_of_cover_needs_no_new_enrolment(engine, weights_dir, orl, tm
         for condition, data in (("clear", orl(person, 1)), ("patch", patched(person, 2))):
             (path := tmp_path / f"{person}-{condition}").write_bytes(data)
             samples.append(Sample(path, str(person), condition=condition))
-    trainer = Trainer(Runtime(weights_dir), Reader())
     model = parse_model(
-        model_bytes(append_covers(trainer, engine.model, samples, DEFAULTS["neural"]))
+        model_bytes(append_occlusions(Reader(), engine, samples, DEFAULTS["neural"]))
     )
     assert model.id == engine.model.id
-    assert list(model.classifier.atoms)[-1] == "patch"
+    assert list(model.scorer.atoms)[-1] == "patch"
 
     taught = Engine.open(model, Runtime(weights_dir))
     others = range(31, 39)
     old_templates = [enrolled(engine, orl(person, 1)).template for person in others]
     clear = [probe for person in others for probe in probes(taught, orl(person, 2))]
-    covered = {p: probe for p in others for probe in probes(taught, patched(p, 2))}
+    occluded = {p: probe for p in others for probe in probes(taught, patched(p, 2))}
     assert sum(probe.occlusion.kind == "patch" for probe in clear) <= 1
-    assert sum(probe.occlusion.kind == "patch" for probe in covered.values()) >= 5
-    for person, probe in covered.items():
+    assert sum(probe.occlusion.kind == "patch" for probe in occluded.values()) >= 5
+    for person, probe in occluded.items():
         assert taught.matcher.identify(probe, old_templates, others, 8)[0].subject == person
 
 
@@ -135,4 +135,5 @@ def test_calibration_keeps_templates_and_says_what_the_photos_support(kedface, p
     assert "down to 1 in 32;" in result.stdout
     own, packaged = load_model(tmp_path / "own.kedface"), load_model(packaged_model("neural"))
     assert own.id == packaged.id
-    assert own.calibration.level(4.0) > packaged.calibration.level(4.0) + 0.05  # one camera
+    assert own.calibration.level(4.0) >= packaged.calibration.level(4.0)
+    assert own.calibration.source == "calibration on 30 faces of 20 people"

@@ -6,14 +6,15 @@ from pathlib import Path
 
 import pytest
 
+from app.weights import HubRuntime
 from core.errors import WeightsError
-from core.networks.weights import SFACE, YUNET, locate
+from core.networks.weights import SFACE, YUNET, sha256_of
 from tests.support.hub import stand_in_hub
 
 
 def download(url, home, timeout=10):
     """In a process of its own, because the hub's client reads its settings at import."""
-    program = f"from core.networks.weights import *; print(locate(YUNET, None, {timeout}))"
+    program = f"from app.weights import *; print(HubRuntime(hub_timeout={timeout}).locate(YUNET))"
     settings = {
         "HF_ENDPOINT": url,
         "HF_HOME": str(home),
@@ -31,7 +32,7 @@ def test_downloads_once_and_mends_a_damaged_copy(weights_dir, tmp_path):
     with stand_in_hub(weights_dir) as (url, requests):
         first = download(url, tmp_path)
         path = Path(first.stdout.strip())
-        assert YUNET.is_at(path)
+        assert sha256_of(path) == YUNET.sha256
         assert "100%" in first.stderr
         assert {path for _, path, _ in requests} == {
             f"/{YUNET.repository}/resolve/main/{YUNET.name}"
@@ -43,7 +44,7 @@ def test_downloads_once_and_mends_a_damaged_copy(weights_dir, tmp_path):
         assert requests == []
 
         path.write_bytes(b"damaged")
-        assert YUNET.is_at(Path(download(url, tmp_path).stdout.strip()))
+        assert sha256_of(Path(download(url, tmp_path).stdout.strip())) == YUNET.sha256
 
 
 def test_refuses_other_bytes_from_the_hub(tmp_path):
@@ -63,6 +64,6 @@ def test_a_bad_folder_gets_both_names_and_where_to_put_them(tmp_path, content, c
     if content:
         (tmp_path / SFACE.name).write_bytes(content)
     with pytest.raises(WeightsError) as raised:
-        locate(SFACE, tmp_path, 1)
+        HubRuntime(tmp_path).locate(SFACE)
     for part in (cause, YUNET.name, SFACE.name, "KEDFACE_WEIGHTS_DIR"):
         assert part in str(raised.value)

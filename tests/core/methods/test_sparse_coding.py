@@ -1,11 +1,10 @@
 import numpy as np
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.linear_model import Lasso
 
 from core.arrays import unit
-from core.methods.sparse_coding import lasso, sparse_code
+from core.methods.sparse_coding import lasso
 
 seeds = st.integers(0, 2**31)
 
@@ -47,22 +46,3 @@ def test_agrees_with_scikit_learn(seed, penalty):
     expected.fit(dictionary.T, probe)
     code = lasso(dictionary @ dictionary.T, dictionary @ probe, penalty)
     np.testing.assert_allclose(code, expected.coef_, atol=1e-6)
-
-
-def test_residuals_follow_equation_17():
-    dictionary, probe = problem(1, 12, 20)
-    gallery, atoms, classes = dictionary[:9], dictionary[9:], np.arange(9) // 3
-    code = sparse_code(probe, gallery, atoms, 0.01)
-    for person, residual in enumerate(code.residuals(classes)):
-        own = np.where(classes == person, code.coefficients, 0)
-        expected = np.linalg.norm(probe - own @ gallery - code.occlusion @ atoms)
-        assert residual == pytest.approx(expected)
-
-
-def test_an_atom_explains_a_cover_that_misleads_without_it():
-    person, other, cover = np.eye(3)
-    gallery = unit(np.array([person, other + 3 * cover]))  # the second was enrolled covered
-    probe = unit(person + 1.5 * cover)
-    classes = np.arange(2)
-    assert sparse_code(probe, gallery, np.empty((0, 3)), 0.01).residuals(classes).argmin() == 1
-    assert sparse_code(probe, gallery, cover[None], 0.01).residuals(classes).argmin() == 0
