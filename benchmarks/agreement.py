@@ -1,4 +1,4 @@
-"""How many of an exact search's decisions a shortlist keeps, for clear and for covered probes."""
+"""How many of an exact search's decisions a shortlist keeps, for clear and for occluded probes."""
 
 import json
 import time
@@ -43,8 +43,9 @@ def agreement(
     bench: Bench, galleries: Mapping[str, Gallery], breadths: Sequence[int] = ()
 ) -> Iterator[Table]:
     """With `breadths`, also for an HNSW index on pgvector's table at each `hnsw.ef_search`."""
-    shots = (bench.camera.shoot(bench.probes, kind, f"Probes: {kind}") for kind in CONDITIONS)
-    probes = {kind: own.probes[own.found] for kind, own in zip(CONDITIONS, shots, strict=True)}
+    clear = bench.faces.read(bench.probes, "Probes", as_references=False)
+    sets = (bench.faces.altered(bench.probes, clear, c, as_references=False) for c in CONDITIONS)
+    probes = {kind: own.probes[own.found] for kind, own in zip(CONDITIONS, sets, strict=True)}
     rows = [
         {"gallery": name} | row
         for name, gallery in galleries.items()
@@ -56,7 +57,7 @@ def agreement(
 def _rows(
     bench: Bench, gallery: Gallery, probes: Mapping[str, Templates], breadths: Sequence[int]
 ) -> Iterator[dict[str, object]]:
-    model = bench.camera.engine.model
+    model = bench.engine.model
     with (
         closing(open_service(Settings.model_validate(gallery))) as service,
         service.database.read() as connection,
@@ -125,7 +126,7 @@ def _decided(
     probes: Templates,
     shortlists: list[list[int]],
 ) -> list[_Outcome]:
-    engine, size = bench.camera.engine, collection.face_count
+    engine, size = bench.engine, collection.face_count
     threshold = identify_threshold(collection.false_name_rate, collection.false_match_rate, size)
     outcomes = []
     for row, numbers in enumerate(shortlists):

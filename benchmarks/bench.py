@@ -16,17 +16,17 @@ from app.gallery.records import Collection
 from app.service.context import COLLECTION_DEFAULTS, open_service
 from app.service.startup import settled_model
 from app.settings import Settings
+from app.weights import HubRuntime
 from benchmarks import galleries
 from benchmarks.servers import Program, Server, form, running
 from core.data.cache import Cache
 from core.data.lfw import single_sample_split
 from core.data.reader import Reader
-from core.data.samples import CLEAR, Role, Sample
+from core.data.samples import Role, Sample
 from core.engine import Engine
 from core.errors import DataError
-from core.evaluation.open_set.shots import Baseline, Camera, Shots
+from core.evaluation.face_sets import FaceReader, FaceSet
 from core.model.file import load_model, packaged_model
-from core.networks.runtime import Runtime
 from core.progress import Track, untracked
 
 COLLECTION = "benchmark"
@@ -68,20 +68,23 @@ class Bench:
         return [form(probe.path.read_bytes(), collection=COLLECTION) for probe in self.probes]
 
     @cached_property
-    def camera(self) -> Camera:
-        runtime = Runtime(self.weights_dir, self.work / "graphs")
-        engine = Engine.open(load_model(packaged_model("neural")), runtime)
-        reader = Reader(self.threads, self.track)
-        return Camera(engine, Baseline.open(runtime), Cache(self.work / "shots"), reader)
+    def engine(self) -> Engine:
+        runtime = HubRuntime(self.weights_dir, self.work / "graphs")
+        return Engine.open(load_model(packaged_model("neural")), runtime)
 
     @cached_property
-    def real(self) -> Shots:
-        shots = self.camera.shoot(self.enrolled, CLEAR, "Making templates")
-        return shots[shots.found]
+    def faces(self) -> FaceReader:
+        reader = Reader(self.threads, self.track, Cache(self.work / "captures"))
+        return FaceReader(reader, self.engine)
+
+    @cached_property
+    def real(self) -> FaceSet:
+        faces = self.faces.read(self.enrolled, "Making templates", as_references=True)
+        return faces[faces.found]
 
     def gallery(self, size: int, real: int, database_url: str | None = None) -> Gallery:
         """`size` faces, at most `real` of them real. Made once, and topped up when used again."""
-        model = self.camera.engine.model
+        model = self.engine.model
         name = f"{model.id}-{min(real, len(self.real))}-of-{size}"
         chosen = {
             "data_dir": self.work / ("postgres" if database_url else name),
@@ -105,7 +108,7 @@ class Bench:
                         galleries.add(connection, collection, model.id, names, faces, crops)
                 first = collection.revision or len(faces)
                 missing = range(first, first + size - (collection.face_count or len(faces)))
-                batches = galleries.synthetic(self.real.references, model.classifier, missing)
+                batches = galleries.synthetic(self.real.references, model.scorer, missing)
                 total = -(-len(missing) // galleries.BATCH)
                 for batch in self.track(batches, f"Filling a gallery of {size:,}", total):
                     with service.database.write() as connection:

@@ -17,11 +17,11 @@ SYNTHETIC = "synthetic"
 
 
 def synthetic(
-    real: Templates, classifier: Scorer, numbers: range
+    real: Templates, scorer: Scorer, numbers: range
 ) -> Iterator[tuple[list[str], Templates]]:
     """Batches of people drawn from a normal distribution with the real faces' mean and covariance.
 
-    A face's views are drawn together, so that its twins resemble it as real ones do.
+    A face's views are drawn together, so that its occluded views resemble it as real ones do.
     """
     flat = real.vectors.reshape(len(real), -1)
     mean = flat.mean(axis=0)
@@ -33,9 +33,10 @@ def synthetic(
         drawn = mean + rng.standard_normal((len(batch), len(spread)), np.float32) @ spread
         yield (
             [f"{SYNTHETIC} {number}" for number in batch],
-            classifier.signatures(
+            scorer.templates(
                 drawn.reshape(len(batch), *real.vectors.shape[1:]),
                 rng.choice(real.conditions, len(batch)),
+                rng.choice(real.looks, len(batch)),
             ),
         )
 
@@ -63,7 +64,7 @@ def add(
             for owner, crop in zip_longest(sorted(owners), crops)
         ],
     ).all()
-    rows = zip(sorted(numbers), faces.vectors[:, 0], faces.templates(), strict=True)
+    rows = zip(sorted(numbers), faces.vectors[:, 0], faces.to_bytes(), strict=True)
     alike = {"collection_id": collection.id, "model_id": model_id}
     connection.execute(
         insert(tables.templates),

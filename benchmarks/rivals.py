@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 
 from app.settings import usable_cores
+from app.weights import HubRuntime
 from benchmarks.bench import Bench
 from benchmarks.servers import Program, form
 from core.arrays import unit
-from core.networks.runtime import Runtime
-from core.networks.weights import SFACE, YUNET, locate
+from core.networks.weights import SFACE, YUNET
 
 CLIENTS = 2 * usable_cores()
 """Enough to keep every core busy."""
@@ -80,8 +80,8 @@ class Peer:
             "PEER_THREADS": layout.threads,
             "PEER_LIBRARY_THREADS": layout.library_threads,
             "PEER_CONFIDENCE": self.confidence,
-            "PEER_YUNET": locate(YUNET, self.bench.weights_dir, Runtime.hub_timeout),
-            "PEER_SFACE": locate(SFACE, self.bench.weights_dir, Runtime.hub_timeout),
+            "PEER_YUNET": HubRuntime(self.bench.weights_dir).locate(YUNET),
+            "PEER_SFACE": HubRuntime(self.bench.weights_dir).locate(SFACE),
             "OMP_NUM_THREADS": 1,
         }
         return Program(

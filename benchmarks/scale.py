@@ -69,7 +69,7 @@ def _into_the_page_cache(folder: Path) -> None:
 
 
 def _enrols(bench: Bench, photo: bytes) -> bool:
-    engine = bench.camera.engine
+    engine = bench.engine
     faces = engine.detect(opened := open_photo(photo))
     return len(faces) == 1 and not engine.describe(opened, faces)[0].quality.problem
 

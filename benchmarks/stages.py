@@ -9,6 +9,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from benchmarks.bench import Bench, Table, kedface
 from benchmarks.servers import Server
 from benchmarks.throughput import photo_sets
+from core.capture import PLAIN, make_templates
 from core.images.decode import open_photo
 from core.images.view import View
 
@@ -61,17 +62,18 @@ def _stage_seconds(server: Server) -> dict[str, float]:
 
 
 def _projecting(bench: Bench) -> float:
-    """Milliseconds a photo from features to signatures, which the service counts as `describe`.
+    """Milliseconds a photo from features to templates, which the service counts as `describe`.
 
     The networks run in between, as they do there, and leave the CPU's caches as cold.
     """
-    engine, model, seconds = bench.camera.engine, bench.camera.engine.model, []
+    engine, model, seconds = bench.engine, bench.engine.model, []
     for probe in bench.probes[:PROJECTED]:
         faces = engine.detect(photo := open_photo(probe.path.read_bytes()))
         if faces:
-            features = engine.extract([View(photo, face.landmarks) for face in faces])
+            views = [View(photo, face.landmarks) for face in faces]
+            captures = engine.capture(views, as_references=False)
             began = time.perf_counter()
-            vectors, conditions = model.projection(features), model.conditions(features)
-            model.classifier.signatures(vectors[:, None], conditions)
+            model.acquisition.conditions({f: v[:, PLAIN] for f, v in captures.features.items()})
+            make_templates(captures, model.acquisition.views, model.project, model.scorer)
             seconds.append(time.perf_counter() - began)
     return 1000 * mean(seconds)

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from app.cli.reports import CacheFolder, Detector, Out, job, publish
-from app.cli.train import Root
+from app.cli.reports import CacheFolder, Detector, Out, feature_source, job, publish
+from app.cli.train import Root, Threads
 
 if TYPE_CHECKING:
-    from core.evaluation.kernel_tables import Settings
+    from core.evaluation.paper.kernel_tables import Settings
 
 commands = typer.Typer()
 evaluate = typer.Typer(help="Measure methods on labelled photos.", no_args_is_help=True)
@@ -26,7 +26,7 @@ Features = Annotated[
 ]
 Shrinkage = Annotated[float, typer.Option(min=1e-6, help="KDA's ridge.")]
 Penalty = Annotated[float, typer.Option(min=1e-5, max=1, help="Lambda of the sparse coding.")]
-Atoms = Annotated[int, typer.Option(min=0, help="Atoms for each kind of cover.")]
+Atoms = Annotated[int, typer.Option(min=0, help="Atoms for each kind of occlusion.")]
 Splits = Annotated[int, typer.Option(min=1, help="How many random splits.")]
 Probes = Annotated[
     int | None, typer.Option(min=1, help="Test at most this many probe photos in a split.")
@@ -61,19 +61,20 @@ def photos(
     atoms: Atoms = 10,
     root: Root = None,
     cache: CacheFolder = None,
+    threads: Threads = None,
 ) -> None:
     """Identify your own photos by KED, MKED and the methods that the paper compares them with."""
     from core.data.samples import read_samples
-    from core.evaluation.identification import evaluate_identification
-    from core.evaluation.splits import Plan, make_splits
+    from core.evaluation.paper.splits import Plan, make_splits
+    from core.evaluation.protocols.paper_identification import evaluate_identification
 
     covers = None if cover is None else [kind for kind in map(str.lower, cover) if kind != "none"]
     made = make_splits(read_samples(source, root), Plan(train_photos, splits, probes, covers))
     settings = _settings(feature, shrinkage, penalty, atoms)
-    with job(out, cache) as work:
-        describer = work.describer(detector, [term.feature for term in settings.terms])
+    with job(out, cache, threads) as reader:
+        features = feature_source(detector, [term.feature for term in settings.terms])
         title = f"Identification: {source.resolve().name}"
-        report = evaluate_identification(title, made, describer, settings, work.track)
+        report = evaluate_identification(reader, title, made, features, settings)
     publish(report, out)
 
 
@@ -86,9 +87,10 @@ def lfw_identification(
     splits: Splits = 10,
     probes: Probes = None,
     cache: CacheFolder = None,
+    threads: Threads = None,
 ) -> None:
     """The KED paper's protocol: the people with 6 or more photos, and 5 of each to train."""
-    photos(lfw, out, feature, detector, 5, splits, probes, cache=cache)
+    photos(lfw, out, feature, detector, 5, splits, probes, cache=cache, threads=threads)
 
 
 @evaluate.command()
@@ -106,18 +108,19 @@ def lfw_pairs(
     penalty: Penalty = 0.1,
     atoms: Atoms = 2,
     cache: CacheFolder = None,
+    threads: Threads = None,
 ) -> None:
     """Verify LFW's pairs by MKED and ITML, trained anew for each fold."""
     from core.data.lfw import read_pairs
     from core.data.samples import read_samples
-    from core.evaluation.verification import evaluate_pairs
+    from core.evaluation.protocols.paper_pairs import evaluate_pairs
 
     listed, samples = read_pairs(pairs, lfw), read_samples(lfw)
     settings = _settings(feature, shrinkage, penalty, atoms)
-    with job(out, cache) as work:
-        describer = work.describer(detector, [term.feature for term in settings.terms])
+    with job(out, cache, threads) as reader:
+        features = feature_source(detector, [term.feature for term in settings.terms])
         title = "Verification: LFW pairs"
-        report = evaluate_pairs(title, listed, samples, describer, settings, people, work.track)
+        report = evaluate_pairs(reader, title, listed, samples, features, settings, people)
     publish(report, out)
 
 
@@ -134,21 +137,22 @@ def subspaces(
     detector: Detector = "classic",
     root: Root = None,
     cache: CacheFolder = None,
+    threads: Threads = None,
 ) -> None:
     """The DSLFDA paper's protocol, beside PCA, LDA, LPP, LFDA and sparse LDA, at 32x32 pixels."""
     from core.data.matrices import read_matrix
     from core.data.samples import read_samples
-    from core.evaluation.subspaces import evaluate_subspaces, thumbnails
+    from core.evaluation.protocols.subspaces import evaluate_subspaces, thumbnails
 
-    with job(out, cache) as work:
+    with job(out, cache, threads) as reader:
         if source.suffix.lower() == ".mat" and source.is_file():
             (faces, people), problems = read_matrix(source), []  # type: ignore[var-annotated]
         else:
-            describer = work.describer(detector, ["pixels"])
-            faces, people, problems = thumbnails(read_samples(source, root), describer, work.track)
+            features = feature_source(detector, ["pixels"])
+            faces, people, problems = thumbnails(reader, read_samples(source, root), features)
         title = f"Subspaces: {source.resolve().name}"
         report = evaluate_subspaces(
-            title, faces, people, train_photos, splits, problems, work.track
+            title, faces, people, train_photos, splits, problems, reader.track
         )
     publish(report, out)
 
@@ -159,14 +163,14 @@ def projections(
     out: Out = REPORT,
 ) -> None:
     """Show a model's projections as images."""
-    from core.evaluation.pictures import model_report
+    from core.evaluation.reports.pictures import model_report
     from core.model.file import load_model
 
     publish(model_report(load_model(model)), out)
 
 
 def _settings(features: list[str], shrinkage: float, penalty: float, atoms: int) -> "Settings":
-    from core.evaluation.kernel_tables import Settings
+    from core.evaluation.paper.kernel_tables import Settings
     from core.training.recipe import Term
 
     return Settings([Term.parse(feature) for feature in features], shrinkage, penalty, atoms)

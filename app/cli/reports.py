@@ -1,22 +1,19 @@
 """What the `kedface evaluate` commands share: their options, and where results go."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from app.cli.progress import progress_bars
-from app.cli.train import runtime
+from app.cli.train import reading, runtime
 from core.errors import DataError
-from core.progress import Track
 
 if TYPE_CHECKING:
-    from core.data.cache import Cache
-    from core.evaluation.report import Report
-    from core.evaluation.shots import Describer
+    from core.data.reader import Reader
+    from core.evaluation.paper.feature_rows import FeatureSource
+    from core.evaluation.reports.report import Report
 
 Out = Annotated[
     Path, typer.Option(file_okay=False, help="The folder for report.html and report.json.")
@@ -35,30 +32,19 @@ Detector = Annotated[
 ]
 
 
-@dataclass(frozen=True)
-class Job:
-    cache: "Cache"
-    track: Track
+def feature_source(pipeline: Detector, features: Sequence[str]) -> "FeatureSource":
+    from core.evaluation.paper.feature_rows import FeatureSource
+    from core.training.recipe import DEFAULTS
 
-    def describer(self, pipeline: Detector, features: Sequence[str]) -> "Describer":
-        from core.embedding import open_features
-        from core.evaluation.shots import Describer
-        from core.pipelines import open_detector
-
-        extract = open_features(features, runtime())
-        return Describer(open_detector(pipeline, runtime()), features, extract, self.cache)
+    return FeatureSource.open(DEFAULTS[pipeline].detector, features, runtime())
 
 
-@contextmanager
-def job(out: Path, cache: Path | None) -> Iterator[Job]:
-    from core.data.cache import Cache
-
+def job(out: Path, cache: Path | None, threads: int | None) -> AbstractContextManager["Reader"]:
     try:  # before the long work, not after it
         out.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise DataError(f"Cannot make the folder {out}: {error.strerror}.") from error
-    with progress_bars() as track:
-        yield Job(Cache(cache or out / "cache"), track)
+    return reading(threads, cache or out / "cache")
 
 
 def publish(report: "Report", out: Path) -> None:
@@ -66,8 +52,8 @@ def publish(report: "Report", out: Path) -> None:
     from rich.console import Console
     from rich.table import Table
 
-    from core.evaluation.pages import write_report
-    from core.evaluation.report import cell_text
+    from core.evaluation.reports.page import write_report
+    from core.evaluation.reports.report import cell_text
 
     page = write_report(report, out)
     console = Console(markup=False, emoji=False, highlight=False)

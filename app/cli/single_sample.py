@@ -25,15 +25,13 @@ def single_sample(
     cache: CacheFolder = None,
     threads: Threads = None,
 ) -> None:
-    """Enrol one photo each, then try members and strangers: clear, covered and poorly shot."""
+    """Enrol one photo each, then try members and strangers: clear, occluded and poorly shot."""
     from app.service.engines import read_model
-    from app.settings import usable_cores
     from core.data.lfw import is_train_person, read_pairs, single_sample_split
-    from core.data.reader import Reader
     from core.data.samples import read_samples
     from core.engine import Engine
-    from core.evaluation.open_set import protocol
-    from core.evaluation.open_set.shots import Baseline, Camera
+    from core.evaluation.baseline import Baseline
+    from core.evaluation.protocols import single_sample as protocol
 
     samples = single_sample_split(source) if source.is_dir() else read_samples(source, root)
     listed = [
@@ -44,7 +42,6 @@ def single_sample(
     other = read_model(simpler).model if simpler else None
     engine = Engine.open(read_model(model).model, runtime())
     baseline = Baseline.open(runtime()) if engine.model.pipeline == "neural" else None
-    with job(out, cache) as work:
-        camera = Camera(engine, baseline, work.cache, Reader(threads or usable_cores(), work.track))
-        report = protocol.single_sample(samples, camera, listed, other)
+    with job(out, cache, threads) as reader:
+        report = protocol.single_sample(reader, engine, samples, baseline, listed, other)
     publish(report, out)

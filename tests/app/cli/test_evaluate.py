@@ -16,6 +16,7 @@ from core.methods.kda import Projection
 from core.methods.kernel_space import KernelMap
 from core.methods.kernels import Linear
 from core.model.file import load_model, packaged_model, save_model
+from core.networks.parts import Part
 
 PEOPLE = range(1, 13)
 METHODS = ["Nearest neighbour", "SRC", "ESRC", "KDA+SRC", "KDA+ESRC", "LED", "KED", "MKED"]
@@ -130,13 +131,14 @@ def test_a_models_projections_are_drawn_if_it_works_on_pixels(tmp_path):
     with pytest.raises(DataError, match="--feature pixels"):
         draw(packaged_model("classic"))
 
-    loadings = np.zeros((1024, 3))
-    loadings[:256] = 1
-    sparse = Projection((KernelMap(Linear(), None, loadings),), np.zeros(3), (1.0,))
     model = load_model(packaged_model("classic"))
-    conditions = replace(model.conditions, logits=sparse)
-    model = replace(model, features=("pixels",), projection=sparse, conditions=conditions)
+    loadings = np.zeros((1024, model.dimension))
+    loadings[:256] = 1
+    sparse = Projection((KernelMap(Linear(), None, loadings),), model.projection.offset, (1.0,))
+    embedders = (*model.acquisition.embedders, Part("pixels"))
+    acquisition = replace(model.acquisition, features=("pixels",), embedders=embedders)
+    model = replace(model, acquisition=acquisition, projection=sparse)
     save_model(model, tmp_path / "model")
     page = draw(tmp_path / "model")
-    assert page.count('class="picture"') == 3
+    assert page.count('class="picture"') == model.dimension
     assert "75.0%" in page

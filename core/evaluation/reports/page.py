@@ -13,7 +13,15 @@ from PIL import Image
 
 from core.arrays import Pixels
 from core.errors import DataError
-from core.evaluation.report import Chart, Pictures, Report, Section, Table, cell_text, to_json
+from core.evaluation.reports.report import (
+    Chart,
+    Pictures,
+    Report,
+    Section,
+    Table,
+    cell_text,
+    to_json,
+)
 
 _STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; color: #1c2430; background: #fff;

@@ -6,7 +6,7 @@ from typer.testing import CliRunner
 
 from app.cli.main import cli
 from core.errors import DataError
-from core.evaluation.open_set.searches import Answers
+from core.evaluation.decisions import Answers
 
 
 def test_a_miss_is_a_wrong_name_a_weak_score_or_no_face():

@@ -8,25 +8,25 @@ from scipy import linalg
 from core.arrays import Floats, Pixels
 from core.embedding.handcrafted import PAPER, THUMBNAIL
 from core.errors import DataError
-from core.evaluation.report import Pictures, Report
-from core.evaluation.shots import Describer
-from core.evaluation.splits import Occlusions
+from core.evaluation.paper.feature_rows import FeatureRows
+from core.evaluation.paper.splits import Occlusions
+from core.evaluation.reports.report import Pictures, Report
 from core.images.align import grey
 from core.model.model import Model
 
 SHOWN = 10
 
 
-def occlusion_pictures(describer: Describer, occlusions: Occlusions) -> list[Pictures]:
+def occlusion_pictures(described: FeatureRows, occlusions: Occlusions) -> list[Pictures]:
     """The KED paper's Fig. 2: the occlusion model for a linear kernel on pixels."""
     rows = {}
     for kind, pairs in occlusions.items():
-        crops = np.array([[grey(describer.view(s).crop(PAPER)) for s in pair] for pair in pairs])
+        crops = np.array([[grey(described.view(s).crop(PAPER)) for s in pair] for pair in pairs])
         differences = np.subtract(crops[:, 0], crops[:, 1], dtype=np.float32)
         left, _, atoms = linalg.svd(differences.reshape(len(pairs), -1), full_matrices=False)
-        atoms *= np.where(left.sum(axis=0) < 0, -1, 1)[:, None]  # from clear towards covered
+        atoms *= np.where(left.sum(axis=0) < 0, -1, 1)[:, None]  # from clear towards occluded
         rows[kind] = [_grey(atom.reshape(crops.shape[2:])) for atom in atoms[:SHOWN]]
-    note = "The principal components of covered less clear crops, the strongest first."
+    note = "The principal components of occluded less clear crops, the strongest first."
     return [Pictures("Occlusion atoms", rows, note)] if rows else []
 
 
@@ -43,13 +43,13 @@ def projection_pictures(bases: Mapping[str, Floats], count: int = SHOWN) -> Pict
 
 def model_report(model: Model) -> Report:
     """The projections of a model that is linear in the feature `pixels`."""
-    for feature, term in zip(model.features, model.projection.maps, strict=True):
+    for feature, term in zip(model.acquisition.features, model.projection.maps, strict=True):
         if feature == "pixels" and term.basis is None:
             zeros = f"{np.mean(term.coefficients == 0):.1%}"
             pictures = projection_pictures({model.id: term.coefficients}, model.dimension)
             return Report("Projections", {**model.notes, "zero loadings": zeros}, [pictures])
     raise DataError(
-        f"This model's features ({', '.join(model.features)}) cannot be shown as images. "
+        f"This model's features ({', '.join(model.acquisition.features)}) cannot be shown as images. "
         "Train one with --feature pixels --projection dslfda."
     )
 

@@ -10,12 +10,13 @@ import numpy as np
 from numpy.random import Generator
 
 from core.arrays import Bools, Floats, Ints
+from core.data.reader import Problem, Reader
 from core.data.samples import Sample
 from core.errors import DataError
-from core.evaluation.outcomes import Outcome, accuracy, curves, dimension_chart, dimensions
-from core.evaluation.pictures import projection_pictures
-from core.evaluation.report import Cell, Estimate, Problem, Report, Section, Table
-from core.evaluation.shots import Describer, Shot
+from core.evaluation.paper.feature_rows import FeatureSource, Variant, read_features
+from core.evaluation.paper.outcomes import Outcome, accuracy, curves, dimension_chart, dimensions
+from core.evaluation.reports.pictures import projection_pictures
+from core.evaluation.reports.report import Cell, Estimate, Report, Section, Table
 from core.methods.baselines import best_of_class
 from core.methods.kernels import squared_distances
 from core.methods.subspace import METHODS, Method, Subspace
@@ -91,13 +92,15 @@ def evaluate_subspaces(
 
 
 def thumbnails(
-    samples: Sequence[Sample], describer: Describer, track: Track = untracked
+    reader: Reader, samples: Sequence[Sample], source: FeatureSource
 ) -> tuple[Floats, Ints, list[Problem]]:
     """Faces and people for `evaluate_subspaces`. A photo counts once, whatever its roles."""
-    described = describer.describe([Shot(Sample(s.path, s.person)) for s in samples], track)
+    described = read_features(reader, source, [Variant(Sample(s.path, s.person)) for s in samples])
     if not described.rows:
         raise described.too_few("faces of two people")
-    _, people = np.unique([shot.sample.person for shot in described.rows], return_inverse=True)
+    _, people = np.unique(
+        [variant.sample.person for variant in described.rows], return_inverse=True
+    )
     return described.features[0].astype(np.float64), people, described.problems
 
 

@@ -5,16 +5,19 @@ having learned a drawing. Shapes are laid out along each face's own eyes and mou
 """
 
 import io
+import zlib
 from collections.abc import Callable
 
 import numpy as np
 from numpy.random import Generator
 from PIL import Image, ImageDraw, ImageEnhance, ImageFilter
 
-from core.arrays import Floats
+from core.arrays import Floats, Pixels
+from core.images.decode import WORKING_SIDE, Photo, open_photo
+from core.images.geometry import resize, transform
 
 _SHEET = 240
-"""Covers are painted on a square with the eyes at (90, 90) and (150, 90), the mouth at 160."""
+"""Occlusions are painted on a square with the eyes at (90, 90) and (150, 90), the mouth at 160."""
 
 _MASK_COLOURS = ("#9cc7e4", "#f3f3f0", "#1d1f24", "#8fd0c4", "#e9b7c6", "#44546e", "#7b7f6a")
 _LENS_COLOURS = ("#0b0b0d", "#1c1410", "#101c18", "#141a2a")
@@ -26,6 +29,19 @@ def altered(image: Image.Image, landmarks: Floats, condition: str, rng: Generato
     buffer = io.BytesIO()
     _ALTER[condition](image, landmarks, rng).save(buffer, "JPEG", quality=90)
     return buffer.getvalue()
+
+
+def altered_file(data: bytes, landmarks: Floats, condition: str) -> bytes:
+    """`altered` for a photo's file. The same file is always altered in the same way."""
+    pixels = working_copy(photo := open_photo(data))
+    landmarks = transform(resize(pixels.shape[1] / photo.width), landmarks)
+    rng = np.random.default_rng([zlib.crc32(data), zlib.crc32(condition.encode())])
+    return altered(Image.fromarray(pixels), landmarks, condition, rng)
+
+
+def working_copy(photo: Photo) -> Pixels:
+    scale = min(1.0, WORKING_SIDE / max(photo.width, photo.height))
+    return photo.warp(resize(scale), round(photo.width * scale), round(photo.height * scale))
 
 
 def _mask(image: Image.Image, landmarks: Floats, rng: Generator) -> Image.Image:
@@ -68,7 +84,7 @@ def _sunglasses(image: Image.Image, landmarks: Floats, rng: Generator) -> Image.
 def _worn(image: Image.Image, sheet: Image.Image, landmarks: Floats) -> Image.Image:
     """Stretch the sheet so that its eyes and mouth fall on the face's."""
     anchors = np.vstack([landmarks[:2], landmarks[3:].mean(axis=0)])
-    # A turned face has its eyes close together, and its cover is hardly narrower for that.
+    # A turned face has its eyes close together, and its mask is hardly narrower for that.
     middle, between = anchors[:2].mean(axis=0), anchors[1] - anchors[0]
     least = 0.75 * np.linalg.norm(anchors[2] - middle)
     between *= max(1.0, float(least / max(np.linalg.norm(between), 1)))

@@ -7,11 +7,19 @@ from functools import partial
 
 import numpy as np
 
-from core.arrays import Floats, Ints
-from core.evaluation.kernel_tables import Discriminants, KernelTable, RowPairs, Settings, as_samples
-from core.methods.baselines import Dictionary, nearest_neighbour, variations
+from core.arrays import Floats, Ints, unit
+from core.evaluation.paper.kernel_tables import (
+    Discriminants,
+    KernelTable,
+    RowPairs,
+    Settings,
+    as_samples,
+)
+from core.methods.baselines import best_of_class, nearest_neighbour, variations
 from core.methods.kernels import thinned
+from core.methods.sparse_coding import BatchSolver
 from core.methods.subspace import PCA
+from core.scoring.scorer import Scorer, ScorerSettings
 from core.training.recipe import Term
 
 PCA_DIMENSION = 600
@@ -79,17 +87,25 @@ def fit_methods(features: Sequence[Floats], rows: Rows, settings: Settings) -> F
     def coded(space: Space, extension: Floats | None = None) -> Method:
         gallery = space.project(rows.gallery)
         extension = gallery[:0] if extension is None else extension
-        dictionary = Dictionary.of(gallery, rows.classes, extension)
-        return Method(space, partial(dictionary.scores, penalty=settings.penalty))
+        paper = ScorerSettings.of_paper(settings.penalty)
+        scorer = Scorer({"all": unit(extension)}, gallery[:0], paper, solver=BatchSolver())
+        enrolled = scorer.templates(gallery[:, None])
+
+        def classify(probes: Floats) -> Floats:
+            scores, _ = scorer.scores(scorer.templates(probes[:, None]), enrolled, rows.classes)
+            return best_of_class(scores, rows.classes)
+
+        classify(gallery[:1])  # the solver factorises its dictionary now, and not while it is timed
+        return Method(space, classify)
 
     def esrc(space: Space) -> Method:
-        """It is given the covered photos too, so it knows all that KED does."""
+        """It is given the occluded photos too, so it knows all that KED does."""
         within = variations(space.project(rows.train), rows.labels)
-        covers = [
-            space.project(covered) - space.project(clear) for covered, clear in rows.occlusions
+        occlusions = [
+            space.project(occluded) - space.project(clear) for occluded, clear in rows.occlusions
         ]
         kept = thinned(within, settings.basis_size) if len(within) else within
-        return coded(space, np.vstack([kept, *covers]))
+        return coded(space, np.vstack([kept, *occlusions]))
 
     def ked(fit: Discriminants, space: Space) -> Method:
         return coded(space, fit.atoms(rows.occlusions, settings.atoms))

@@ -7,15 +7,15 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from core.arrays import Floats, Ints
-from core.evaluation.kernel_tables import Settings
-from core.evaluation.methods import Fitted, Rows, fit_methods
-from core.evaluation.outcomes import Outcome, accuracy, curves, dimension_chart, dimensions
-from core.evaluation.pictures import occlusion_pictures
-from core.evaluation.report import Cell, Report, Section, Table
-from core.evaluation.shots import Described, Describer, Shot
-from core.evaluation.splits import Split, usable_pairs
+from core.data.reader import Reader
+from core.evaluation.paper.compared_methods import Fitted, Rows, fit_methods
+from core.evaluation.paper.feature_rows import FeatureRows, FeatureSource, Variant, read_features
+from core.evaluation.paper.kernel_tables import Settings
+from core.evaluation.paper.outcomes import Outcome, accuracy, curves, dimension_chart, dimensions
+from core.evaluation.paper.splits import Split, usable_pairs
+from core.evaluation.reports.pictures import occlusion_pictures
+from core.evaluation.reports.report import Cell, Report, Section, Table
 from core.methods.baselines import nearest_neighbour
-from core.progress import Track, untracked
 
 
 @dataclass(frozen=True)
@@ -34,21 +34,21 @@ class _Results:
 
 
 def evaluate_identification(
+    reader: Reader,
     title: str,
     splits: Sequence[Split],
-    describer: Describer,
+    source: FeatureSource,
     settings: Settings,
-    track: Track = untracked,
 ) -> Report:
-    described = describer.describe([shot for split in splits for shot in split.shots], track)
+    described = read_features(reader, source, [one for split in splits for one in split.variants])
     results = _Results()
-    for split in track(splits, "Training and testing"):
+    for split in reader.track(splits, "Training and testing"):
         _run(split, described, settings, results)
 
     first = splits[0]
-    enrolled = {shot.sample.person for shot in first.gallery}
-    probes = [shot.sample for shot in first.probes if shot.cover is None]
-    facts = settings.facts(describer, results.kernel_weights)
+    enrolled = {variant.sample.person for variant in first.gallery}
+    probes = [variant.sample for variant in first.probes if variant.occlusion is None]
+    facts = settings.facts(source, results.kernel_weights)
     facts |= {
         "Splits": len(splits),
         "Training photos": len(first.train),
@@ -61,11 +61,11 @@ def evaluate_identification(
         sections += curves(methods, condition)
     note = "The nearest neighbour by cosine in the leading directions, over all usable probes."
     sections.append(dimension_chart(results.by_dimension, note))
-    sections += occlusion_pictures(describer, usable_pairs(first.occlusions, described))
+    sections += occlusion_pictures(described, usable_pairs(first.occlusions, described))
     return Report(title, facts, sections, described.problems)
 
 
-def _run(split: Split, described: Described, settings: Settings, results: _Results) -> None:
+def _run(split: Split, described: FeatureRows, settings: Settings, results: _Results) -> None:
     train, gallery, probes = map(described.usable, (split.train, split.gallery, split.probes))
     trained, labels = np.unique(_people(train), return_inverse=True)
     people, classes = np.unique(_people(gallery), return_inverse=True)
@@ -116,7 +116,7 @@ def _accuracy_table(results: _Results) -> Table:
     ]
     note = (
         "Percent of probes ranked first, with one standard error. A probe whose photo cannot be "
-        "used is a miss. Covers are drawn after the face has been found."
+        "used is a miss. Occlusions are drawn after the face has been found."
     )
     return Table("Accuracy", ["Method", *(f"Probes: {c}" for c in results.outcomes)], rows, note)
 
@@ -130,5 +130,5 @@ def _time_table(results: _Results) -> Table:
     return Table("Time per probe", ["Method", "Projecting", "Classifying", "Both"], rows, note)
 
 
-def _people(shots: Sequence[Shot]) -> list[str]:
-    return [shot.sample.person for shot in shots]
+def _people(variants: Sequence[Variant]) -> list[str]:
+    return [variant.sample.person for variant in variants]

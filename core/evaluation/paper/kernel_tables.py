@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from core.arrays import Floats, Ints
-from core.evaluation.shots import Describer
+from core.evaluation.paper.feature_rows import FeatureSource
 from core.methods.kda import Projection, fit_kda
 from core.methods.kernel_space import KernelMap, orthonormal_map
 from core.methods.kernels import Kernel
@@ -24,7 +24,7 @@ COMPONENTS = 1000
 _CHUNK = 2048
 
 RowPairs = tuple[Ints, Ints]
-"""The rows of covered faces, and of a clear face of the same person for each."""
+"""The rows of occluded faces, and of a clear face of the same person for each."""
 
 
 @dataclass(frozen=True)
@@ -35,21 +35,21 @@ class Settings:
     penalty: float
     """Lambda of eq. 16."""
     atoms: int
-    """For each kind of cover."""
+    """For each kind of occlusion."""
     basis_size: int = 2500
     """The most training photos that span a kernel's space."""
 
     def facts(
-        self, describer: Describer, weights: Sequence[Sequence[float]]
+        self, source: FeatureSource, weights: Sequence[Sequence[float]]
     ) -> dict[str, str | int | float]:
         """For a report, given the kernels' weights in each split."""
         kernels = zip(self.terms, np.mean(weights, axis=0), strict=True)
         return {
-            "Detector": type(describer.detector).__name__,
+            "Detector": source.parts[0].name,
             "Kernels and their weights": ", ".join(f"{term} {w:.2g}" for term, w in kernels),
             "Shrinkage": self.shrinkage,
             "Lambda": self.penalty,
-            "Atoms for each kind of cover": self.atoms,
+            "Atoms for each kind of occlusion": self.atoms,
         }
 
 
@@ -111,10 +111,10 @@ class Discriminants:
         return self.projection(self._samples(rows))
 
     def atoms(self, kinds: Iterable[RowPairs], count: int) -> Floats:
-        """The extended dictionary: `count` atoms for each kind of cover."""
+        """The extended dictionary: `count` atoms for each kind of occlusion."""
         atoms = [
-            occlusion_atoms(self.projection, self._samples(covered), self._samples(clear), count)
-            for covered, clear in kinds
+            occlusion_atoms(self.projection, self._samples(occluded), self._samples(clear), count)
+            for occluded, clear in kinds
         ]
         return np.vstack([np.empty((0, len(self.projection.offset))), *atoms], dtype=np.float32)
 

@@ -11,26 +11,26 @@ from numpy.random import Generator
 from core.augment.occlusions import KINDS
 from core.data.samples import CLEAR, Role, Sample, by_person
 from core.errors import DataError
-from core.evaluation.shots import Described, Shot
+from core.evaluation.paper.feature_rows import FeatureRows, Variant
 
 OCCLUSION_PAIRS = 200
-"""The most pairs that one kind of cover is learned from."""
+"""The most pairs that one kind of occlusion is learned from."""
 
 T = TypeVar("T")
-Occlusions = dict[str, list[tuple[Shot, Shot]]]
-"""For each kind of cover, pairs of a covered and a clear shot of one person."""
+Occlusions = dict[str, list[tuple[Variant, Variant]]]
+"""For each kind of occlusion, pairs of an occluded and a clear variant of one person."""
 
 
 @dataclass(frozen=True)
 class Split:
-    train: list[Shot]
-    gallery: list[Shot]
-    probes: list[Shot]
+    train: list[Variant]
+    gallery: list[Variant]
+    probes: list[Variant]
     occlusions: Occlusions
 
     @property
-    def shots(self) -> list[Shot]:
-        return [*self.train, *self.gallery, *self.probes, *shots_of(self.occlusions)]
+    def variants(self) -> list[Variant]:
+        return [*self.train, *self.gallery, *self.probes, *variants_of(self.occlusions)]
 
 
 @dataclass(frozen=True)
@@ -40,15 +40,15 @@ class Plan:
     splits: int = 10
     probes: int | None = None
     """The most probe photos in a split, drawn at random."""
-    covers: Sequence[str] | None = None
+    drawn: Sequence[str] | None = None
     """Kinds to draw. By default a mask and sunglasses, unless the photos have conditions."""
 
 
 def make_splits(samples: Sequence[Sample], plan: Plan) -> list[Split]:
     """The one split that the roles give or, with no roles, random ones."""
     labelled = any(sample.condition != CLEAR for sample in samples)
-    covers = plan.covers if plan.covers is not None else () if labelled else ("mask", "sunglasses")
-    if unknown := set(covers) - set(KINDS):
+    drawn = plan.drawn if plan.drawn is not None else () if labelled else ("mask", "sunglasses")
+    if unknown := set(drawn) - set(KINDS):
         raise DataError(f"Cannot draw {min(unknown)!r}. Choose from: {', '.join(KINDS)}.")
     rng = np.random.default_rng(0)
 
@@ -56,15 +56,18 @@ def make_splits(samples: Sequence[Sample], plan: Plan) -> list[Split]:
         train: list[Sample], gallery: list[Sample], probes: list[Sample], occlusions: Occlusions
     ) -> Split:
         chosen = at_most(probes, plan.probes, rng)
-        drawn = [
-            Shot(s, kind) for kind in dict.fromkeys(covers) for s in chosen if s.condition == CLEAR
+        occluded = [
+            Variant(s, kind)
+            for kind in dict.fromkeys(drawn)
+            for s in chosen
+            if s.condition == CLEAR
         ]
-        plain = ([Shot(sample) for sample in group] for group in (train, gallery, chosen))
-        return Split(next(plain), next(plain), next(plain) + drawn, occlusions)
+        plain = ([Variant(sample) for sample in group] for group in (train, gallery, chosen))
+        return Split(next(plain), next(plain), next(plain) + occluded, occlusions)
 
     if any(sample.role for sample in samples):
         train, gallery, probes = _by_role(samples)
-        return [split(train, gallery, probes, occlusion_pairs(train, covers))]
+        return [split(train, gallery, probes, occlusion_pairs(train, drawn))]
 
     people = by_person(samples)
     usual = median([len(photos) for photos in people.values() if len(photos) > 1] or [2])
@@ -75,7 +78,7 @@ def make_splits(samples: Sequence[Sample], plan: Plan) -> list[Split]:
             f"To train on {count} of each person's photos and test on the rest, at least two "
             f"people need {count + 1} or more. Add photos, or lower --train-photos."
         )
-    # As in the paper, covers are learned from the people who have too few photos to be tested.
+    # As in the paper, occlusions are learned from the people who have too few photos to be tested.
     spare = [sample for photos in people.values() if len(photos) <= count for sample in photos]
     splits = []
     for _ in range(plan.splits):
@@ -83,16 +86,16 @@ def make_splits(samples: Sequence[Sample], plan: Plan) -> list[Split]:
         train = [sample for photos in shuffled for sample in photos[:count]]
         probes = [sample for photos in shuffled for sample in photos[count:]]
         teachers = spare if len(spare) >= OCCLUSION_PAIRS and not labelled else spare + train
-        splits.append(split(train, train, probes, occlusion_pairs(teachers, covers)))
+        splits.append(split(train, train, probes, occlusion_pairs(teachers, drawn)))
     return splits
 
 
-def occlusion_pairs(samples: Sequence[Sample], covers: Sequence[str]) -> Occlusions:
-    """Each photo with a condition beside its person's first clear one, and drawn `covers`."""
+def occlusion_pairs(samples: Sequence[Sample], drawn: Sequence[str]) -> Occlusions:
+    """Each photo with a condition beside its person's first clear one, and the kinds that are `drawn`."""
     clear = [sample for sample in samples if sample.condition == CLEAR]
     natural = {sample.person: sample for sample in reversed(clear)}
-    pairs = [(Shot(sample, kind), Shot(sample)) for kind in covers for sample in clear] + [
-        (Shot(sample), Shot(natural[sample.person]))
+    pairs = [(Variant(sample, kind), Variant(sample)) for kind in drawn for sample in clear] + [
+        (Variant(sample), Variant(natural[sample.person]))
         for sample in samples
         if sample.condition != CLEAR and sample.person in natural
     ]
@@ -105,7 +108,7 @@ def occlusion_pairs(samples: Sequence[Sample], covers: Sequence[str]) -> Occlusi
     }
 
 
-def usable_pairs(occlusions: Occlusions, described: Described) -> Occlusions:
+def usable_pairs(occlusions: Occlusions, described: FeatureRows) -> Occlusions:
     usable = {
         kind: [pair for pair in pairs if len(described.usable(pair)) == 2]
         for kind, pairs in occlusions.items()
@@ -113,8 +116,8 @@ def usable_pairs(occlusions: Occlusions, described: Described) -> Occlusions:
     return {kind: pairs for kind, pairs in usable.items() if pairs}
 
 
-def shots_of(occlusions: Occlusions) -> list[Shot]:
-    return [shot for pairs in occlusions.values() for pair in pairs for shot in pair]
+def variants_of(occlusions: Occlusions) -> list[Variant]:
+    return [variant for pairs in occlusions.values() for pair in pairs for variant in pair]
 
 
 def at_most(items: Sequence[T], most: int | None, rng: Generator) -> list[T]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from core.arrays import Floats, Ints
 from core.evaluation.curves import cmc, det, ranks
-from core.evaluation.report import Chart, Estimate
+from core.evaluation.reports.report import Chart, Estimate
 
 LAST_RANK = 50
 

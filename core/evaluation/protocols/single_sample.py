@@ -1,17 +1,21 @@
 """One run of the protocol, as a report."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 from sklearn.cluster import KMeans
 
 from core.arrays import Bools, Floats
 from core.data.lfw import Pair
+from core.data.reader import Reader
 from core.data.samples import CLEAR, Role, Sample
+from core.engine import Engine
 from core.errors import DataError
+from core.evaluation.alterations import ALTERATIONS
+from core.evaluation.baseline import Baseline
 from core.evaluation.curves import best_threshold, det
-from core.evaluation.open_set.alterations import ALTERATIONS
-from core.evaluation.open_set.searches import (
+from core.evaluation.decisions import (
     STRANGERS_NAMED,
     Answers,
     false_matches,
@@ -19,9 +23,9 @@ from core.evaluation.open_set.searches import (
     shortlist_scores,
     verify,
 )
-from core.evaluation.open_set.shots import Camera, Shots
-from core.evaluation.open_set.stages import BASELINE, COMPLETE, check_comparable, stages
-from core.evaluation.report import Cell, Chart, Estimate, Report, Section, Table
+from core.evaluation.face_sets import FaceReader, FaceSet
+from core.evaluation.reports.report import Cell, Chart, Estimate, Report, Section, Table
+from core.evaluation.stages import BASELINE, COMPLETE, cosine_stages, stage_answers
 from core.model.model import Model
 from core.scoring.conditions import NONE, is_unusable
 from core.scoring.matcher import Matcher
@@ -39,12 +43,14 @@ LOOK_ALIKE_GROUP = 100
 
 _MEASURES = ("false matches in 10,000", "genuine accepted (%)")
 
-ByCondition = Mapping[str, Shots]
+ByCondition = Mapping[str, FaceSet]
 
 
 def single_sample(
+    reader: Reader,
+    engine: Engine,
     samples: Sequence[Sample],
-    camera: Camera,
+    baseline: Baseline | None = None,
     pairs: Sequence[Pair] = (),
     simpler: Model | None = None,
 ) -> Report:
@@ -59,14 +65,27 @@ def single_sample(
             "This protocol needs gallery photos, probes of people in the gallery, and probes of "
             f"strangers. There are {len(enrolled)}, {mated} and {len(tried) - mated}."
         )
-    engine, track = camera.engine, camera.reader.track
-    if simpler:
-        check_comparable(simpler, engine.model)
-    gallery = camera.shoot(enrolled, CLEAR, "Enrolling")
-    probes = {c: camera.shoot(tried, c, f"Probes: {c}") for c in (CLEAR, *ALTERATIONS)}
+    read = FaceReader(reader, engine, cosine_stages(engine.model, simpler))
+
+    def beside_baseline(
+        faces: FaceSet, listed: Sequence[Sample], clear: FaceSet, condition: str = CLEAR
+    ) -> FaceSet:
+        if baseline is None:
+            return faces
+        vectors = baseline.embeddings(reader, listed, clear, condition)
+        return replace(faces, stages={BASELINE: np.stack([vectors] * 2, axis=1), **faces.stages})
+
+    gallery = read.read(enrolled, "Enrolling", as_references=True)
+    gallery = beside_baseline(gallery, enrolled, gallery)
+    clear = read.read(tried, "Probes", as_references=False)
+    probes = {
+        c: beside_baseline(read.altered(tried, clear, c, as_references=True), tried, clear, c)
+        for c in (CLEAR, *ALTERATIONS)
+    }
     answers = {
-        c: dict(stages(engine, simpler, probes[c], gallery))
-        for c in track(list(probes), "Identifying")
+        c: dict(stage_answers(engine.model, faces, gallery))
+        | {COMPLETE: identify(engine.matcher, faces, gallery)}
+        for c, faces in reader.track(probes.items(), "Identifying")
     }
     sections: list[Section] = [
         _misses(answers),
@@ -77,16 +96,14 @@ def single_sample(
         _reported(engine.model, probes),
     ]
     if pairs:
-        sections.append(_pairs(camera, pairs))
+        sections.append(_pairs(FaceReader(reader, engine), baseline, pairs))
     facts: dict[str, str | int] = {
         "model": engine.model.id,
         "people enrolled": len(people),
         "mated probes": mated,
         "stranger probes": len(tried) - mated,
     }
-    return Report(
-        "Single-sample identification", facts, sections, list(camera.reader.problems.values())
-    )
+    return Report("Single-sample identification", facts, sections, list(reader.problems.values()))
 
 
 def _misses(answers: Mapping[str, Mapping[str, Answers]]) -> Table:
@@ -117,7 +134,7 @@ def _det(answers: Mapping[str, Mapping[str, Answers]]) -> Chart:
     return Chart("DET", "strangers named", "misses", lines, "log-log")
 
 
-def _at_defaults(matcher: Matcher, probes: ByCondition, gallery: Shots) -> Table:
+def _at_defaults(matcher: Matcher, probes: ByCondition, gallery: FaceSet) -> Table:
     everyone = np.ones(len(gallery), bool), np.ones(len(probes[CLEAR]), bool)
     people = len(set(gallery.people))
     plans = {
@@ -130,14 +147,14 @@ def _at_defaults(matcher: Matcher, probes: ByCondition, gallery: Shots) -> Table
         plans[f"about {LOOK_ALIKE_GROUP} look-alikes"] = list(_look_alikes(probes[CLEAR], gallery))
     rows: list[list[Cell]] = []
     for name, plan in plans.items():
-        for condition, shots in probes.items():
+        for condition, faces in probes.items():
             named, right = [], []
             for enrolled, tried in plan:
                 faces = max(int(gallery.found[enrolled].sum()), 1)
                 threshold = identify_threshold(
                     DEFAULT_FALSE_NAME_RATE, DEFAULT_FALSE_MATCH_RATE, faces
                 )
-                answers = identify(matcher, shots[tried], gallery[enrolled])
+                answers = identify(matcher, faces[tried], gallery[enrolled])
                 named.append(answers.strangers >= threshold)
                 right.append(answers.genuine >= threshold)
             shares = (Estimate.of_share(np.concatenate(hits)) for hits in (named, right))
@@ -147,7 +164,7 @@ def _at_defaults(matcher: Matcher, probes: ByCondition, gallery: Shots) -> Table
     return Table("Identification at default settings (%)", columns, rows, note)
 
 
-def _small_galleries(probes: Shots, gallery: Shots, size: int) -> Iterator[tuple[Bools, Bools]]:
+def _small_galleries(probes: FaceSet, gallery: FaceSet, size: int) -> Iterator[tuple[Bools, Bools]]:
     """Random galleries, each with the probes of its people and a share of the strangers."""
     rng, people = np.random.default_rng(size), np.unique(gallery.people)
     groups = rng.permutation(people)[: len(people) // size * size].reshape(-1, size)
@@ -158,9 +175,9 @@ def _small_galleries(probes: Shots, gallery: Shots, size: int) -> Iterator[tuple
         yield np.isin(gallery.people, group), tried
 
 
-def _look_alikes(probes: Shots, gallery: Shots) -> Iterator[tuple[Bools, Bools]]:
-    def looks(shots: Shots) -> Floats:
-        return shots.references.vectors[:, 0] if shots.baseline is None else shots.baseline
+def _look_alikes(probes: FaceSet, gallery: FaceSet) -> Iterator[tuple[Bools, Bools]]:
+    def looks(faces: FaceSet) -> Floats:
+        return faces.stages.get(BASELINE, faces.probes.vectors)[:, 0]
 
     clusters = KMeans(len(gallery) // LOOK_ALIKE_GROUP, random_state=0).fit(looks(gallery))
     nearest, stranger = clusters.predict(looks(probes)), ~np.isin(probes.people, gallery.people)
@@ -172,19 +189,19 @@ def _look_alikes(probes: Shots, gallery: Shots) -> Iterator[tuple[Bools, Bools]]
         )
 
 
-def _claims(matcher: Matcher, probes: ByCondition, gallery: Shots) -> Table:
+def _claims(matcher: Matcher, probes: ByCondition, gallery: FaceSet) -> Table:
     """Each probe claims to be each of the enrolled, with the others as its cohort."""
     threshold = verify_threshold(DEFAULT_FALSE_MATCH_RATE)
     rows: list[list[Cell]] = []
-    for condition, shots in probes.items():
-        accepted = shortlist_scores(matcher, shots, gallery) >= threshold
-        same = shots.people[:, None] == gallery.people
-        false = accepted[~same & np.outer(shots.found, gallery.found)]
+    for condition, faces in probes.items():
+        accepted = shortlist_scores(matcher, faces, gallery) >= threshold
+        same = faces.people[:, None] == gallery.people
+        false = accepted[~same & np.outer(faces.found, gallery.found)]
         rows.append([condition, false.size, 1e4 * false.mean(), Estimate.of_share(accepted[same])])
     return Table("Verification against a subject", ["probes", "impostor pairs", *_MEASURES], rows)
 
 
-def _verification(matcher: Matcher, probes: ByCondition, gallery: Shots) -> Table:
+def _verification(matcher: Matcher, probes: ByCondition, gallery: FaceSet) -> Table:
     """Clear references are the gallery. The others are probes, enrolled as they were altered."""
     threshold, cosine, rows = verify_threshold(DEFAULT_FALSE_MATCH_RATE), None, []
     cases = [(condition, CLEAR) for condition in probes]
@@ -199,8 +216,8 @@ def _verification(matcher: Matcher, probes: ByCondition, gallery: Shots) -> Tabl
         accepted = verify(matcher, tried, references, np.argwhere(genuine)) >= threshold
         row: list[Cell] = [f"{left}, {right}", compared, 1e4 * matches / max(compared, 1)]
         row += [Estimate.of_share(accepted), None, None]
-        if tried.baseline is not None and references.baseline is not None:
-            table = tried.baseline @ references.baseline.T
+        if BASELINE in tried.stages:
+            table = tried.stages[BASELINE][:, 0] @ references.stages[BASELINE][:, 1].T
             cosine = cosine or float(np.quantile(table[~same], 1 - DEFAULT_FALSE_MATCH_RATE))
             row[-2:] = (
                 1e4 * float(np.mean(table[~same] > cosine)),
@@ -218,25 +235,32 @@ def _verification(matcher: Matcher, probes: ByCondition, gallery: Shots) -> Tabl
 
 
 def _reported(model: Model, probes: ByCondition) -> Table:
-    kinds = NONE, *model.conditions.covers
+    kinds = NONE, *model.acquisition.conditions.occlusions
     rows: list[list[Cell]] = []
-    for condition, shots in probes.items():
-        reported = np.array([model.conditions.occlusion(p).kind for p in shots.probes.conditions])
-        hits = [(reported == kind) & shots.found for kind in kinds]
-        hits += [~shots.found, is_unusable(shots.probes.conditions)]
+    for condition, faces in probes.items():
+        reported = np.array(
+            [model.acquisition.conditions.occlusion(p).kind for p in faces.probes.conditions]
+        )
+        hits = [(reported == kind) & faces.found for kind in kinds]
+        hits += [~faces.found, is_unusable(faces.probes.conditions)]
         rows.append([condition, *map(Estimate.of_share, hits)])
-    return Table("What is reported (%)", ["probes", *kinds, "no face", "hopeless"], rows)
+    return Table("What is reported (%)", ["probes", *kinds, "no face", "unusable"], rows)
 
 
-def _pairs(camera: Camera, pairs: Sequence[Pair]) -> Table:
+def _pairs(read: FaceReader, baseline: Baseline | None, pairs: Sequence[Pair]) -> Table:
     """Each fold is decided at the threshold that is best on the others."""
     photos = list(dict.fromkeys(photo for pair in pairs for photo in (pair.first, pair.second)))
-    shots, row_of = camera.shoot(photos, CLEAR, "Pairs"), {p: row for row, p in enumerate(photos)}
+    faces, row_of = (
+        read.read(photos, "Pairs", as_references=True),
+        {p: row for row, p in enumerate(photos)},
+    )
     rows = np.array([(row_of[pair.second], row_of[pair.first]) for pair in pairs])
     same, folds = np.array([p.same for p in pairs]), np.array([p.fold for p in pairs])
-    methods = {"kedface": verify(camera.engine.matcher, shots, shots, rows)}
-    if shots.baseline is not None:
-        methods["baseline"] = np.prod(shots.baseline[rows], axis=1).sum(axis=1)
+    methods = {"kedface": verify(read.engine.matcher, faces, faces, rows)}
+    if baseline:
+        methods["baseline"] = np.prod(
+            baseline.embeddings(read.reader, photos, faces)[rows], axis=1
+        ).sum(axis=1)
     results: list[list[Cell]] = []
     for name, scores in methods.items():
         thresholds = {f: best_threshold(scores[folds != f], same[folds != f]) for f in set(folds)}

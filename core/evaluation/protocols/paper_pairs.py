@@ -12,18 +12,18 @@ from sklearn.preprocessing import StandardScaler
 
 from core.arrays import Bools, Floats, Ints, unit
 from core.data.lfw import Pair
+from core.data.reader import Reader
 from core.data.samples import Sample, by_person
 from core.evaluation.curves import best_threshold, det
-from core.evaluation.kernel_tables import Discriminants, KernelTable, RowPairs, Settings
-from core.evaluation.outcomes import det_chart, dimension_chart, dimensions
-from core.evaluation.pictures import occlusion_pictures
-from core.evaluation.report import Estimate, Report, Section, Table
-from core.evaluation.shots import Describer, Shot
-from core.evaluation.splits import occlusion_pairs, shots_of, usable_pairs
+from core.evaluation.paper.feature_rows import FeatureSource, Variant, read_features
+from core.evaluation.paper.kernel_tables import Discriminants, KernelTable, RowPairs, Settings
+from core.evaluation.paper.outcomes import det_chart, dimension_chart, dimensions
+from core.evaluation.paper.splits import occlusion_pairs, usable_pairs, variants_of
+from core.evaluation.reports.pictures import occlusion_pictures
+from core.evaluation.reports.report import Estimate, Report, Section, Table
 from core.methods.itml import distances, learn_metric
 from core.methods.kernels import thinned
-from core.methods.sparse_coding import sparse_code
-from core.progress import Track, untracked
+from core.scoring.scorer import Scorer, ScorerSettings
 
 DIMENSION = 300
 PHOTOS_PER_PERSON = 20
@@ -45,24 +45,24 @@ class _Fold:
 
 
 def evaluate_pairs(
+    reader: Reader,
     title: str,
     pairs: Sequence[Pair],
     samples: Sequence[Sample],
-    describer: Describer,
+    source: FeatureSource,
     settings: Settings,
     people: int | None = None,
-    track: Track = untracked,
 ) -> Report:
     """Each fold is scored by a model of the other folds' `people` with the most `samples`."""
     members: dict[int, set[str]] = defaultdict(set)
     for pair in pairs:
         members[pair.fold] |= {pair.first.person, pair.second.person}
-    training = {fold: training_shots(samples, members, fold, people) for fold in members}
-    pool = list(dict.fromkeys(shot for shots in training.values() for shot in shots))
-    occlusions = occlusion_pairs([shot.sample for shot in pool], ("sunglasses", "hat"))
-    trios = [(Shot(p.first), Shot(p.first, mirrored=True), Shot(p.second)) for p in pairs]
-    shots = [*pool, *shots_of(occlusions), *(shot for trio in trios for shot in trio)]
-    described = describer.describe(shots, track)
+    training = {fold: training_variants(samples, members, fold, people) for fold in members}
+    pool = list(dict.fromkeys(variant for variants in training.values() for variant in variants))
+    occlusions = occlusion_pairs([variant.sample for variant in pool], ("sunglasses", "hat"))
+    trios = [(Variant(p.first), Variant(p.first, mirrored=True), Variant(p.second)) for p in pairs]
+    variants = [*pool, *variants_of(occlusions), *(variant for trio in trios for variant in trio)]
+    described = read_features(reader, source, variants)
     occlusions = usable_pairs(occlusions, described)
 
     rng = np.random.default_rng(0)
@@ -73,7 +73,7 @@ def evaluate_pairs(
 
     def fold_rows(fold: int) -> _Fold:
         train = described.usable(training[fold])
-        names, labels = np.unique([shot.sample.person for shot in train], return_inverse=True)
+        names, labels = np.unique([variant.sample.person for variant in train], return_inverse=True)
         own = usable & (folds == fold)
         if len(names) < 2 or len(set(same[own])) < 2:
             raise described.too_few("pairs of both kinds in every fold, and two people outside it")
@@ -81,18 +81,18 @@ def evaluate_pairs(
             [pair for pair in kind if pair[1].sample.person not in members[fold]]
             for kind in occlusions.values()
         )
-        covers = [described.pairs_at(kind) for kind in outside if kind]
+        drawn = [described.pairs_at(kind) for kind in outside if kind]
         at = described.at(train)
-        return _Fold(at, labels, np.intersect1d(columns, at), covers)
+        return _Fold(at, labels, np.intersect1d(columns, at), drawn)
 
     plans = {fold: fold_rows(fold) for fold in members}
     tables = [
-        KernelTable.of(term, features, np.arange(len(features)), columns, track)
+        KernelTable.of(term, features, np.arange(len(features)), columns, reader.track)
         for term, features in zip(settings.terms, described.features, strict=True)
     ]
     scores: dict[str | int, Floats] = defaultdict(lambda: np.full(len(pairs), -np.inf))
     weights, seconds = [], []
-    for fold, plan in track(plans.items(), "Training and testing"):
+    for fold, plan in reader.track(plans.items(), "Training and testing"):
         own = folds[usable] == fold
         found, fit, spent = _score(tables, plan, rows, same[usable], own, settings)
         weights.append(fit.projection.weights)
@@ -100,38 +100,31 @@ def evaluate_pairs(
         for name, values in found.items():
             scores[name][usable & (folds == fold)] = values
 
-    facts = settings.facts(describer, weights)
+    facts = settings.facts(source, weights)
     facts |= {
         "Pairs": f"{len(pairs):,} in {len(members)} folds",
         "Pairs with a photo that cannot be used": int((~usable).sum()),
         "Training photos in a fold": round(np.mean([len(p.train) for p in plans.values()]).item()),
         "Time per pair, from the features on": f"{1000 * np.median(seconds):.1f} ms",
     }
-    sections = _sections(scores, same, folds) + occlusion_pictures(describer, occlusions)
+    sections = _sections(scores, same, folds) + occlusion_pictures(described, occlusions)
     return Report(title, facts, sections, described.problems)
 
 
-def residual_score(
-    probe: Floats, references: Floats, background: Floats, atoms: Floats, penalty: float
-) -> float:
-    """One less the residual (eq. 17) of the references, which compete with the background.
-
-    It is taken as a share of what the occlusion atoms leave, or else a stranger would score for
-    wearing a cover.
-    """
-    code = sparse_code(probe, np.vstack([references, background]), atoms, penalty)
-    classes = np.repeat([0, 1], [len(references), len(background)])
-    return 1 - float(code.residuals(classes)[0] / max(np.linalg.norm(code.uncovered), 1e-9))
+def residual_score(scorer: Scorer, probe: Floats, references: Floats) -> float:
+    """One less the residual (eq. 17) of one person's references, against the background."""
+    sides = scorer.templates(probe[None, None]), scorer.templates(references[:, None])
+    return float(scorer.scores(*sides, np.zeros(len(references), int))[0].max())
 
 
-def training_shots(
+def training_variants(
     samples: Sequence[Sample], members: Mapping[int, set[str]], fold: int, most: int | None = None
-) -> list[Shot]:
+) -> list[Variant]:
     """Photos of the `most` people with most of them, who are in other folds and not in this."""
     allowed = set().union(*members.values()) - members[fold]
     people = by_person(sample for sample in samples if sample.person in allowed)
     several = sorted((ps for ps in people.values() if len(ps) > 1), key=lambda ps: -len(ps))
-    return [Shot(sample) for photos in several[:most] for sample in photos[:PHOTOS_PER_PERSON]]
+    return [Variant(sample) for photos in several[:most] for sample in photos[:PHOTOS_PER_PERSON]]
 
 
 def _score(
@@ -149,13 +142,13 @@ def _score(
     one_each = fold.train[np.unique(fold.labels, return_index=True)[1]]
     background = unit(thinned(fit(one_each), BACKGROUND))
     atoms = unit(fit.atoms(fold.occlusions, s.atoms))
+    scorer = Scorer({"all": atoms}, background, ScorerSettings.of_paper(s.penalty))
 
     started = time.process_time()
     references = np.stack([first[own], mirror[own]], axis=1)
     reference, probes = reference[own], second[own]
     residuals = [
-        residual_score(probe, pair, background, atoms, s.penalty)
-        for probe, pair in zip(probes, references, strict=True)
+        residual_score(scorer, probe, pair) for probe, pair in zip(probes, references, strict=True)
     ]
     scores: dict[str | int, Floats] = {
         COSINE: np.vecdot(reference, probes),

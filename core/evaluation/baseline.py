@@ -1,0 +1,63 @@
+"""OpenCV's recipe on the networks of `neural`: one pass of YuNet, then the SFace embedding."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from core.arrays import Floats
+from core.data.cache import Arrays
+from core.data.reader import Reader
+from core.data.samples import CLEAR, Sample
+from core.detection.detector import central_face
+from core.detection.yunet import YuNet
+from core.embedding.embedder import EMBEDDING
+from core.embedding.sface import SFace
+from core.evaluation.alterations import altered_file, working_copy
+from core.evaluation.face_sets import FaceSet
+from core.images.decode import Photo, open_photo
+from core.images.view import View
+from core.networks import rewriting
+from core.networks.runtime import Runtime
+from core.networks.weights import SFACE
+
+MIN_CONFIDENCE = 0.6
+_LENGTH = 128
+
+
+@dataclass(frozen=True)
+class Baseline:
+    network: YuNet
+    embedder: SFace
+
+    @classmethod
+    def open(cls, runtime: Runtime) -> "Baseline":
+        """In floats, so that the baseline pays nothing for our 8-bit arithmetic."""
+        in_floats = partial(rewriting.sface, integers=False)
+        session = replace(runtime, cache_dir=None).open(SFACE, in_floats)
+        return cls(YuNet.open(runtime), SFace(session))
+
+    def embeddings(
+        self, reader: Reader, samples: Sequence[Sample], clear: FaceSet, condition: str = CLEAR
+    ) -> Floats:
+        """Of the photos that gave `clear`, altered as for the engine. Zeros where it finds no face."""
+        landmarks = dict(zip(samples, clear.landmarks, strict=True))
+
+        def recipe(sample: Sample) -> str:
+            return f"baseline {condition} {condition != CLEAR and landmarks[sample].tolist()}"
+
+        def compute(sample: Sample, data: bytes) -> Arrays:
+            if condition != CLEAR:
+                if not landmarks[sample].any():
+                    return {}
+                data = altered_file(data, landmarks[sample], condition)
+            photo = Photo.from_pixels(working_copy(open_photo(data)))
+            face = central_face(self.network(photo.pixels(), MIN_CONFIDENCE), photo)
+            return (
+                {EMBEDDING: self.embedder([View(photo, face.landmarks)])[EMBEDDING]} if face else {}
+            )
+
+        unlisted = replace(reader, problems={})
+        seen = dict(unlisted.cached(samples, f"Baseline: {condition}", recipe, compute))
+        return np.vstack([seen[s][EMBEDDING] if s in seen else np.zeros(_LENGTH) for s in samples])

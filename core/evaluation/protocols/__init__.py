@@ -1,0 +1,1 @@
+"""Each module runs one protocol on labelled photos and returns a report."""
