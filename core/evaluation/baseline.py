@@ -41,7 +41,7 @@ class Baseline:
     def embeddings(
         self, reader: Reader, samples: Sequence[Sample], clear: FaceSet, condition: str = CLEAR
     ) -> Floats:
-        """Of the photos that gave `clear`, altered as for the engine. Zeros where it finds no face."""
+        """Of the photos that gave `clear`, altered as for the engine. Zeros for no face."""
         landmarks = dict(zip(samples, clear.landmarks, strict=True))
 
         def recipe(sample: Sample) -> str:

@@ -91,7 +91,7 @@ def make_splits(samples: Sequence[Sample], plan: Plan) -> list[Split]:
 
 
 def occlusion_pairs(samples: Sequence[Sample], drawn: Sequence[str]) -> Occlusions:
-    """Each photo with a condition beside its person's first clear one, and the kinds that are `drawn`."""
+    """Each photo with a condition beside its person's first clear one, and each `drawn` kind."""
     clear = [sample for sample in samples if sample.condition == CLEAR]
     natural = {sample.person: sample for sample in reversed(clear)}
     pairs = [(Variant(sample, kind), Variant(sample)) for kind in drawn for sample in clear] + [

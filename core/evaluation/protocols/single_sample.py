@@ -150,9 +150,9 @@ def _at_defaults(matcher: Matcher, probes: ByCondition, gallery: FaceSet) -> Tab
         for condition, faces in probes.items():
             named, right = [], []
             for enrolled, tried in plan:
-                faces = max(int(gallery.found[enrolled].sum()), 1)
+                count = max(int(gallery.found[enrolled].sum()), 1)
                 threshold = identify_threshold(
-                    DEFAULT_FALSE_NAME_RATE, DEFAULT_FALSE_MATCH_RATE, faces
+                    DEFAULT_FALSE_NAME_RATE, DEFAULT_FALSE_MATCH_RATE, count
                 )
                 answers = identify(matcher, faces[tried], gallery[enrolled])
                 named.append(answers.strangers >= threshold)

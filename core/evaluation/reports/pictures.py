@@ -43,13 +43,14 @@ def projection_pictures(bases: Mapping[str, Floats], count: int = SHOWN) -> Pict
 
 def model_report(model: Model) -> Report:
     """The projections of a model that is linear in the feature `pixels`."""
-    for feature, term in zip(model.acquisition.features, model.projection.maps, strict=True):
+    features = model.acquisition.features
+    for feature, term in zip(features, model.projection.maps, strict=True):
         if feature == "pixels" and term.basis is None:
             zeros = f"{np.mean(term.coefficients == 0):.1%}"
             pictures = projection_pictures({model.id: term.coefficients}, model.dimension)
             return Report("Projections", {**model.notes, "zero loadings": zeros}, [pictures])
     raise DataError(
-        f"This model's features ({', '.join(model.acquisition.features)}) cannot be shown as images. "
+        f"This model's features ({', '.join(features)}) cannot be shown as images. "
         "Train one with --feature pixels --projection dslfda."
     )
 
