@@ -5,7 +5,18 @@ from dataclasses import asdict
 from datetime import datetime
 from typing import Any, Literal
 
-from sqlalchemy import Connection, Select, bindparam, delete, exists, func, insert, select, update
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Select,
+    bindparam,
+    delete,
+    exists,
+    func,
+    insert,
+    select,
+    update,
+)
 
 from app.gallery.faces import OWNER, WITH_OWNERS
 from app.gallery.queries import columns_of
@@ -61,7 +72,9 @@ def put(
 
 def last_setting(connection: Connection) -> str | None:
     """What `KEDFACE_MODEL` asked for at the last start."""
-    return connection.scalar(select(models.c.setting).where(models.c.state == "active"))
+    query = select(models.c.setting).where(models.c.state == "active")
+    setting: str | None = connection.scalar(query)
+    return setting
 
 
 def note_setting(connection: Connection, setting: str) -> None:
@@ -129,7 +142,7 @@ def strand(connection: Connection, face_number: int, model_id: str, reason: str)
 def _stranded(connection: Connection) -> Select[*tuple[Any, ...]]:
     """The faces on which the next model has failed, and those on which it is sure to."""
     coming = find(connection, "next")
-    lost = stranded_faces.c.reason.is_not(None)
+    lost: ColumnElement[bool] = stranded_faces.c.reason.is_not(None)
     if coming and not next_reads_active(connection):
         done = exists().where(
             templates.c.face_number == faces.c.number, templates.c.model_id == coming.id

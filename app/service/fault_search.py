@@ -24,7 +24,7 @@ from app.service.search import Gallery, open_gallery, rank
 from core.arrays import Floats
 from core.scoring import consistency
 from core.scoring.template import Templates
-from core.scoring.thresholds import evidence_of_score, score_of_evidence
+from core.scoring.thresholds import neg_log_fmr_of_score, score_of_neg_log_fmr
 
 NEIGHBOURS = 3
 """How many faces of other subjects each face is compared with."""
@@ -151,7 +151,7 @@ def _lookalikes(
     table = matcher.resemblance(probes, matcher.read([face.template for face in neighbours]))
     owners = [[face.subject_number for face in side] for side in (checked, neighbours)]
     table[np.equal.outer(*owners)] = 0
-    screened = table >= max(evidence_of_score(threshold) - SCREENING_SLACK, 1)
+    screened = table >= max(neg_log_fmr_of_score(threshold) - SCREENING_SLACK, 1)
 
     found: dict[int, list[_Lookalike]] = {}
     for row in np.flatnonzero(screened.any(axis=1)).tolist():
@@ -193,7 +193,7 @@ def _mismatches(
             face_number=theirs[row].number,
             other_face_number=theirs[main].number,
             matching_face_number=best.face_number if best else None,
-            score=round(score_of_evidence(float(resemblance[0, 0])), 4),
+            score=round(score_of_neg_log_fmr(float(resemblance[0, 0])), 4),
         )
 
 

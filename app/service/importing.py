@@ -13,7 +13,8 @@ from app.service.access import Caller
 from app.service.collections import check_rates
 from app.service.context import Service
 from app.service.engines import ModelFile, model_from
-from app.service.models import begin_change, reproject
+from app.service.models import begin_change
+from app.service.reprojection import reproject
 from app.service.values import clean_metadata, clean_name
 from core.progress import Track, untracked
 
@@ -92,12 +93,12 @@ def _check(
             if engine is None:
                 if len(face.key) != target.model.dimension * templates.KEY_TYPE.itemsize:
                     raise archive.damaged()  # it would break every search of its collection
-            elif isinstance(new := reproject(engine, crop), str):
+            elif isinstance(new := reproject(engine, crop, None), str):
                 result.stranded.append(
                     f"{face.id} of {subject.name} in {subject.collection}: {new}"
                 )
             else:
-                redone[face.id] = (templates.key_bytes(new.search_vector), new.template)
+                redone[face.id] = (new.vector, new.template)
     return redone if engine else None
 
 

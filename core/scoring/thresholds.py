@@ -26,12 +26,16 @@ def score_of_neg_log_fmr(neg_log_fmr: Number) -> Number:
     return neg_log_fmr / (neg_log_fmr + _MIDPOINT)
 
 
+def neg_log_fmr_of_score(score: Number) -> Number:
+    return _MIDPOINT * score / (1 - score)
+
+
 def score_of_rate(rate: float) -> float:
     return score_of_neg_log_fmr(-math.log10(rate))
 
 
 def rate_of_score(score: float) -> float:
-    return 10 ** -(_MIDPOINT * score / (1 - score)) if score < 1 else 0.0
+    return 10 ** -neg_log_fmr_of_score(score) if score < 1 else 0.0
 
 
 def verify_threshold(false_match_rate: float, photos: int = 1) -> float:

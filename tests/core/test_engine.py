@@ -5,7 +5,7 @@ import pytest
 from PIL import Image, ImageDraw, ImageEnhance, ImageFilter
 
 from core.detection.detector import Box, Face
-from core.evaluation.open_set.alterations import altered
+from core.evaluation.alterations import altered
 from core.images.decode import Photo, encode_jpeg, open_photo
 from core.scoring.thresholds import DEFAULT_FALSE_MATCH_RATE, verify_threshold
 from tests.support.photos import enrolled, opened, placed, probes, saved, sixteen_bit, tagged
