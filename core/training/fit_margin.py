@@ -43,7 +43,7 @@ def fit_margin(
 
     `looks` are of photos from many cameras. The rate must hold among all of a camera's pairs, and
     among those whose light agrees most. Bounding the mean level of a group's highest e x rate
-    pairs (its conditional value at risk) does that for an exponential tail, and is a linear program.
+    pairs (its conditional value at risk) does that for an exponential tail, by a linear program.
     """
     quantiles = np.quantile(looks, (np.arange(QUANTILES) + 0.5) / QUANTILES, axis=0)
     margin = replace(CameraMargin.flat(), quantiles=quantiles, kept=KEPT)

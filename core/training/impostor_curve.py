@@ -16,7 +16,7 @@ from core.scoring.scorer import Scorer
 from core.scoring.template import Templates
 
 GRID = np.array([0.01, 0.05, 0.15, 0.3, 0.5, 0.75, 1, 1.5, 2, 2.5, 3, 3.5, 4, 4.5])
-"""The values of -log10 FMR that are measured. Past these, wrong labels outnumber real look-alikes."""
+"""Where -log10 FMR is measured. Past that, wrong labels outnumber real look-alikes."""
 EXCEEDANCES = 10
 """A rate is measured only if this many pairs lie beyond it."""
 FEWEST_PAIRS = 100
