@@ -132,12 +132,12 @@ def _attempt(
         if not first and (known := enrolment_plan.known_face(connection, addressee, order)):
             return _answer(known, duplicate=True)
     enrolment, face_index, other_faces = _examine(
-        service, gallery, image, order.face_index, addressee.templates
+        service, gallery, image, order.face_index, [one.template for one in addressee.references]
     )
     if order.dry_run:
         with service.database.read() as connection:
             enrolled = first or _foreseen(
-                enrolment_plan.plan(connection, gallery, order, enrolment), enrolment
+                enrolment_plan.plan(service, connection, gallery, order, enrolment), enrolment
             )
         enrolled = replace(enrolled, image=enrolment.crop)
     else:
@@ -148,7 +148,7 @@ def _attempt(
             if active is None or active.id != gallery.model_id:
                 return None
             enrolled = _replay(connection, receipt) or _store(
-                connection, caller, gallery, order, receipt, enrolment
+                service, connection, caller, gallery, order, receipt, enrolment
             )
     others = _also_matches(service, gallery, enrolment, enrolled)
     return replace(enrolled, face_index=face_index, other_faces=other_faces, also_matches=others)
@@ -228,6 +228,7 @@ def _foreseen(plan: Plan, enrolment: Enrolment) -> Enrolled:
 
 
 def _store(
+    service: Service,
     connection: Connection,
     caller: Caller,
     gallery: Gallery,
@@ -235,7 +236,7 @@ def _store(
     receipt: _Receipt | None,
     enrolment: Enrolment,
 ) -> Enrolled:
-    plan = enrolment_plan.plan(connection, gallery, order, enrolment)
+    plan = enrolment_plan.plan(service, connection, gallery, order, enrolment)
     enrolled, collection, moment = _foreseen(plan, enrolment), gallery.collection, now()
     subject = plan.subject or subjects.add(
         connection,

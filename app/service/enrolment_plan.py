@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 from sqlalchemy import Connection
@@ -9,13 +10,15 @@ from sqlalchemy import Connection
 from app.errors import Code, Conflict, ServiceError, invalid
 from app.gallery import faces, templates
 from app.gallery.records import StoredFace, Subject
+from app.gallery.templates import Reference
 from app.service import identity
+from app.service.context import Service
 from app.service.identity import SubjectNamed
-from app.service.search import Gallery
+from app.service.search import Gallery, score_claim
 from app.service.values import clean_metadata, same_json, tidy_name
 from core.detection.detector import Box
 from core.engine import Enrolment
-from core.scoring.consistency import best_fit
+from core.scoring.consistency import same_person
 from core.scoring.thresholds import verify_threshold
 
 SAME_FACE_OVERLAP = 0.5
@@ -43,7 +46,7 @@ class Addressee:
     """The existing subject whom an order is for, if any, and that subject's templates."""
 
     subject: Subject | None = None
-    templates: list[bytes] = field(default_factory=list)
+    references: list[Reference] = field(default_factory=list)
     only_if_matching: bool = False
     """The order brings a new external id, and this is a subject of its name who has none."""
 
@@ -98,7 +101,7 @@ def find_addressee(connection: Connection, gallery: Gallery, order: Order) -> Ad
     if subject is None:
         return Addressee()
     references = templates.of_subject(connection, gallery.model_id, subject.number)
-    return Addressee(subject, [reference.template for reference in references], unknown)
+    return Addressee(subject, references, unknown)
 
 
 def known_face(connection: Connection, addressee: Addressee, order: Order) -> StoredFace | None:
@@ -112,18 +115,20 @@ def known_face(connection: Connection, addressee: Addressee, order: Order) -> St
     return known[0] if known and not _new_values(subject, order) else None
 
 
-def plan(connection: Connection, gallery: Gallery, order: Order, enrolment: Enrolment) -> Plan:
+def plan(
+    service: Service, connection: Connection, gallery: Gallery, order: Order, enrolment: Enrolment
+) -> Plan:
     addressee = find_addressee(connection, gallery, order)
-    subject, own = addressee.subject, addressee.templates
-    if subject is None or (addressee.only_if_matching and not _verifies(gallery, enrolment, own)):
+    subject, own = addressee.subject, addressee.references
+    if subject is None or (
+        addressee.only_if_matching and not _verifies(service, gallery, enrolment, own)
+    ):
         return Plan(_new_name(order), order.who.external_id)
 
     duplicate = None
     if order.skip_duplicate:
         duplicate = same_face(connection, subject, order.photo_digest, enrolment.probe.face.box)
-    matcher = gallery.engine.matcher
-    face = matcher.read([enrolment.template])
-    mismatch = bool(own and not duplicate and best_fit(matcher, face, matcher.read(own)) < 0)
+    mismatch = bool(own and not duplicate) and not _fits(service, gallery, enrolment, own)
     if mismatch and not order.force:
         raise ServiceError(
             Code.FACE_MISMATCH,
@@ -146,9 +151,19 @@ def _new_name(order: Order) -> str:
     return tidy_name(order.who.name)
 
 
-def _verifies(gallery: Gallery, enrolment: Enrolment, own: list[bytes]) -> bool:
+def _fits(service: Service, gallery: Gallery, enrolment: Enrolment, own: list[Reference]) -> bool:
+    matcher = gallery.engine.matcher
+    face = matcher.read([enrolment.template])
+    references = matcher.read([reference.template for reference in own])
+    score = partial(score_claim, service, gallery, own, enrolment.probe)
+    return bool(same_person(matcher, face, references, score).any())
+
+
+def _verifies(
+    service: Service, gallery: Gallery, enrolment: Enrolment, own: list[Reference]
+) -> bool:
     threshold = verify_threshold(gallery.rate("false_match_rate"), len(own))
-    return bool(own) and gallery.engine.matcher.verify(enrolment.probe, own) >= threshold
+    return bool(own) and score_claim(service, gallery, own, enrolment.probe) >= threshold
 
 
 def same_face(

@@ -17,10 +17,10 @@ from sqlalchemy import Connection
 from app.gallery import collections, findings
 from app.gallery.findings import Dismissed, FaceToCheck
 from app.gallery.records import Finding, FindingKind, Role, new_id
-from app.gallery.templates import search_vectors
+from app.gallery.templates import Reference, search_vectors
 from app.service.access import OPERATOR
 from app.service.context import Service
-from app.service.search import Gallery, open_gallery, rank
+from app.service.search import Gallery, open_gallery, rank, score_claim
 from core.arrays import Floats
 from core.scoring import consistency
 from core.scoring.template import Templates
@@ -48,6 +48,10 @@ class _Lookalike(NamedTuple):
     score: float
     face_number: int
     subject_number: int
+
+
+def _probe(face: FaceToCheck, template: Templates) -> _StoredProbe:
+    return _StoredProbe(template, search_vectors([face.search_vector])[0])
 
 
 def duplicate_threshold(gallery: Gallery) -> float:
@@ -94,7 +98,7 @@ def _check(service: Service, gallery: Gallery, subject_numbers: list[int]) -> No
     found = [
         finding
         for theirs in own.values()
-        for finding in _mismatches(gallery, theirs, lookalikes, dismissed)
+        for finding in _mismatches(service, gallery, theirs, lookalikes, dismissed)
     ]
     mismatched |= {finding.face_number for finding in found}
     found += _duplicates(owners, lookalikes, mismatched, dismissed)
@@ -156,7 +160,7 @@ def _lookalikes(
     found: dict[int, list[_Lookalike]] = {}
     for row in np.flatnonzero(screened.any(axis=1)).tolist():
         face, columns = checked[row], np.flatnonzero(screened[row])
-        probe = _StoredProbe(probes[row : row + 1], search_vectors([face.search_vector])[0])
+        probe = _probe(face, probes[row : row + 1])
         own_faces = {one.number for one in own[face.subject_number]}
         [ranked] = rank(service, gallery, [probe], without=own_faces)
         if scores := {m.subject_id: m.score for m in ranked if m.score >= threshold}:
@@ -170,6 +174,7 @@ def _lookalikes(
 
 
 def _mismatches(
+    service: Service,
     gallery: Gallery,
     theirs: list[FaceToCheck],
     lookalikes: dict[int, list[_Lookalike]],
@@ -180,7 +185,16 @@ def _mismatches(
         return
     matcher = gallery.engine.matcher
     templates = matcher.read([face.template for face in theirs])
-    people = consistency.people_among(matcher, templates)
+
+    def score_against_older(row: int) -> float:
+        probe = _probe(theirs[row], templates[row : row + 1])
+        older = [
+            Reference(face.number, face.subject_id, "", None, face.template, None)
+            for face in theirs[:row]
+        ]
+        return score_claim(service, gallery, older, probe)
+
+    people = consistency.people_among(matcher, templates, score_against_older)
     known_elsewhere = np.array([bool(lookalikes.get(face.number)) for face in theirs])
     main = consistency.main_person(people, known_elsewhere)
     vouched = [(face.subject_number, face.number) in dismissed.faces for face in theirs]

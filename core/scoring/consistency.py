@@ -6,7 +6,8 @@ were chosen on LFW's `train` people; `python -m benchmarks.consistency` measures
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -14,15 +15,16 @@ from core.arrays import Bools, Floats, Ints
 from core.scoring.calibration import states
 from core.scoring.matcher import Matcher
 from core.scoring.template import Templates
-from core.scoring.thresholds import identify_threshold
+from core.scoring.thresholds import evidence_of_score, identify_threshold
 
-CLEAR_PAIR_FACTOR = 1.5
-"""A model's `least_genuine_resemblance` is set by occluded and poor photos. Two clear photos of
-one person reach this multiple of it as often, and strangers before one camera far less often."""
+CLEAR_PAIR_NEEDS, CLEAR_PAIR_IS_SURE = 1.25, 2.0
+"""Multiples of a model's `least_genuine_resemblance`, which occluded and poor photos set.
+
+Two clear photos below the first are two people, and above the second are taken as one. Between
+them lie both a person's hard photos and strangers before one camera, so the cohort decides.
+"""
 PER_TENFOLD_REFERENCES = 0.7
 """Each of a person's photos gives a stranger another chance, though not an independent one."""
-CHOICE_MARGIN = 0.5
-"""A face is taken out of a group unasked only on more evidence than accepts a portrait."""
 CLEAR_LEAD = 2.0
 """How far the best face of a group must lead another, such as a sibling's, to rule it out."""
 FALSE_DUPLICATES = 10
@@ -31,41 +33,56 @@ LEAST_FALSE_DUPLICATE_RATE = 0.001
 """...unless that is a smaller share than this, at which too many real duplicates would be lost."""
 
 
-def fit(matcher: Matcher, faces: Templates, references: Templates, chances: int) -> Floats:
-    """(faces, references): below zero where a pair is clearly two people.
+def _bars(matcher: Matcher, face: Templates, references: Templates) -> tuple[Floats, Floats]:
+    """For each reference, the resemblance that one face needs, and that which leaves no doubt."""
+    clear = (states(face.conditions)[0, 0] * states(references.conditions)[:, 0]).clip(0, 1)
+    chances = PER_TENFOLD_REFERENCES * math.log10(len(references))
+    needed, sure = (
+        matcher.least_genuine_resemblance * (1 + (multiple - 1) * clear) + chances
+        for multiple in (CLEAR_PAIR_NEEDS, CLEAR_PAIR_IS_SURE)
+    )
+    return needed, sure
 
-    `chances` is the number of references, any one of which would be enough.
+
+def same_person(
+    matcher: Matcher, face: Templates, references: Templates, score: Callable[[], float]
+) -> Bools:
+    """Which of a person's references this one face may belong with. None: it is clearly another.
+
+    `score` verifies the face against the references, with the collection as the cohort. That is
+    slow, so it is called only in doubt.
     """
-    clear = np.outer(states(faces.conditions)[:, 0], states(references.conditions)[:, 0]).clip(0, 1)
-    needed = matcher.least_genuine_resemblance * (1 + (CLEAR_PAIR_FACTOR - 1) * clear)
-    needed += PER_TENFOLD_REFERENCES * math.log10(chances)
-    return np.asarray(matcher.resemblance(faces, references) - needed)
-
-
-def best_fit(matcher: Matcher, face: Templates, references: Templates) -> float:
-    """Below zero if this one face is clearly not the person whom the references show."""
-    return float(fit(matcher, face, references, len(references)).max())
+    (resemblance,) = matcher.resemblance(face, references)
+    needed, sure = _bars(matcher, face, references)
+    if (resemblance >= sure).any() or (resemblance < needed).all():
+        return np.asarray(resemblance >= sure)
+    return np.asarray(np.minimum(resemblance, evidence_of_score(score())) >= needed)
 
 
 def matching_faces(
     matcher: Matcher, group: Sequence[Templates], references: Templates
 ) -> list[int]:
-    """Which faces of one photo may be the person whom the references show: mostly one, or none."""
-    fits = [best_fit(matcher, face, references) for face in group]
-    needed = max(CHOICE_MARGIN + math.log10(len(group)), max(fits) - CLEAR_LEAD)
-    return [index for index, value in enumerate(fits) if value >= needed]
+    """Which faces of one photo are surely the person of the references: mostly one, or none."""
+    leads = [
+        (matcher.resemblance(face, references) - _bars(matcher, face, references)[1]).max()
+        for face in group
+    ]
+    # Each face of the group is another chance for a stranger.
+    needed = max(math.log10(len(group)), max(leads) - CLEAR_LEAD)
+    return [index for index, lead in enumerate(leads) if lead >= needed]
 
 
-def people_among(matcher: Matcher, faces: Templates) -> Ints:
+def people_among(matcher: Matcher, faces: Templates, score: Callable[[int], float]) -> Ints:
     """For each of a subject's faces, oldest first, the index of the first that shows that person.
 
-    Two faces are linked if enrolment would accept the newer beside the older. A person is all the
-    faces that a chain of links joins, so a profile may hang on a half-profile.
+    Each face is linked to the older ones that enrolment would accept it for; `score(n)` verifies
+    face n against them. A person is all the faces that a chain of links joins, so a profile may
+    hang on a half-profile.
     """
     people = np.arange(len(faces))
-    linked = np.tril(fit(matcher, faces, faces, max(len(faces) - 1, 1)) >= 0, -1)
-    for face, older in enumerate(linked):
-        joined = np.append(people[older], face)
+    for face in range(1, len(faces)):
+        linked = same_person(matcher, faces[face : face + 1], faces[:face], partial(score, face))
+        joined = np.append(people[:face][linked], face)
         people[np.isin(people, joined)] = joined.min()
     return people
 
