@@ -61,8 +61,13 @@ class Capturer:
     acquisition: Acquisition
     embed: Embedders
 
-    def __call__(self, views: Sequence[View], *, as_references: bool) -> Captures:
-        """One or more faces. What is captured as a reference can also serve as a probe."""
+    def __call__(
+        self, views: Sequence[View], *, as_references: bool, second_looks: bool = True
+    ) -> Captures:
+        """One or more faces. What is captured as a reference can also serve as a probe.
+
+        Without `second_looks`, each face costs one view, even if it is occluded.
+        """
         acquisition = self.acquisition
         first = self.embed(views, acquisition.features + acquisition.conditions.features)
         conditions = acquisition.conditions(first)
@@ -72,14 +77,14 @@ class Capturer:
             name: np.zeros((*shape, first[name].shape[1]), np.float32)
             for name in acquisition.features
         }
-        aligned, further = [], {}
-        for row, view in enumerate(views):
+        aligned, further = list(views), {}
+        for row, view in enumerate(views if second_looks else []):
             # The detector guesses the landmarks that an occlusion hides, so those are corrected.
             occlusion = acquisition.conditions.occlusion(conditions[row]).kind
             if realign := acquisition.realigners.get(occlusion):
-                view = further[row, PLAIN] = View(view.photo, realign(view.photo, view.landmarks))
-            aligned.append(view)
-            mirrored = replace(view, mirrored=True)
+                landmarks = realign(view.photo, view.landmarks)
+                aligned[row] = further[row, PLAIN] = View(view.photo, landmarks)
+            mirrored = replace(aligned[row], mirrored=True)
             if as_references or occlusion != NONE or acquisition.views.mirror_probes:
                 further[row, MIRROR] = mirrored
             if as_references and occlusion == NONE:

@@ -9,6 +9,7 @@ import numpy as np
 from core.arrays import Floats
 from core.capture import Capturer, make_templates
 from core.detection.detector import Detector, Face
+from core.detection.id_cards import without_lines
 from core.detection.quality import Quality, measure
 from core.detection.registry import DETECTORS
 from core.detection.stored_crop import face_in_crop, stored_crop
@@ -22,6 +23,9 @@ from core.networks.runtime import Runtime
 from core.scoring.conditions import Occlusion, is_unusable
 from core.scoring.matcher import Matcher
 from core.scoring.template import Templates
+
+BATCH = 20
+"""How many faces are described at a time."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,12 +75,18 @@ class Engine:
         return self.detector.detect(photo)
 
     def describe(self, photo: Photo, faces: Sequence[Face]) -> list[Probe]:
-        return self._described(photo, faces, as_references=False)[0] if faces else []
+        """In a crowd, only the first `BATCH` faces get a second look, which bounds its cost."""
+        probes: list[Probe] = []
+        for start in range(0, len(faces), BATCH):
+            batch = faces[start : start + BATCH]
+            probes += self._described(photo, batch, as_references=False, second_looks=not start)[0]
+        return probes
 
     def enrol(self, photo: Photo, face: Face, bystanders: Sequence[Face] = ()) -> Enrolment:
         """Whether the photo is good enough is the caller's decision: see `quality.problem`."""
         (probe,), reference = self._described(photo, [face], as_references=True)
-        crop = stored_crop(photo, probe.face, [other for other in bystanders if other is not face])
+        others = [other for other in bystanders if other is not face]
+        crop = stored_crop(without_lines(photo, face), probe.face, others)
         return Enrolment(probe, reference.to_bytes()[0], reference.vectors[0, 0], crop)
 
     def enrol_crop(self, crop: bytes) -> Enrolment | None:
@@ -92,10 +102,11 @@ class Engine:
         return enrolment if bystanders else replace(enrolment, crop=crop)
 
     def _described(
-        self, photo: Photo, faces: Sequence[Face], as_references: bool
+        self, photo: Photo, faces: Sequence[Face], as_references: bool, second_looks: bool = True
     ) -> tuple[list[Probe], Templates]:
-        model, views = self.model, [View(photo, face.landmarks) for face in faces]
-        captures = self.capture(views, as_references=as_references)
+        model = self.model
+        views = [View(without_lines(photo, face), face.landmarks) for face in faces]
+        captures = self.capture(views, as_references=as_references, second_looks=second_looks)
         templates, references = make_templates(
             captures, model.acquisition.views, model.project, model.scorer
         )

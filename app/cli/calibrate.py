@@ -5,11 +5,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from app.cli.table_options import Column, Encoding, Sheet, table_options
 from app.cli.train import Out, Root, Threads, check_writable, reading, runtime, support
 from core.errors import DataError
 
 if TYPE_CHECKING:
     from core.data.captured import LabelledTemplates
+    from core.data.samples import Sample
     from core.model.model import Model
 
 commands = typer.Typer()
@@ -31,15 +33,20 @@ def calibrate(
         ),
     ] = None,
     root: Root = None,
+    column: Column = None,
+    encoding: Encoding = None,
+    sheet: Sheet = None,
     threads: Threads = None,
 ) -> None:
     """Refit a model's thresholds to your own photos or gallery. Nobody is enrolled again."""
+    from core.data.samples import read_samples
     from core.model.file import save_model
     from core.training.recalibrate import recalibrate
 
     check_writable(out)
     if source and collection is None:
-        base, faces = _from_photos(source, root, model, threads)
+        samples = read_samples(source, root, table_options(encoding, sheet, column))
+        base, faces = _from_photos(samples, model, threads)
     elif collection is not None and not source:
         base, faces = _from_gallery(collection)
     else:
@@ -55,14 +62,12 @@ def calibrate(
 
 
 def _from_photos(
-    source: Path, root: Path | None, name: str | None, threads: int | None
+    samples: list["Sample"], name: str | None, threads: int | None
 ) -> tuple["Model", "LabelledTemplates"]:
     from app.cli.served import served_model
-    from core.data.samples import read_samples
     from core.engine import Engine
     from core.training.recalibrate import faces_of_photos
 
-    samples = read_samples(source, root)
     engine = Engine.open(served_model(name), runtime())
     with reading(threads) as reader:
         return engine.model, faces_of_photos(engine, samples, reader)

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from app.cli.served import best_packaged_model
+from app.cli.table_options import Column, Encoding, Sheet, table_options
 from core.errors import DataError
 
 if TYPE_CHECKING:
@@ -88,6 +89,9 @@ def train(
         str | None, typer.Option(help="Only add the manifest's new occlusions to this model.")
     ] = None,
     root: Root = None,
+    column: Column = None,
+    encoding: Encoding = None,
+    sheet: Sheet = None,
     cache: Annotated[
         Path | None, typer.Option(help="Keep features in this folder for the next run.")
     ] = None,
@@ -99,14 +103,13 @@ def train(
     from core.data.samples import for_training, read_samples
     from core.embedding.onnx_network import Convention
     from core.engine import Engine
-    from core.evaluation.comparison import compare_models
     from core.model.file import save_model
     from core.training.append import append_occlusions
     from core.training.recipe import DEFAULTS, Term
     from core.training.train import Trainer, held_out_people
     from core.training.users_network import with_network
 
-    samples = for_training(read_samples(source, root))
+    samples = for_training(read_samples(source, root, table_options(encoding, sheet, column)))
     samples = [sample for sample in samples if not lfw_train or is_train_person(sample.person)]
     cameras = [read_samples(photos) for photos in camera or []]
     convention = Convention(colour_order, input_mean, input_std, input_size)
@@ -143,6 +146,8 @@ def train(
                 Trainer(runtime(), reader).train(samples, recipe, cameras, kept), out
             )
             if left_out:
+                from core.evaluation.comparison import compare_models
+
                 engines = (Engine.open(one, runtime()) for one in (model, best_packaged_model()))
                 comparison = compare_models(reader, next(engines), next(engines), left_out)
             elif hold_out:
