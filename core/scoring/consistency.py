@@ -15,7 +15,7 @@ from core.arrays import Bools, Floats, Ints
 from core.scoring.calibration import states
 from core.scoring.matcher import Matcher
 from core.scoring.template import Templates
-from core.scoring.thresholds import evidence_of_score, identify_threshold
+from core.scoring.thresholds import identify_threshold, neg_log_fmr_of_score
 
 CLEAR_PAIR_NEEDS, CLEAR_PAIR_IS_SURE = 1.25, 2.0
 """Multiples of a model's `least_genuine_resemblance`, which occluded and poor photos set.
@@ -56,7 +56,7 @@ def same_person(
     needed, sure = _bars(matcher, face, references)
     if (resemblance >= sure).any() or (resemblance < needed).all():
         return np.asarray(resemblance >= sure)
-    return np.asarray(np.minimum(resemblance, evidence_of_score(score())) >= needed)
+    return np.asarray(np.minimum(resemblance, neg_log_fmr_of_score(score())) >= needed)
 
 
 def matching_faces(
