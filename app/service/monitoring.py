@@ -7,11 +7,11 @@ from importlib import metadata
 
 from app.errors import ServiceError
 from app.gallery import audit, collections
-from app.gallery.records import Event, Page, Role
+from app.gallery.records import Event, Page, Role, StoredModel
 from app.service.access import Caller
 from app.service.context import Service
 from app.service.models import ModelChange, active_model, model_change
-from app.service.startup import ON_CLASSIC
+from app.service.startup import model_notice
 
 
 @dataclass(frozen=True)
@@ -19,6 +19,7 @@ class Status:
     version: str
     model: str
     pipeline: str
+    calibration: str | None
     database: str
     notice: str | None
     model_change: ModelChange | None
@@ -41,7 +42,7 @@ def status(service: Service, caller: Caller) -> Status:
     settings, model = service.settings, active_model(service)
     with service.database.read() as connection:
         change = model_change(connection)
-    notice = None
+    notice: str | None
     if change and change.stranded:
         notice = (
             "Some faces cannot be carried over to the next model, so the old one stays in use. "
@@ -52,12 +53,13 @@ def status(service: Service, caller: Caller) -> Status:
             "The gallery is being carried over to the next model. The old one serves meanwhile. "
             "If that was interrupted, `kedface model switch` resumes it."
         )
-    elif (settings.model, model.pipeline, model.source) == ("auto", "classic", "packaged"):
-        notice = ON_CLASSIC
+    else:
+        notice = model_notice(service, model)
     return Status(
         version(),
         model.id,
         model.pipeline,
+        _calibration(service, model),
         service.database.kind,
         notice,
         change if caller.collections is None else None,  # its counts span all collections
@@ -65,6 +67,12 @@ def status(service: Service, caller: Caller) -> Status:
         settings.max_megapixels,
         caller,
     )
+
+
+def _calibration(service: Service, model: StoredModel) -> str | None:
+    with suppress(ServiceError):  # status still answers where the model cannot be loaded
+        return service.engines.get(model).model.calibration.source
+    return None
 
 
 def metrics_text(service: Service, caller: Caller) -> bytes:

@@ -42,12 +42,14 @@ def full_disk(server, disk, orl):
     """The server's database must lie on `disk`."""
     api = server.api
     ok(api.enroll(orl(1, 1), "before"))
+    limited = api.new_key("match", rate_limit=20)
     with _filled(disk):
         for fitted in range(500):  # into room that the database had claimed already
             if not (response := api.enroll(orl(2, 1), f"meanwhile {fitted}")).is_success:
                 break
         _assert_unavailable(response)
-        assert api.name_of(orl(1, 3)) == "before"
+        assert [limited.name_of(orl(1, 3)) for _ in range(20)] == ["before"] * 20
+        assert {limited.get("/v1/status").status_code for _ in range(60)} - {200} == {429}
     ok(api.enroll(orl(3, 1), "after"))
     assert api.name_of(orl(3, 3)) == "after"
     assert len(api.all_of("/v1/subjects")) == fitted + 2

@@ -52,7 +52,9 @@ class Status(Answer):
     version: str
     model: ModelId
     pipeline: str = Field(examples=["neural"])
-    """`neural` or `classic`."""
+    """`neural`, `embedded` or `classic`."""
+    calibration: str | None = Field(examples=["training on 2,903 people"])
+    """What the thresholds in force were set from. Null while the model cannot be loaded."""
     database: str = Field(examples=["sqlite"])
     notice: str | None = Field(examples=[None])
     """Something that the operator should know or do."""
