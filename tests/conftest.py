@@ -38,10 +38,15 @@ def portrait():
 
 
 @pytest.fixture(scope="session")
-def engine(weights_dir):
-    from core.engine import Engine
-    from core.model.file import load_model, packaged_model
+def runtime(weights_dir):
     from core.networks.runtime import Runtime
 
-    runtime = Runtime(weights_dir=weights_dir, cache_dir=data.CACHE / "graphs")
+    return Runtime(weights_dir=weights_dir, cache_dir=data.CACHE / "graphs")
+
+
+@pytest.fixture(scope="session")
+def engine(runtime):
+    from core.engine import Engine
+    from core.model.file import load_model, packaged_model
+
     return Engine.open(load_model(packaged_model("neural")), runtime)

@@ -104,9 +104,8 @@ def _best_available(service: Service, on_neural: bool) -> ModelFile:
         service.engines.open(neural := read_model("neural"))
     except WeightsError as missing:
         if on_neural:
-            raise WeightsError(
-                f"This gallery is on the neural pipeline, and never drops from it unasked. {missing}"
-            ) from missing
+            stays = "This gallery is on the neural pipeline, and never drops from it unasked."
+            raise WeightsError(f"{stays} {missing}") from missing
         log.warning(str(missing).removesuffix(HOW_TO_GET).strip())
         return read_model("embedded")
     return neural

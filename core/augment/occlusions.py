@@ -19,7 +19,7 @@ _Y, _X = GRID
 
 
 def draw_occlusion(pixels: Pixels, landmarks: Floats, kind: str, rng: Generator) -> Pixels:
-    """A copy of an RGB image in which the face at `landmarks` wears a random occlusion of `kind`."""
+    """A copy of an RGB image in which the face at `landmarks` wears a random one of `kind`."""
     to_face = FACE.from_photo(landmarks)
     sketch = Sketch()
     DRAW[kind](sketch, transform(to_face, landmarks), rng)

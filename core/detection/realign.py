@@ -1,9 +1,9 @@
 """Better landmarks for an occluded face, from the part of it that shows.
 
-A detector guesses the landmarks that an occlusion hides, and the crop comes out shifted or at the wrong
-scale, which costs more matches than the occlusion itself. This is supervised descent (Xiong and De la
-Torre, 2013) on gradient histograms. It looks only at the other part, so it learns nothing
-of how occlusions were drawn.
+A detector guesses the landmarks that an occlusion hides, and the crop comes out shifted or at the
+wrong scale, which costs more matches than the occlusion itself. This is supervised descent (Xiong
+and De la Torre, 2013) on gradient histograms. It looks only at the part that shows, so it learns
+nothing of how occlusions were drawn.
 """
 
 from collections.abc import Sequence
@@ -19,7 +19,7 @@ from core.images.decode import Photo
 from core.images.geometry import transform
 
 VISIBLE_ROWS = {"mask": (-6, 66), "sunglasses": (64, 124)}
-"""For each kind of occlusion that misleads the detector, the rows of `FACE` that it leaves in view."""
+"""For each occlusion that misleads the detector, the rows of `FACE` that it leaves in view."""
 
 _CELL = 12
 _STEPS = 2

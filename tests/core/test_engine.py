@@ -152,6 +152,21 @@ def test_quality_follows_the_photo(engine, portrait, hopper):
     assert "12 pixels" in engine.describe(open_photo(portrait), [speck])[0].quality.problem
 
 
+@pytest.mark.parametrize(("x", "y"), [(62, 0), (-62, 6), (70, -30), (40, 78)])
+def test_a_stored_crop_shows_nobody_else(engine, orl, x, y):
+    heads = [opened(orl(person, 1)).crop((6, 0, 86, 112)) for person in (2, 1)]
+    photo = open_photo(
+        saved(placed((340, 320), [(heads[0], 130 + x, 90 + y), (heads[1], 130, 90)]), "PNG")
+    )
+    faces = engine.detect(photo)
+    face = min(faces, key=lambda face: np.abs(face.box.centre - (170, 152)).sum())
+    crop, careless = (engine.enrol(photo, face, others).crop for others in (faces, []))
+    (only,) = probes(engine, crop)
+    assert len(faces) == 2
+    assert engine.matcher.verify(only, [enrolled(engine, orl(1, 3)).template]) > THRESHOLD
+    assert len(probes(engine, engine.enrol_crop(careless).crop)) == 1
+
+
 def test_a_stored_crop_gives_the_template_again(engine, hopper):
     again = engine.enrol_crop(hopper.crop)
     assert again.search_vector @ hopper.search_vector > 0.95

@@ -1,17 +1,23 @@
 """Changing the gallery's model with no new enrolment."""
 
+import threading
+from contextlib import closing
 from dataclasses import replace
 from datetime import timedelta
 
 import pytest
 from sqlalchemy import select
 
+from app.errors import ServiceError
 from app.gallery import tables
 from app.service import collections, enrolment, models, recognition, subjects
 from app.service.access import OPERATOR
 from app.service.context import open_service
 from app.service.monitoring import status
+from app.weights import HubRuntime
+from core.errors import WeightsError
 from core.model.file import save_model
+from tests.support.processes import wait_for
 
 
 @pytest.fixture
@@ -105,6 +111,58 @@ def test_no_face_is_dropped_without_the_operators_word(service, enrolled, other_
     new, dropped = models.switch_model(service, other_model, drop_stranded=True)
     assert (dropped, seen(service, orl(1, 3))) == ([stranded], (new.id, "s1"))
     assert subjects.get_subject(service, OPERATOR, bare.subject_id).face_count == 0
+
+
+def test_faces_with_no_crop_that_come_during_a_change_are_listed_before_they_are_dropped(
+    service, enrolled, other_model, orl
+):
+    def enrol_bare(person):
+        return enrolment.enroll(service, OPERATOR, orl(person, 1), f"{person}", collection="bare")
+
+    def meanwhile(numbers, description, total):
+        yield from numbers
+        faces.append(enrol_bare(7).face_id)
+
+    collections.create_collection(service, OPERATOR, "bare", keep_crops=False)
+    faces, old = [enrol_bare(5).face_id], models.active_model(service)
+    models.switch_model(service, other_model)
+    faces.append(enrol_bare(6).face_id)
+    assert [face.id for face in models.stranded_faces(service)] == faces
+    assert status(service, OPERATOR).model_change.stranded == 2
+
+    _, stranded = models.switch_model(service, None, drop_stranded=True, track=meanwhile)
+    assert ([face.id for face in stranded], models.active_model(service)) == (faces, old)
+    assert len(models_of_templates(service)) == 3 + 3 + 3
+
+
+def test_a_face_with_no_crop_keeps_its_template_under_a_compatible_model(
+    service, enrolled, tmp_path, orl
+):
+    collections.update_collection(service, OPERATOR, "default", keep_crops=False)
+    old = models.templates_by_subject(service, OPERATOR, "default")[0].model
+    acquisition = replace(old.acquisition, realigners={})
+    save_model(replace(old, acquisition=acquisition, compatible_ids=(old.id,)), tmp_path / "new")
+    new, stranded = models.switch_model(service, str(tmp_path / "new"))
+    assert (stranded, new.id != old.id, seen(service, orl(1, 3))) == ([], True, (new.id, "s1"))
+
+
+def test_a_request_never_waits_for_a_download(service, enrolled, orl, monkeypatch):
+    def slow_download(runtime, file, repository):
+        if not runtime.download:
+            raise WeightsError("not yet")
+        assert arrived.wait(60)
+        return service.settings.weights_dir / file.name
+
+    arrived = threading.Event()
+    monkeypatch.setattr(HubRuntime, "_from_hub", slow_download)
+    with closing(
+        open_service(service.settings.model_copy(update={"weights_dir": None}))
+    ) as replica:
+        with pytest.raises(ServiceError, match="cannot load the model"):
+            seen(replica, orl(1, 3))
+        arrived.set()
+        wait_for(lambda: replica.engines._loaded)
+        assert seen(replica, orl(1, 3))[1] == "s1"
 
 
 def test_a_recalibrated_model_takes_over_the_templates(

@@ -3,7 +3,7 @@
 import pytest
 
 from app.errors import ServiceError
-from app.service import enrolment, recognition
+from app.service import collections, enrolment, recognition
 from app.service.access import OPERATOR, authenticate
 from app.service.models import active_model, switch_model
 from app.service.monitoring import status
@@ -30,21 +30,35 @@ def name_of(service, photo):
     return face.match and face.match.subject
 
 
-def test_auto_begins_on_classic_and_moves_up_when_the_weights_come(start, database_url, orl):
-    with start(weights=False, database_url=database_url) as service:
-        state = status(service, OPERATOR)
-        assert (state.pipeline, "KEDFACE_WEIGHTS_DIR" in state.notice) == ("classic", True)
+def test_auto_moves_up_from_classic_to_embedded_and_on_to_neural(start, database_url, orl):
+    def names(service):
+        return [name_of(service, orl(person, 3)) for person in (1, 2, 3)]
+
+    with start(weights=False, database_url=database_url, model="classic") as service:
         for person in (1, 2):
             enrolment.enroll(service, OPERATOR, orl(person, 1), f"s{person}")
     with start(weights=False, database_url=database_url) as service:
-        assert name_of(service, orl(1, 1)) == "s1"
+        state = status(service, OPERATOR)
+        assert (state.pipeline, "KEDFACE_WEIGHTS_DIR" in state.notice) == ("embedded", True)
+        assert names(service) == ["s1", "s2", None]
     with start(database_url=database_url) as service:
         state = status(service, OPERATOR)
         assert (state.pipeline, state.notice) == ("neural", None)
-        assert [name_of(service, orl(person, 3)) for person in (1, 2, 3)] == ["s1", "s2", None]
+        assert names(service) == ["s1", "s2", None]
 
 
-def test_a_gallery_on_neural_never_drops_to_classic(start, orl):
+def test_auto_leaves_a_gallery_with_no_crops_on_its_pipeline(start, orl):
+    with start(weights=False) as service:
+        collections.update_collection(service, OPERATOR, "default", keep_crops=False)
+        enrolment.enroll(service, OPERATOR, orl(2, 1), "Ada")
+    with start() as service:
+        state = status(service, OPERATOR)
+        assert (state.pipeline, state.model_change) == ("embedded", None)
+        assert "no crop" in state.notice
+        assert name_of(service, orl(2, 3)) == "Ada"
+
+
+def test_a_gallery_on_neural_never_drops_unasked_nor_to_classic(start, orl):
     with start() as service:
         enrolment.enroll(service, OPERATOR, orl(1, 1), "Ada")
     with pytest.raises(WeightsError, match=f"(?s)never drops.*{SFACE.name}"), start(weights=False):
@@ -55,6 +69,17 @@ def test_a_gallery_on_neural_never_drops_to_classic(start, orl):
         with pytest.raises(KedfaceError, match="never drops"):
             switch_model(service, "classic")
         assert name_of(service, orl(1, 3)) == "Ada"
+
+
+def test_a_setting_that_has_not_changed_does_not_undo_a_switch(start, other_model, orl):
+    with start(model="neural") as service:
+        enrolment.enroll(service, OPERATOR, orl(1, 1), "Ada")
+        chosen, _ = switch_model(service, other_model)
+    for _ in range(2):
+        with start(model="neural") as service:
+            assert active_model(service) == chosen
+    with start(model="embedded") as service:
+        assert active_model(service).pipeline == "embedded"
 
 
 def test_what_is_asked_for_by_name_is_what_runs(start, tmp_path, other_model):

@@ -5,15 +5,14 @@ from tests.support.orl import enrol_orl, identify_orl, tally
 from tests.support.server import Server
 
 
-def test_orl_on_the_classic_pipeline(tmp_path, orl):
+def test_orl_on_the_embedded_pipeline(tmp_path, orl):
     with Server(tmp_path, weights_dir=None, env={"HF_HOME": str(tmp_path / "hub")}) as server:
         status = ok(server.api.get("/v1/status"))
-        assert status["pipeline"] == "classic"
+        assert status["pipeline"] == "embedded"
         assert "KEDFACE_WEIGHTS_DIR" in status["notice"]
-        assert "The classic pipeline is in use" in server.output
+        assert "The embedded pipeline is in use" in server.output
         enrol_orl(server.api, orl)
         found = tally(identify_orl(server.api, orl, threads=2))
     print(found)
-    assert found.ranked_first >= 0.8 * 270
-    assert found.named_rightly >= 0.5 * 270
-    assert found.strangers_named <= 2
+    assert found.named_rightly >= 0.85 * 270
+    assert found.strangers_named <= 1
