@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from app.cli.served import served_model
 from app.cli.table_options import Column, Encoding, Sheet, table_options
 from app.cli.train import Out, Root, Threads, check_writable, reading, runtime, support
 from core.errors import DataError
@@ -32,6 +33,10 @@ def calibrate(
             help="With photos: a pipeline or a model file. [default: the gallery's model]"
         ),
     ] = None,
+    camera: Annotated[
+        list[Path] | None,
+        typer.Option(help="Only raise the margin for pairs like this folder's photos. Repeat it."),
+    ] = None,
     root: Root = None,
     column: Column = None,
     encoding: Encoding = None,
@@ -44,13 +49,16 @@ def calibrate(
     from core.training.recalibrate import recalibrate
 
     check_writable(out)
-    if source and collection is None:
+    if [source, collection, camera].count(None) != 2:
+        raise DataError("Give one of: labelled photos, --collection or --camera.")
+    if camera:
+        _raise_margin([read_samples(photos) for photos in camera], model, threads, out)
+        return
+    if source:
         samples = read_samples(source, root, table_options(encoding, sheet, column))
         base, faces = _from_photos(samples, model, threads)
-    elif collection is not None and not source:
-        base, faces = _from_gallery(collection)
     else:
-        raise DataError("Give either labelled photos or --collection.")
+        base, faces = _from_gallery(str(collection))
     result = recalibrate(base, faces)
     save_model(result.model, out)
     print(f"Wrote {out}. It is the model {base.id} with new thresholds.")
@@ -61,10 +69,27 @@ def calibrate(
     print(f"To use it: kedface model switch {out}")
 
 
+def _raise_margin(
+    cameras: list[list["Sample"]], name: str | None, threads: int | None, out: Path
+) -> None:
+    from core.engine import Engine
+    from core.model.file import save_model
+    from core.scoring.camera_margin import SIGNS
+    from core.training.recalibrate import with_cameras
+
+    engine = Engine.open(served_model(name), runtime())
+    with reading(threads) as reader:
+        model = save_model(with_cameras(engine, cameras, reader), out)
+    print(f"Wrote {out}. It is the model {engine.model.id} with these margins:")
+    weights = (one.calibration.margin.weights for one in (engine.model, model))
+    for sign, before, after in zip(SIGNS, *weights, strict=True):
+        print(f"  {sign}: {after:.3f}, from {before:.3f}")
+    print(f"To use it: kedface model switch {out}")
+
+
 def _from_photos(
     samples: list["Sample"], name: str | None, threads: int | None
 ) -> tuple["Model", "LabelledTemplates"]:
-    from app.cli.served import served_model
     from core.engine import Engine
     from core.training.recalibrate import faces_of_photos
 

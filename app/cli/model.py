@@ -5,8 +5,9 @@ from typing import Annotated
 
 import typer
 
-from app.cli.local import local_service, print_table
+from app.cli.local import local_service
 from app.cli.progress import progress_bars
+from app.client.terminal import print_table
 from app.gallery.records import StrandedFace
 
 commands = typer.Typer()

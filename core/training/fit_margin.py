@@ -32,20 +32,24 @@ _CANDIDATES = 1500
 """The most alike pairs of a group, which alone can decide its margin."""
 
 
+def look_quantiles(looks: Floats) -> Floats:
+    """From the looks of photos that many cameras took."""
+    return np.asarray(np.quantile(looks, (np.arange(QUANTILES) + 0.5) / QUANTILES, axis=0))
+
+
 def fit_margin(
     scorer: Scorer,
     calibration: Calibration,
-    looks: Floats,
+    quantiles: Floats,
     cameras: Sequence[LabelledTemplates],
     without_look: float | None,
 ) -> CameraMargin:
     """The least margin that holds the default false match rate at each camera.
 
-    `looks` are of photos from many cameras. The rate must hold among all of a camera's pairs, and
-    among those whose light agrees most. Bounding the mean level of a group's highest e x rate
-    pairs (its conditional value at risk) does that for an exponential tail, by a linear program.
+    The rate must hold among all of a camera's pairs, and among those whose light agrees most.
+    Bounding the mean level of a group's highest e x rate pairs (its conditional value at risk) does
+    that for an exponential tail, by a linear program. No weight falls below that of `calibration`.
     """
-    quantiles = np.quantile(looks, (np.arange(QUANTILES) + 0.5) / QUANTILES, axis=0)
     margin = replace(CameraMargin.flat(), quantiles=quantiles, kept=KEPT)
     threshold = float(calibration.level(-np.log10(DEFAULT_FALSE_MATCH_RATE)))
     unit = threshold - float(calibration.level(-np.log10(10 * DEFAULT_FALSE_MATCH_RATE)))
@@ -54,8 +58,9 @@ def fit_margin(
     # The unknowns are the weights; then for each group a level t, and each pair's surplus over it.
     cost = np.mean([signs.mean(axis=0) for _, signs, _ in groups], axis=0)
     by_weight, by_group, limits = [], [], []
-    bounds: list[tuple[float | None, float | None]] = [(BASE * unit, BASE * unit)]
-    bounds += [(0, None)] * (len(SIGNS) - 1)
+    base, *least = calibration.margin.weights.tolist()
+    bounds: list[tuple[float | None, float | None]] = [(base or BASE * unit,) * 2]
+    bounds += [(weight, None) for weight in least]
     for levels, signs, pairs in groups:
         count, highest = len(levels), max(np.e * DEFAULT_FALSE_MATCH_RATE * pairs, 1)
         by_weight += [-signs, np.zeros((1, len(SIGNS)))]
@@ -87,6 +92,8 @@ def _groups(
     table = scorer.similarities(probes, references)
     table = calibration.standardised(table, probes.conditions, references.conditions)
     impostors = impostor_pairs(faces, faces)
+    if not impostors.any():
+        raise DataError("Each --camera folder needs usable photos of at least two people.")
     light = signs[..., SIGNS.index("one light")]
     one_light: Bools = impostors & (light >= np.quantile(light[impostors], 0.9))
     for group in (impostors, one_light):

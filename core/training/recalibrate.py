@@ -10,8 +10,11 @@ from core.data.reader import Reader, first_of_each
 from core.data.samples import Sample
 from core.engine import Engine
 from core.errors import DataError
+from core.model.file import load_model, packaged_model
 from core.model.model import Model
+from core.training.fit_margin import fit_margin
 from core.training.impostor_curve import MOST_FACES, refit
+from core.training.recipe import DEFAULTS
 
 PHOTOS_PER_PERSON = 4
 """More photos of one person add pairs, but little knowledge of how alike people can be."""
@@ -29,6 +32,18 @@ def recalibrate(model: Model, faces: LabelledTemplates) -> Recalibration:
     source = f"calibration on {len(faces):,} faces of {len(set(faces.people)):,} people"
     calibration = replace(calibration, source=source)
     return Recalibration(replace(model.successor(), calibration=calibration), rates)
+
+
+def with_cameras(engine: Engine, cameras: Sequence[Sequence[Sample]], reader: Reader) -> Model:
+    """The model with its camera margin raised as far as these cameras' photos need."""
+    model, old = engine.model, engine.model.calibration
+    quantiles = load_model(packaged_model("neural")).calibration.margin.quantiles
+    sets = [read_templates(reader, engine, own[:MOST_FACES]) for own in cameras]
+    margin = fit_margin(
+        model.scorer, old, quantiles, sets, DEFAULTS[model.pipeline].margin_without_look
+    )
+    source = f"{old.source}, with a margin for {len(cameras)} camera(s)"
+    return replace(model.successor(), calibration=replace(old, margin=margin, source=source))
 
 
 def faces_of_photos(engine: Engine, samples: Sequence[Sample], reader: Reader) -> LabelledTemplates:

@@ -21,7 +21,7 @@ from core.scoring.camera_margin import CameraMargin
 from core.training.coordinates import in_feature_spaces, over_features
 from core.training.fit import fit_projection, fit_scorer
 from core.training.fit_acquisition import NO_CONDITIONS, fit_conditions, fit_realigners, shuffled
-from core.training.fit_margin import fit_margin
+from core.training.fit_margin import fit_margin, look_quantiles
 from core.training.impostor_curve import Trial, fit_calibration
 from core.training.recipe import Recipe
 from core.training.training_views import RETAKEN, Augmenter
@@ -94,7 +94,7 @@ class Trainer:
             sets = [
                 read_templates(self.reader, engine, own, "Comparing cameras") for own in cameras
             ]
-            looks = data.captures.looks[data.labels == CLEAR]
+            looks = look_quantiles(data.captures.looks[data.labels == CLEAR])
             margin = fit_margin(model.scorer, calibration, looks, sets, recipe.margin_without_look)
         else:
             margin = _packaged_margin(recipe, calibration)

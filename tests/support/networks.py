@@ -18,9 +18,7 @@ def write_sface_stand_in(weights_dir, path, *, width=512, mean=127.5, std=127.5,
         numpy_helper.from_array(np.float32(v), n) for n, v in constants.items()
     )
     nodes = [
-        helper.make_node(
-            "Transpose", ["input.1"], ["planes"], perm=[0, 3, 1, 2] if nhwc else range(4)
-        ),
+        helper.make_node("Transpose", ["input.1"], ["planes"], perm=order),
         helper.make_node("Mul", ["planes", "std"], ["scaled"]),
         helper.make_node("Add", ["scaled", "mean"], ["image"]),
         *graph.node,

@@ -44,7 +44,7 @@ def test_the_general_path_gives_the_similarities_of_the_network(unscaled, engine
 
 
 def test_a_wrong_convention_is_refused_with_the_right_one(recipe_for, unscaled):
-    with pytest.raises(DataError, match="wrong form.*--input-mean 0 --input-std 1"):
+    with pytest.raises(DataError, match=r"wrong form.*--input-mean 0 --input-std 1"):
         recipe_for(unscaled)
     assert recipe_for(unscaled, mean=0, std=1).dimension == 301
     with pytest.raises(DataError, match="takes 112x112 pixels, not 160"):
