@@ -13,10 +13,10 @@ from core.detection.detector import Face, Network
 from core.detection.id_cards import without_faint_copy
 from core.detection.quality import SMALLEST_SIZE
 from core.detection.sightings import (
-    MAX_FACES,
     best_confidence,
     check_face_count,
     distinct,
+    face_limit,
     largest_first,
     moved,
     whole_view,
@@ -43,9 +43,11 @@ SMALL_FACE = 28
 PORTRAIT = 0.25
 """A photo with a face wider than this share of its longer side is not scanned for far faces."""
 
-_MAX_CLOSE_UPS = MAX_FACES + 100
+# These two bound the cost of a photo that is full of things like faces.
+_SPARE_CLOSE_UPS = 60
+"""How many more sightings are followed up than the photo may have faces."""
 _MAX_TURN_TRIALS = 40
-"""Sightings tried every way up in one photo. With `_MAX_CLOSE_UPS`, this bounds its cost."""
+"""How many doubtful sightings are tried every way up."""
 
 
 @dataclass(frozen=True)
@@ -78,12 +80,16 @@ class _Search:
     def longer(self) -> int:
         return int(max(self.photo.width, self.photo.height))
 
+    @property
+    def max_close_ups(self) -> int:
+        return face_limit(self.photo) + _SPARE_CLOSE_UPS
+
     def sight(self, side: int, turn: int) -> list[Face]:
         """One pass, on a view whose longer side is `side`, turned by `turn` degrees."""
         view, to_photo = whole_view(self.photo, side / self.longer, turn)
         sightings = self.network(view, FAINT)
-        check_face_count(sum(face.confidence >= SURE for face in sightings))
-        return [moved(face, to_photo) for face in sightings[:_MAX_CLOSE_UPS]]
+        check_face_count(self.photo, sum(face.confidence >= SURE for face in sightings))
+        return [moved(face, to_photo) for face in sightings[: self.max_close_ups]]
 
     def scan_reduced(self, turn: int) -> None:
         """At the working size, and coarsely too if a face could be too large for that."""
@@ -98,7 +104,7 @@ class _Search:
     def follow_up(self, sightings: list[Face]) -> None:
         """Confirm those that are new, the most confident first."""
         for sighting in distinct(sightings, self.faces):
-            if self.followed_up == _MAX_CLOSE_UPS:
+            if self.followed_up == self.max_close_ups:
                 return
             if not self._worth_it(sighting):
                 continue
@@ -107,7 +113,7 @@ class _Search:
             face = confirm(self.network, self.photo, sighting, try_turns)
             self.turn_trials += face is None or face.confidence < UPRIGHT
             self.faces += distinct([face] if face else [], self.faces)
-            check_face_count(len(self.faces))
+            check_face_count(self.photo, len(self.faces))
 
     def other_turns(self) -> Iterator[int]:
         """Turns to scan at: each until a face is sure, then the one that stands the faces up."""

@@ -15,8 +15,10 @@ from core.errors import ImageTooLargeError
 from core.images.decode import Photo
 from core.images.geometry import corners, resize, rotation, shift, transform
 
-MAX_FACES = 250
+MAX_FACES = 220
 """Every face costs a run of the embedding network, so a photo with more is refused."""
+MAX_FACES_IF_SLOW = 50
+"""The limit for a photo that takes over half of the effort allowed for decoding."""
 SAME_FACE = 0.6
 """The overlap from which two boxes are taken to hold one face."""
 
@@ -74,9 +76,17 @@ def largest_first(faces: Iterable[Face], photo: Photo) -> list[Face]:
     return sorted((face for face in visible if face.box.area), key=lambda face: -face.box.area)
 
 
-def check_face_count(count: int) -> None:
-    if count > MAX_FACES:
+def face_limit(photo: Photo) -> int:
+    return MAX_FACES_IF_SLOW if photo.effort > 0.5 else MAX_FACES
+
+
+def check_face_count(photo: Photo, count: int) -> None:
+    if count > (limit := face_limit(photo)):
         raise ImageTooLargeError(
-            f"The photo shows more than {MAX_FACES} faces, which is the limit. "
-            "Cut it into parts and send each."
+            f"The photo shows more than {limit} faces, which is the limit"
+            + (
+                " for so large a file. Send a smaller copy."
+                if limit < MAX_FACES
+                else ". Cut it into parts."
+            )
         )

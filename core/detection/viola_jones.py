@@ -101,12 +101,12 @@ class ViolaJones:
             faces += self._confirmed(photo, self.cascade.scan(photo, turn, FINE_SIDE))
 
         faces = largest_first(distinct(faces), photo)
-        check_face_count(len(faces))
+        check_face_count(photo, len(faces))
         return without_faint_copy(photo, faces)
 
     def _confirmed(self, photo: Photo, boxes: list[Floats]) -> list[Face]:
         """The boxes that the regressor takes for faces, with their landmarks."""
-        check_face_count(len(boxes) // 2)  # allowing for as many wrong boxes as right ones
+        check_face_count(photo, len(boxes) // 2)  # allowing for as many wrong boxes as right ones
         faces: list[Face] = []
         for box in boxes:
             guess = transform(box, self.regressor.in_box)

@@ -2,40 +2,26 @@
 
 import io
 import math
-import warnings
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 
 import cv2
 import numpy as np
-import pi_heif
-from PIL import ExifTags, Image, UnidentifiedImageError
+from PIL import Image
 
 from core.arrays import Floats, Pixels
-from core.errors import CorruptImageError, ImageTooLargeError, UnsupportedImageError
+from core.images.formats import ImageSource, Size, orientation
 from core.images.geometry import corners, resize, scale_of, shift, transform
+from core.images.limits import DEFAULT_MAX_PIXELS, memory_needed
 
-Size = tuple[int, int]
-
-DEFAULT_MAX_PIXELS = 120_000_000
 WORKING_SIDE = 640
 """A JPEG is first decoded at the smallest size whose longer side is at least this."""
 _SMALL_SIDE = 1280
 """A decoded image up to this size is also kept as an array. Of larger ones, parts are copied."""
-
-# The formats read, and the most bytes per pixel that decoding each one holds at a time.
-_BYTES_PER_PIXEL = {
-    "JPEG": 5,
-    "PNG": 5,
-    "HEIF": 11,
-    "AVIF": 13,
-    "WEBP": 9,
-    "TIFF": 9,
-    "BMP": 5,
-    "GIF": 2,
-    "PPM": 5,
-}
-_FORMAT_NAMES = "JPEG, PNG, HEIC, AVIF, WebP, TIFF, BMP, GIF or PGM"
+_LAZY_EFFORT = 0.75
+"""The share of the allowed effort that decoding one JPEG at several sizes may add up to."""
+_HUGE_PIXELS = 16_000_000
+_SHRINK = 4
+"""A decoded image of over `_HUGE_PIXELS` is also kept this many times smaller, for wide views."""
 
 # For each EXIF orientation, the linear part of the map from stored to shown coordinates.
 _ORIENTATIONS = {
@@ -49,10 +35,9 @@ _ORIENTATIONS = {
     8: ((0, 1), (-1, 0)),
 }
 
-pi_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
-Image.init()
-Image.MAX_IMAGE_PIXELS = None  # open_photo applies the caller's limit instead
-warnings.filterwarnings("ignore", module=r"PIL\.")  # remarks on odd metadata are no use in a log
+
+def _carry_on() -> None:
+    """The checkpoint of work that nobody stops."""
 
 
 class Photo:
@@ -61,18 +46,29 @@ class Photo:
     `width`, `height` and all coordinates are those that a viewer shows. One thread at a time.
     """
 
-    def __init__(self, decode: Callable[[Size], Image.Image], header: Image.Image) -> None:
-        """`decode` gives the stored pixels, at no less than the size it is asked for."""
+    def __init__(
+        self,
+        decode: Callable[[Size], Image.Image],
+        header: Image.Image,
+        effort: float = 0,
+        checkpoint: Callable[[], None] = _carry_on,
+    ) -> None:
+        """`decode` gives the stored pixels as RGB or grey, at no less than the size asked for."""
+        self.effort = effort
+        """The share of the allowed effort, up to 1, that one decoding at full size takes."""
         self._decode = decode
+        self._decodings = 0
+        self._checkpoint = checkpoint
         self._stored_size = header.size
         self._decoded: Image.Image | None = None
+        self._shrunk: Image.Image | None = None
         self._array: Pixels | None = None
         self._to_shown = np.eye(3)
-        self._to_shown[:2, :2] = _ORIENTATIONS[_orientation(header)]
+        self._to_shown[:2, :2] = _ORIENTATIONS[orientation(header)]
         outline = transform(self._to_shown, corners(*header.size))
         self._to_shown[:2, 2] = -0.5 - outline.min(axis=0)
         self.width, self.height = (round(side) for side in np.ptp(outline, axis=0))
-        self.memory_needed = _memory_needed(header)
+        self.memory_needed = memory_needed(header)
         """The most bytes that working on this photo holds at a time."""
 
     @classmethod
@@ -96,10 +92,14 @@ class Photo:
 
     def warp(self, matrix: Floats, width: int, height: int) -> Pixels:
         """The RGB image that the similarity transform `matrix` makes; black beyond the photo."""
+        self._checkpoint()
+        matrix = matrix @ self._to_shown
         # A fifth less resolution than the output is not worth decoding a JPEG again.
-        image = self._at_least(0.8 * scale_of(matrix @ self._to_shown))
-        reduction = 2 ** round(math.log2(max(self._stored_size) / max(image.size)))
-        matrix = matrix @ self._to_shown @ resize(reduction)
+        image = self._at_least(0.8 * scale_of(matrix))
+        matrix = matrix @ resize(2 ** round(math.log2(max(self._stored_size) / max(image.size))))
+        if image.width * image.height > _HUGE_PIXELS and scale_of(matrix) <= 1 / _SHRINK:
+            self._shrunk = self._shrunk or image.reduce(_SHRINK)
+            image, matrix = self._shrunk, matrix @ resize(_SHRINK)
 
         # Bilinear sampling skips pixels once it shrinks by more than two: average first.
         factor = max(1, math.ceil(0.5 / scale_of(matrix)), int(0.9 / scale_of(matrix)))
@@ -117,40 +117,26 @@ class Photo:
     def _at_least(self, scale: float) -> Image.Image:
         width, height = (max(1, int(side * min(scale, 1))) for side in self._stored_size)
         if self._decoded is None or self._decoded.width < width:
-            self._decoded = self._array = None  # free the coarser copy first
-            with _damage_reported():
-                self._decoded = _eight_bit_opaque(self._decode((width, height)))
+            self._decoded = self._shrunk = self._array = None  # free the coarser copy first
+            self._decodings += 1
+            # The last decoding that the photo's effort allows must serve every later view.
+            is_last = (self._decodings + 1) * self.effort > _LAZY_EFFORT
+            self._decoded = self._decode(self._stored_size if is_last else (width, height))
             if max(self._decoded.size) <= _SMALL_SIDE:
                 self._array = np.asarray(self._decoded)
         return self._decoded
 
 
-def open_photo(data: bytes, max_pixels: int = DEFAULT_MAX_PIXELS) -> Photo:
-    """Read a photo's header and check its size. No pixel is decoded yet."""
+def open_photo(
+    data: bytes, max_pixels: int = DEFAULT_MAX_PIXELS, checkpoint: Callable[[], None] = _carry_on
+) -> Photo:
+    """Read a photo's header and check it against the limits. No pixel is decoded yet.
 
-    def reopen() -> Image.Image:
-        return Image.open(io.BytesIO(data), formats=list(_BYTES_PER_PIXEL))
-
-    def decode(least: Size) -> Image.Image:
-        if header.format == "WEBP":
-            return _decode_webp(data)
-        image = reopen()
-        image.draft(None, least)
-        image.load()
-        return image
-
-    if not data:
-        raise CorruptImageError("The file is empty. Send the photo's bytes.")
-    if not _has_known_signature(data):
-        raise UnsupportedImageError(f"This is not an image in {_FORMAT_NAMES} format.")
-    with _damage_reported():
-        header = reopen()
-    if header.width * header.height > max_pixels:
-        raise ImageTooLargeError(
-            f"The photo has {header.width * header.height / 1e6:.1f} megapixels and the limit is "
-            f"{max_pixels / 1e6:g}. Send a smaller copy."
-        )
-    return Photo(decode, header)
+    `checkpoint` is called before each view of the photo and each read of its file. To stop all
+    work on the photo it raises an exception, at that call and at any later one.
+    """
+    source = ImageSource.open(data, max_pixels, checkpoint)
+    return Photo(source.decode, source.header, source.effort, checkpoint)
 
 
 def encode_jpeg(pixels: Pixels) -> bytes:
@@ -158,16 +144,6 @@ def encode_jpeg(pixels: Pixels) -> bytes:
     buffer = io.BytesIO()
     Image.fromarray(pixels).save(buffer, "JPEG", quality=93)
     return buffer.getvalue()
-
-
-def _decode_webp(data: bytes) -> Image.Image:
-    """By OpenCV, since Pillow holds four copies of the pixels at once."""
-    pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
-    if pixels is None:
-        raise ValueError
-    height, width, channels = pixels.shape
-    mode, order = "RGBA"[:channels], "BGRA"[:channels]
-    return Image.frombytes(mode, (width, height), pixels.data, "raw", order)
 
 
 def _warped(pixels: Pixels, matrix: Floats, width: int, height: int) -> Pixels:
@@ -178,61 +154,3 @@ def _warped(pixels: Pixels, matrix: Floats, width: int, height: int) -> Pixels:
     else:
         warped = cv2.warpAffine(pixels, matrix[:2], (width, height))
     return np.asarray(warped if pixels.ndim == 3 else cv2.cvtColor(warped, cv2.COLOR_GRAY2RGB))
-
-
-def _has_known_signature(data: bytes) -> bool:
-    checks = (Image.OPEN[name][1] for name in _BYTES_PER_PIXEL)
-    return any(check is not None and check(data[:16]) is True for check in checks)
-
-
-@contextmanager
-def _damage_reported() -> Iterator[None]:
-    try:
-        yield
-    except MemoryError:
-        raise
-    except UnidentifiedImageError as error:
-        raise CorruptImageError(
-            f"The file's header is damaged or cut short. Save the photo again as {_FORMAT_NAMES}."
-        ) from error
-    except Exception as error:  # decoders raise a dozen types on damaged input
-        raise CorruptImageError(
-            "The photo is damaged or cut short. Check that it opens in a viewer and send it again."
-        ) from error
-
-
-def _orientation(header: Image.Image) -> int:
-    if header.format == "TIFF":
-        return 1  # Pillow turns a TIFF itself
-    try:
-        # The base class's method, because PNG's own decodes the pixels in search of a late tag.
-        value = Image.Image.getexif(header).get(ExifTags.Base.Orientation)
-    except Exception:  # a viewer shows a photo with broken metadata as it is stored
-        return 1
-    return int(value) if value in _ORIENTATIONS else 1
-
-
-def _memory_needed(header: Image.Image) -> int:
-    per_pixel = _BYTES_PER_PIXEL.get(header.format or "", _BYTES_PER_PIXEL["JPEG"])
-    if header.mode not in ("RGB", "L") or header.has_transparency_data:
-        per_pixel += 9
-    if header.info.get("progressive"):
-        per_pixel += 6
-    return header.width * header.height * per_pixel
-
-
-def _eight_bit_opaque(image: Image.Image) -> Image.Image:
-    """The image as RGB or grey, over white where it is transparent."""
-    if image.mode == "F" or image.mode.startswith("I"):
-        values = np.asarray(image)
-        brightest = float(np.nanmax(values))
-        # Cameras store 10 or 12 bits in 16-bit files, so white is the next power of two.
-        white = 1.0 if brightest <= 1 else max(255, 2 ** int(brightest).bit_length() - 1)
-        native = values.astype(values.dtype.newbyteorder("="), copy=False)
-        return Image.fromarray(cv2.convertScaleAbs(native, alpha=255 / white))
-    if image.has_transparency_data:
-        layer = image if image.mode == "RGBA" else image.convert("RGBA")
-        opaque = Image.new("RGB", image.size, "white")
-        opaque.paste(layer, mask=layer)
-        return opaque
-    return image if image.mode in ("RGB", "L") else image.convert("RGB")

@@ -1,0 +1,186 @@
+"""From a file in any format that we read to 8-bit, opaque pixels."""
+
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import cv2
+import numpy as np
+import pillow_heif
+from numpy.typing import NDArray
+from PIL import ExifTags, Image, ImageFile
+
+from core.arrays import Pixels
+from core.errors import CorruptImageError, ImageError, ImageTooLargeError, UnsupportedImageError
+from core.images import limits
+from core.images.jpeg import END, Jpeg, read_jpeg
+
+Size = tuple[int, int]
+
+_FORMATS = ("JPEG", "PNG", "AVIF", "HEIF", "WEBP", "TIFF", "BMP", "GIF", "PPM")
+_FORMAT_NAMES = "JPEG, PNG, HEIC, AVIF, WebP, TIFF, BMP, GIF or PGM"
+_BAD_HEADER = f"The file's header is damaged or cut short. Save the photo again as {_FORMAT_NAMES}."
+_BAD_PIXELS = (
+    "The photo is damaged or cut short. Check that it opens in a viewer and send it again."
+)
+_MAX_EXIF_BYTES = 2**20
+
+pillow_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
+Image.init()
+# The caller's limit is checked once the header is read. Pillow's own, which refuses at twice this
+# figure, guards what it allocates before that, such as the backdrop of an animation.
+Image.MAX_IMAGE_PIXELS = 150_000_000
+warnings.filterwarnings("ignore", module=r"PIL\.")  # remarks on odd metadata are no use in a log
+
+
+@dataclass(frozen=True, eq=False)
+class ImageSource:
+    """A file whose header is within the limits."""
+
+    data: bytes
+    header: ImageFile.ImageFile
+    jpeg: Jpeg | None
+    effort: float
+    """The share of the allowed effort, up to 1, that one decoding at full size takes."""
+    checkpoint: Callable[[], None]
+
+    @classmethod
+    def open(cls, data: bytes, max_pixels: int, checkpoint: Callable[[], None]) -> "ImageSource":
+        if not data:
+            raise CorruptImageError("The file is empty. Send the photo's bytes.")
+        formats = [name for name in _FORMATS if _has_signature(name, data)]
+        if not formats:
+            raise UnsupportedImageError(f"This is not an image in {_FORMAT_NAMES} format.")
+        with _damage_reported(_BAD_HEADER, checkpoint):
+            limits.check_structure(data, formats[0])
+            jpeg = read_jpeg(data) if formats == ["JPEG"] else None
+            data = jpeg.data if jpeg else data
+            header = _opened(data, formats, checkpoint)
+            limits.check_size(*header.size, max_pixels)
+            effort = limits.checked_effort(header, data, jpeg, max_pixels)
+        return cls(data, header, jpeg, effort, checkpoint)
+
+    def decode(self, least: Size) -> Image.Image:
+        """The stored pixels as RGB or grey. A JPEG is reduced, though not below `least`."""
+        with _damage_reported(_BAD_PIXELS, self.checkpoint):
+            if self.jpeg and self.jpeg.needs_end:
+                return _opaque(self._unfinished_jpeg())
+            if _needs_opencv(self.header):
+                return _opaque(self._by_opencv())
+            return _opaque(self._by_pillow(self.data, least))
+
+    def _by_pillow(self, data: bytes, least: Size) -> Image.Image:
+        image = _opened(data, [self.header.format or ""], self.checkpoint)
+        if self.jpeg:
+            image.draft(None, least)
+            image.decodermaxblock = 2**22  # libjpeg reads filler bytes anew with each block
+        image.load()
+        if image.mode == "F" or image.mode.startswith("I"):
+            return Image.fromarray(_eight_bit(np.asarray(image)))
+        return image
+
+    def _unfinished_jpeg(self) -> Image.Image:
+        """With an end marker added. Its pixels are whole if what precedes that changes none."""
+        first, second = (
+            self._by_pillow(self.data.removesuffix(b"\xff") + 256 * filler + END, self.header.size)
+            for filler in (b"\x00", b"\xb6")
+        )
+        if first.tobytes() != second.tobytes():
+            raise ValueError
+        return first
+
+    def _by_opencv(self) -> Image.Image:
+        values = cv2.imdecode(np.frombuffer(self.data, np.uint8), cv2.IMREAD_UNCHANGED)
+        if values is None or values.shape[1::-1] != self.header.size:
+            raise ValueError
+        values = np.atleast_3d(values)
+        if values.dtype != np.uint8:
+            colour, alpha = values[..., :3], values[..., 3:]
+            values = np.dstack([_eight_bit(part) for part in (colour, alpha) if part.size])
+        elif (white := _stated_white(self.header)) < 255:
+            values = np.atleast_3d(cv2.convertScaleAbs(values, alpha=255 / white))
+        mode, order = {1: ("L", "L"), 3: ("RGB", "BGR"), 4: ("RGBA", "BGRA")}[values.shape[2]]
+        return Image.frombytes(mode, self.header.size, values.data, "raw", order)
+
+
+def orientation(header: Image.Image) -> int:
+    """The EXIF orientation, from 1 to 8, that is still to be applied to the decoded pixels."""
+    exif = header.info.get("exif") or header.info.get("Raw profile type exif", "")
+    if header.format == "TIFF" or len(exif) > _MAX_EXIF_BYTES:
+        return 1  # a TIFF is turned by its decoder
+    try:
+        # The base class's method, because PNG's own decodes the pixels in search of a late tag.
+        value = Image.Image.getexif(header).get(ExifTags.Base.Orientation)
+    except Exception:  # a viewer shows a photo with broken metadata as it is stored
+        return 1
+    return int(value) if value in range(1, 9) else 1
+
+
+def _has_signature(format: str, data: bytes) -> bool:
+    check = Image.OPEN[format][1]
+    return check is not None and check(data[:16]) is True
+
+
+def _opened(data: bytes, formats: list[str], checkpoint: Callable[[], None]) -> ImageFile.ImageFile:
+    """As the first of `formats` that takes it: HEIF and AVIF share some signatures."""
+    try:
+        return Image.OPEN[formats[0]][0](limits.MeteredFile(data, checkpoint), "")
+    except SyntaxError:
+        if len(formats) == 1:
+            raise
+        return _opened(data, formats[1:], checkpoint)
+
+
+def _needs_opencv(header: ImageFile.ImageFile) -> bool:
+    """Where Pillow falls short.
+
+    It holds four copies of a WebP's pixels, drops the low byte of 16-bit colour, and decodes
+    run-length BMP and all but the plainest PGM in Python, at a microsecond for each pixel.
+    """
+    if header.format == "WEBP":
+        return True
+    if limits.is_deep(header) and header.mode in ("RGB", "RGBA"):
+        is_planar = getattr(header, "tag_v2", {}).get(ExifTags.Base.PlanarConfiguration) == 2
+        return not is_planar
+    return any(tile.codec_name in ("bmp_rle", "ppm", "ppm_plain") for tile in header.tile[:1])
+
+
+def _stated_white(header: ImageFile.ImageFile) -> int:
+    """The value for white in a binary PGM or PPM, which OpenCV does not apply."""
+    for tile in header.tile[:1]:
+        if tile.codec_name == "ppm" and isinstance(tile.args, tuple):
+            return int(tile.args[-1])
+    return 255
+
+
+def _eight_bit(values: NDArray[Any]) -> Pixels:
+    """Cameras store 10 or 12 bits in 16-bit files, so white is the next power of two."""
+    brightest = float(np.nanmax(values))
+    white = 1.0 if brightest <= 1 else max(255, 2 ** int(brightest).bit_length() - 1)
+    native = values.astype(values.dtype.newbyteorder("="), copy=False)
+    return np.asarray(cv2.convertScaleAbs(native, alpha=255 / white))
+
+
+def _opaque(image: Image.Image) -> Image.Image:
+    """The image as RGB or grey, over white where it is transparent."""
+    if image.has_transparency_data:
+        layer = image if image.mode == "RGBA" else image.convert("RGBA")
+        opaque = Image.new("RGB", image.size, "white")
+        opaque.paste(layer, mask=layer)
+        return opaque
+    return image if image.mode in ("RGB", "L") else image.convert("RGB")
+
+
+@contextmanager
+def _damage_reported(message: str, checkpoint: Callable[[], None]) -> Iterator[None]:
+    try:
+        yield
+    except (MemoryError, ImageError):
+        raise
+    except Image.DecompressionBombError as error:
+        raise ImageTooLargeError("The photo has too many pixels. Send a smaller copy.") from error
+    except Exception as error:  # decoders raise a dozen types on damaged input
+        checkpoint()  # if that is what stopped the decoder, it raises again
+        raise CorruptImageError(message) from error
