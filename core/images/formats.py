@@ -92,7 +92,9 @@ class ImageSource:
         return first
 
     def _by_opencv(self) -> Image.Image:
-        values = cv2.imdecode(np.frombuffer(self.data, np.uint8), cv2.IMREAD_UNCHANGED)
+        # OpenCV wants a separator after the last number of a PGM in text.
+        data = self.data + b"\n" if self.header.format == "PPM" else self.data
+        values = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
         if values is None or values.shape[1::-1] != self.header.size:
             raise ValueError
         values = np.atleast_3d(values)

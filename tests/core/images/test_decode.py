@@ -2,6 +2,7 @@ import struct
 import zlib
 from contextlib import suppress
 
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given
@@ -11,7 +12,7 @@ from PIL import Image
 from core.errors import CorruptImageError, ImageError, ImageTooLargeError, UnsupportedImageError
 from core.images.decode import open_photo
 from core.images.geometry import resize, rotation, shift, similarity, transform
-from tests.support.photos import opened, saved, sixteen_bit, tagged
+from tests.support.photos import STORED_AS, opened, saved, sixteen_bit, tagged
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning:PIL.TiffImagePlugin")
 
@@ -45,6 +46,56 @@ def test_shows_every_orientation_upright(image, format, orientation):
 @pytest.mark.parametrize("format", ["PNG", "TIFF", "PPM"])
 def test_scales_deep_grey_instead_of_clipping_it(image, format, white):
     assert difference(saved(sixteen_bit(image, white), format), image.convert("L")) < 1
+
+
+@pytest.mark.parametrize("white", [1023, 4095, 65535])
+@pytest.mark.parametrize("suffix", [".png", ".tiff", ".ppm"])
+def test_scales_deep_colour_too(image, suffix, white):
+    values = (np.asarray(image)[..., ::-1] / 255 * white).astype(np.uint16)
+    assert difference(cv2.imencode(suffix, values)[1].tobytes(), image) < 1
+
+
+@pytest.mark.parametrize("opaque", [4095, 65535])
+def test_scales_deep_alpha_apart_from_its_colour(image, opaque):
+    colour = np.asarray(image, np.uint16)[..., ::-1] * 16
+    values = np.dstack([colour, np.full_like(colour[..., 0], opaque)])
+    assert difference(cv2.imencode(".png", values)[1].tobytes(), image) < 1
+
+
+@pytest.mark.parametrize("orientation", [3, 6])
+def test_shows_a_deep_colour_tiff_upright(image, orientation):
+    values = np.asarray(image.transpose(STORED_AS[orientation]), np.uint16)[..., ::-1] * 257
+    data = cv2.imencode(".tiff", values)[1].tobytes()
+    planar = struct.pack("<HHLL", 284, 3, 1, 1)  # a tag that only states the default
+    assert difference(data.replace(planar, struct.pack("<HHLL", 274, 3, 1, orientation)), image) < 1
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        b"P5 2 1 15 \x00\x0f",
+        b"P2 2 1 15 0 15\n",
+        b"P2\n# remark\n2 1 255 0 255",
+        b"P1 2 1 1 0\n",
+        b"BM" + struct.pack("<L4xLL2l2H2L8x2L", 68, 62, 40, 2, 1, 1, 8, 1, 6, 2, 0)
+        + b"\0\0\0\0\xff\xff\xff\0\1\0\1\1\0\1",
+    ],
+    ids=["4 bits", "text", "text with a remark", "1 bit", "run-length BMP"],
+)
+def test_reads_rare_codings(data):
+    assert open_photo(data).pixels().tolist() == [[[0, 0, 0], [255, 255, 255]]]
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"optimize": True}, {"progressive": True}, {"restart_marker_rows": 1}]
+)
+def test_a_jpeg_with_no_end_marker_is_read_only_if_its_pixels_are_whole(image, options):
+    data = saved(image, "JPEG", **options)
+    for missing in (1, 2):
+        np.testing.assert_array_equal(open_photo(data[:-missing]).pixels(), opened(data))
+    for missing in (40, 200, 1000, 2000):
+        with pytest.raises(CorruptImageError):
+            open_photo(data[:-missing]).load()
 
 
 def test_hides_what_lies_under_transparent_pixels(image):
