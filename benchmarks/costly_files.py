@@ -80,7 +80,9 @@ REFUSED: dict[str, Callable[[int], bytes]] = {
         png_header(60_000, 60_000), 33, _ANIMATED + _FRAME, len(_ANIMATED + _FRAME)
     ),
     "GIF, endless comments": lambda size: inserted(_GIF, 13, b"!\xfe\1a\0", size),
-    "GIF, a vast frame": lambda _: _GIF[:13] + b"!\xf9\4\x08\0\0\0\0,\0\0\0\0" + 4 * b"\xff" + _GIF[22:],
+    "GIF, a vast frame": lambda _: (
+        _GIF[:13] + b"!\xf9\4\x08\0\0\0\0,\0\0\0\0" + 4 * b"\xff" + _GIF[22:]
+    ),
     "PGM, an endless comment": lambda size: b"P5 #" + bytes(size) + b"\n1 1 255 a",
     "PGM, 119,000,000 x 1": lambda _: b"P5 119000000 1 255 a",
     "TIFF, endless strips": lambda size: tiff({273: (size // 4, 8), 278: (1, 1)}, size),

@@ -83,7 +83,9 @@ def main(portrait: Path) -> None:
         print("| File | MB | Outcome | Cost |\n| --- | --- | --- | --- |")
         for name, data in files(image):
             seconds, outcome = cost(engine, data)
-            print(f"| {name} | {len(data) / 1e6:.1f} | {outcome} | {seconds / unit:.1f} |", flush=True)
+            print(
+                f"| {name} | {len(data) / 1e6:.1f} | {outcome} | {seconds / unit:.1f} |", flush=True
+            )
 
 
 if __name__ == "__main__":

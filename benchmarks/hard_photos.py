@@ -19,6 +19,7 @@ from numpy.random import Generator
 from PIL import Image, ImageDraw
 
 from app.settings import load_settings
+from app.weights import runtime_for
 from core.augment.non_faces import NON_FACES, non_face
 from core.data.lfw import is_train_person
 from core.data.samples import by_person, read_folder
@@ -27,8 +28,7 @@ from core.engine import Engine
 from core.errors import ImageError
 from core.images.decode import open_photo
 from core.model.file import load_model, packaged_model
-from core.networks.runtime import Runtime
-from core.pipelines import Pipeline
+from core.model.model import Pipeline
 from core.scoring.thresholds import DEFAULT_FALSE_MATCH_RATE, verify_threshold
 
 GREY = (128, 128, 128)
@@ -179,7 +179,7 @@ def main(
         for person, samples in by_person(read_folder(photos)).items()
         if len(samples) > 1 and _is_for_tuning(person) == (people == "train")
     ][:limit]
-    engine = Engine.open(load_model(packaged_model(model)), Runtime(load_settings().weights_dir))
+    engine = Engine.open(load_model(packaged_model(model)), runtime_for(load_settings()))
     print(f"| Form | Named or enrolled, of {len(pairs)} |\n| --- | --- |")
     for name, count in measure(engine, pairs):
         print(f"| {name} | {count} |", flush=True)

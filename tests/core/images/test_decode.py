@@ -77,7 +77,8 @@ def test_shows_a_deep_colour_tiff_upright(image, orientation):
         b"P2 2 1 15 0 15\n",
         b"P2\n# remark\n2 1 255 0 255",
         b"P1 2 1 1 0\n",
-        b"BM" + struct.pack("<L4xLL2l2H2L8x2L", 68, 62, 40, 2, 1, 1, 8, 1, 6, 2, 0)
+        b"BM"
+        + struct.pack("<L4xLL2l2H2L8x2L", 68, 62, 40, 2, 1, 1, 8, 1, 6, 2, 0)
         + b"\0\0\0\0\xff\xff\xff\0\1\0\1\1\0\1",
     ],
     ids=["4 bits", "text", "text with a remark", "1 bit", "run-length BMP"],
