@@ -43,8 +43,8 @@ def agreement(
     bench: Bench, galleries: Mapping[str, Gallery], breadths: Sequence[int] = ()
 ) -> Iterator[Table]:
     """With `breadths`, also for an HNSW index on pgvector's table at each `hnsw.ef_search`."""
-    clear = bench.faces.read(bench.probes, "Probes", as_references=False)
-    sets = (bench.faces.altered(bench.probes, clear, c, as_references=False) for c in CONDITIONS)
+    clear = bench.faces.read(bench.probes, "Probes")
+    sets = (bench.faces.altered(clear, c) for c in CONDITIONS)
     probes = {kind: own.probes[own.found] for kind, own in zip(CONDITIONS, sets, strict=True)}
     rows = [
         {"gallery": name} | row

@@ -5,20 +5,37 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from app.cli.reports import CacheFolder, Detector, Out, feature_source, job, publish
+from app.cli.error_rates import groups, one_camera
+from app.cli.reports import (
+    REPORT,
+    CacheFolder,
+    Conditions,
+    Detector,
+    ModelName,
+    Out,
+    Source,
+    alterations,
+    feature_source,
+    job,
+    model_job,
+    publish,
+)
 from app.cli.train import Root, Threads
+from core.errors import DataError
 
 if TYPE_CHECKING:
     from core.evaluation.paper.kernel_tables import Settings
+    from core.evaluation.paper.splits import Plan
 
 commands = typer.Typer()
-evaluate = typer.Typer(help="Measure methods on labelled photos.", no_args_is_help=True)
+evaluate = typer.Typer(
+    help="Measure your model, or the papers' methods, on labelled photos.", no_args_is_help=True
+)
 commands.add_typer(evaluate, name="evaluate")
 
-REPORT = Path("report")
 FEATURES = ["folded-lbp:chi-square", "folded-gabor:rbf"]
+SHRINKAGE, PENALTY, ATOMS = 0.1, 0.001, 10
 
-Source = Annotated[Path, typer.Argument(help="A folder per person, or a CSV manifest.")]
 Lfw = Annotated[Path, typer.Argument(help="LFW's folder, which has a folder per person.")]
 Features = Annotated[
     list[str],
@@ -33,10 +50,19 @@ Probes = Annotated[
 ]
 
 
+_OF_MODEL = {"model", "conditions"}
+_OF_METHODS = {"feature", "detector", "train_photos", "splits", "probes", "cover"}
+_OF_METHODS |= {"shrinkage", "penalty", "atoms"}
+
+
+@evaluate.command("methods", help="Compare KED, MKED and the paper's other methods on your photos.")
 @evaluate.command()
 def photos(
+    context: typer.Context,
     source: Source,
     out: Out = REPORT,
+    model: ModelName = None,
+    conditions: Conditions = None,
     feature: Features = FEATURES,
     detector: Detector = "classic",
     train_photos: Annotated[
@@ -56,26 +82,43 @@ def photos(
             show_default="mask and sunglasses, unless the manifest has conditions",
         ),
     ] = None,
-    shrinkage: Shrinkage = 0.1,
-    penalty: Penalty = 0.001,
-    atoms: Atoms = 10,
+    shrinkage: Shrinkage = SHRINKAGE,
+    penalty: Penalty = PENALTY,
+    atoms: Atoms = ATOMS,
     root: Root = None,
     cache: CacheFolder = None,
     threads: Threads = None,
 ) -> None:
-    """Identify your own photos by KED, MKED and the methods that the paper compares them with."""
-    from core.data.samples import read_samples
-    from core.evaluation.paper.splits import Plan, make_splits
-    from core.evaluation.protocols.paper_identification import evaluate_identification
+    """Measure the model that you serve on all of your people, at default settings.
 
-    covers = None if cover is None else [kind for kind in map(str.lower, cover) if kind != "none"]
-    made = make_splits(read_samples(source, root), Plan(train_photos, splits, probes, covers))
-    settings = _settings(feature, shrinkage, penalty, atoms)
-    with job(out, cache, threads) as reader:
-        features = feature_source(detector, [term.feature for term in settings.terms])
+    With --feature or any option from there to --atoms, this is `evaluate methods` instead.
+    """
+    from core.data.samples import read_samples
+    from core.evaluation.paper.splits import Plan
+    from core.evaluation.protocols.own_photos import evaluate_own_photos
+
+    sources = {name: context.get_parameter_source(name) for name in context.params}
+    given = {name for name, origin in sources.items() if origin and origin.name != "DEFAULT"}
+    if context.info_name == "methods" or given & _OF_METHODS:
+        if clashing := given & _OF_MODEL:
+            raise DataError(
+                f"--{min(clashing)} is for measuring a model, and the comparison of methods fits "
+                "its own. Use `evaluate photos` with none of that comparison's options."
+            )
+        drawn = None if cover is None else [k for k in map(str.lower, cover) if k != "none"]
+        plan = Plan(train_photos, splits, probes, drawn)
+        settings = _settings(feature, shrinkage, penalty, atoms)
+        _compare_methods(source, root, plan, settings, detector, out, cache, threads)
+        return
+    samples, altered = read_samples(source, root), alterations(conditions, ["mask", "sunglasses"])
+    with model_job(model, out, cache, threads) as read:
         title = f"Identification: {source.resolve().name}"
-        report = evaluate_identification(reader, title, made, features, settings)
+        report = evaluate_own_photos(read, title, samples, altered)
     publish(report, out)
+
+
+evaluate.command()(one_camera)
+evaluate.command()(groups)
 
 
 @evaluate.command()
@@ -90,7 +133,10 @@ def lfw_identification(
     threads: Threads = None,
 ) -> None:
     """The KED paper's protocol: the people with 6 or more photos, and 5 of each to train."""
-    photos(lfw, out, feature, detector, 5, splits, probes, cache=cache, threads=threads)
+    from core.evaluation.paper.splits import Plan
+
+    settings = _settings(feature, SHRINKAGE, PENALTY, ATOMS)
+    _compare_methods(lfw, None, Plan(5, splits, probes), settings, detector, out, cache, threads)
 
 
 @evaluate.command()
@@ -167,6 +213,28 @@ def projections(
     from core.model.file import load_model
 
     publish(model_report(load_model(model)), out)
+
+
+def _compare_methods(
+    source: Path,
+    root: Path | None,
+    plan: "Plan",
+    settings: "Settings",
+    detector: Detector,
+    out: Path,
+    cache: Path | None,
+    threads: int | None,
+) -> None:
+    from core.data.samples import read_samples
+    from core.evaluation.paper.splits import make_splits
+    from core.evaluation.protocols.paper_identification import evaluate_identification
+
+    splits = make_splits(read_samples(source, root), plan)
+    with job(out, cache, threads) as reader:
+        features = feature_source(detector, [term.feature for term in settings.terms])
+        title = f"Identification: {source.resolve().name}"
+        report = evaluate_identification(reader, title, splits, features, settings)
+    publish(report, out)
 
 
 def _settings(features: list[str], shrinkage: float, penalty: float, atoms: int) -> "Settings":

@@ -5,16 +5,26 @@ from typing import Annotated
 
 import typer
 
-from app.cli.reports import CacheFolder, Out, job, publish
+from app.cli.reports import (
+    REPORT,
+    CacheFolder,
+    Conditions,
+    ModelName,
+    Out,
+    alterations,
+    model_job,
+    publish,
+)
 from app.cli.train import Root, Threads, runtime
 
 
 def single_sample(
     source: Annotated[
-        Path, typer.Argument(help="LFW or another folder per person, or a manifest with roles.")
+        Path, typer.Argument(help="LFW or another folder per person, or a manifest.")
     ],
-    out: Out = Path("report"),
-    model: Annotated[str, typer.Option(help="neural, classic or a model file.")] = "neural",
+    out: Out = REPORT,
+    model: ModelName = None,
+    conditions: Conditions = None,
     pairs: Annotated[
         Path | None, typer.Option(help="LFW's pairs.txt. Pairs with a train person are left out.")
     ] = None,
@@ -29,19 +39,27 @@ def single_sample(
     from app.service.engines import read_model
     from core.data.lfw import is_train_person, read_pairs, single_sample_split
     from core.data.samples import read_samples
-    from core.engine import Engine
+    from core.evaluation.alterations import ALTERATIONS
     from core.evaluation.baseline import Baseline
-    from core.evaluation.protocols import single_sample as protocol
+    from core.evaluation.people import is_lfw, with_single_sample_roles
+    from core.evaluation.protocols.single_sample import evaluate_single_sample
 
-    samples = single_sample_split(source) if source.is_dir() else read_samples(source, root)
+    samples, roles = read_samples(source, root), "as the manifest gives them"
+    if source.is_dir() and is_lfw(samples):
+        samples = single_sample_split(source)
+        roles = "LFW's split, which leaves out the half that packaged models are fitted on"
+    elif not any(sample.role for sample in samples):
+        samples = with_single_sample_roles(samples)
+        roles = "everyone takes part, and every third person with several photos is a stranger"
     listed = [
         pair
         for pair in (read_pairs(pairs, root or source) if pairs else [])
         if not (is_train_person(pair.first.person) or is_train_person(pair.second.person))
     ]
+    altered = alterations(conditions, ALTERATIONS)
     other = read_model(simpler).model if simpler else None
-    engine = Engine.open(read_model(model).model, runtime())
-    baseline = Baseline.open(runtime()) if engine.model.pipeline == "neural" else None
-    with job(out, cache, threads) as reader:
-        report = protocol.single_sample(reader, engine, samples, baseline, listed, other)
-    publish(report, out)
+    with model_job(model, out, cache, threads) as read:
+        on_sface = any(part.name == "sface" for part in read.engine.model.acquisition.embedders)
+        baseline = Baseline.open(runtime()) if on_sface else None
+        report = evaluate_single_sample(read, samples, altered, baseline, listed, other)
+    publish(report.with_facts({"roles": roles}), out)

@@ -1,12 +1,10 @@
 """OpenCV's recipe on the networks of `neural`: one pass of YuNet, then the SFace embedding."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
-from core.arrays import Floats
 from core.data.cache import Arrays
 from core.data.reader import Reader
 from core.data.samples import CLEAR, Sample
@@ -22,6 +20,7 @@ from core.networks import rewriting
 from core.networks.runtime import Runtime
 from core.networks.weights import SFACE
 
+BASELINE = "Baseline: cosine of SFace embeddings"
 MIN_CONFIDENCE = 0.6
 _LENGTH = 128
 
@@ -38,10 +37,11 @@ class Baseline:
         session = replace(runtime, cache_dir=None).open(SFACE, in_floats)
         return cls(YuNet.open(runtime), SFace(session))
 
-    def embeddings(
-        self, reader: Reader, samples: Sequence[Sample], clear: FaceSet, condition: str = CLEAR
-    ) -> Floats:
-        """Of the photos that gave `clear`, altered as for the engine. Zeros for no face."""
+    def added_to(
+        self, faces: FaceSet, reader: Reader, clear: FaceSet, condition: str = CLEAR
+    ) -> FaceSet:
+        """`faces` with this stage first. They are the photos of `clear`, in that condition."""
+        samples = clear.samples
         landmarks = dict(zip(samples, clear.landmarks, strict=True))
 
         def recipe(sample: Sample) -> str:
@@ -60,4 +60,7 @@ class Baseline:
 
         unlisted = replace(reader, problems={})
         seen = dict(unlisted.cached(samples, f"Baseline: {condition}", recipe, compute))
-        return np.vstack([seen[s][EMBEDDING] if s in seen else np.zeros(_LENGTH) for s in samples])
+        vectors = np.zeros((len(samples), 2, _LENGTH), np.float32)
+        for row, sample in enumerate(samples):
+            vectors[row] = seen[sample][EMBEDDING] if sample in seen else 0
+        return replace(faces, stages={BASELINE: vectors, **faces.stages})

@@ -1,7 +1,7 @@
 """Error curves from scores. Higher always means more alike."""
 
 import numpy as np
-from sklearn.metrics import roc_curve
+from sklearn.metrics import det_curve, roc_curve
 
 from core.arrays import Bools, Floats, Ints
 
@@ -29,10 +29,14 @@ def det(genuine: Floats, impostor: Floats) -> tuple[Floats, Floats]:
 
     A comparison that could not be made scores minus infinity.
     """
-    allowed = np.unique(np.geomspace(1, max(len(impostor) - 1, 1), DET_POINTS).astype(int))
-    thresholds = np.sort(impostor)[::-1][np.minimum(allowed, len(impostor) - 1)]
-    missed = np.searchsorted(np.sort(genuine), thresholds, side="right")
-    return allowed / len(impostor), missed / len(genuine)
+    scores = np.concatenate([genuine, impostor])
+    floor = scores[np.isfinite(scores)].min(initial=0) - 1
+    same = np.arange(len(scores)) < len(genuine)
+    false_rates, miss_rates, thresholds = det_curve(same, np.maximum(scores, floor))
+    rates = np.unique(np.geomspace(1, len(impostor), DET_POINTS).astype(int)) / len(impostor)
+    reached = (false_rates <= rates[:, None]) & (thresholds > floor)
+    missed = np.where(reached, miss_rates, 1).min(axis=1)
+    return rates, missed
 
 
 def best_threshold(scores: Floats, same: Bools) -> float:

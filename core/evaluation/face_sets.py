@@ -3,10 +3,9 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
-from typing import Any
+from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
 from core.arrays import Bools, Floats, Ints, Words
 from core.capture import Captures
@@ -18,12 +17,13 @@ from core.data.captured import (
     as_it_is,
     read_captured,
 )
-from core.data.reader import Reader, labelled_face
+from core.data.reader import Problem, Reader, labelled_face
 from core.data.samples import CLEAR, Sample
 from core.engine import Engine
-from core.errors import DataError
 from core.evaluation.alterations import altered_file
+from core.evaluation.people import first_photos, too_few
 from core.images.view import View
+from core.scoring.conditions import is_unusable
 from core.scoring.template import Templates
 
 _BATCH = 256
@@ -39,6 +39,7 @@ class FaceSet:
 
     paths: Words
     people: Words
+    readable: Bools
     found: Bools
     landmarks: Floats
     probes: Templates
@@ -55,11 +56,22 @@ class FaceSet:
         *columns, _ = vars(self).values()
         return FaceSet(*(column[rows] for column in columns))
 
+    @property
+    def samples(self) -> list[Sample]:
+        listed = zip(self.paths.tolist(), self.people.tolist(), strict=True)
+        return [Sample(Path(path), person) for path, person in listed]
+
+    @property
+    def enrollable(self) -> Bools:
+        """Enrolment refuses a face that the model finds unusable."""
+        return self.found & ~is_unusable(self.probes.conditions)
+
     @classmethod
     def joined(cls, parts: Sequence["FaceSet"]) -> "FaceSet":
         return cls(
             np.concatenate([part.paths for part in parts]),
             np.concatenate([part.people for part in parts]),
+            np.concatenate([part.readable for part in parts]),
             np.concatenate([part.found for part in parts]),
             np.concatenate([part.landmarks for part in parts]),
             Templates.joined([part.probes for part in parts]),
@@ -73,19 +85,39 @@ class FaceReader:
     engine: Engine
     stages: Mapping[str, Vectors] = field(default_factory=dict)
 
-    def read(self, samples: Sequence[Sample], description: str, *, as_references: bool) -> FaceSet:
-        """The photos as they are. Each path is listed once. A probe costs fewer views."""
-        variation = as_it_is(self.engine.detector)
-        faces = self._read(self.reader, samples, variation, description, as_references)
-        if not faces.found.any():
-            first = self.reader.problems[samples[0]]
-            raise DataError(f"None of the photos can be used. {first.path}: {first.reason}")
-        return faces
+    @property
+    def problems(self) -> list[Problem]:
+        return list({problem.path: problem for problem in self.reader.problems.values()}.values())
 
-    def altered(
-        self, samples: Sequence[Sample], clear: FaceSet, condition: str, *, as_references: bool
+    def read(
+        self, samples: Sequence[Sample], description: str, *, as_references: bool = False
     ) -> FaceSet:
-        """The photos that gave `clear`, with an alteration made before the face is looked for."""
+        """The photos as they are, each once. A reference takes up to four views, a probe one."""
+        samples = list({sample.path: sample for sample in samples}.values())
+        variation = as_it_is(self.engine.detector)
+        return self._read(self.reader, samples, variation, description, as_references)
+
+    def one_enrolled_each(self, samples: Sequence[Sample]) -> tuple[FaceSet, FaceSet]:
+        """Each person's first photo that can be enrolled, and all other readable photos."""
+        waiting = sorted({s.path: s for s in samples}.values(), key=lambda s: s.condition != CLEAR)
+        parts, enrolled = [], set[str]()
+        while firsts := first_photos(s for s in waiting if s.person not in enrolled):
+            parts.append(faces := self.read(firsts, "Enrolling", as_references=True))
+            enrolled |= set(faces.people[faces.enrollable].tolist())
+            tried = set(firsts)
+            waiting = [sample for sample in waiting if sample not in tried]
+        faces = FaceSet.joined([*parts, self.read(waiting, "Probes")])
+        in_gallery = faces.enrollable & (np.arange(len(faces)) < len(faces) - len(waiting))
+        return faces[in_gallery], faces[~in_gallery & faces.readable]
+
+    def require_people(self, faces: FaceSet, least: int) -> int:
+        """How many people `faces` show. Raises `DataError` if that is under `least`."""
+        if (people := len(set(faces.people))) < least:
+            raise too_few(f"usable photos of {least} or more people", self.problems)
+        return people
+
+    def altered(self, clear: FaceSet, condition: str, *, as_references: bool = False) -> FaceSet:
+        """The same photos, with an alteration made before the face is looked for."""
         if condition == CLEAR:
             return clear
         landmarks = dict(zip(clear.paths[clear.found], clear.landmarks[clear.found], strict=True))
@@ -99,7 +131,7 @@ class FaceReader:
         # A face that an alteration hides is a miss, and no problem with the user's photo.
         reader = replace(self.reader, problems={})
         variation = Variation(lambda _: f"altered: {condition}", views)
-        return self._read(reader, samples, variation, f"Probes: {condition}", as_references)
+        return self._read(reader, clear.samples, variation, f"Probes: {condition}", as_references)
 
     def _read(
         self,
@@ -117,7 +149,7 @@ class FaceReader:
         found, landmarks = np.zeros(len(samples), bool), np.zeros((len(samples), 5, 2))
         references = model.matcher.read([b""] * len(samples))
         probes = model.scorer.templates(references.vectors[:, :1], references.conditions.copy())
-        stages: dict[str, NDArray[Any]] = {}
+        stages: dict[str, Floats] = {}
         while batch := list(islice(photos, _BATCH)):
             captured = Captured.joined(batch)
             rows = [row_of[path] for path in captured.paths]
@@ -132,5 +164,14 @@ class FaceReader:
                 if name not in stages:
                     stages[name] = np.zeros((len(samples), *vectors.shape[1:]), np.float32)
                 stages[name][rows] = vectors
-        paths, people = np.array(list(row_of)), np.array([sample.person for sample in samples])
-        return FaceSet(paths, people, found, landmarks, probes, references, stages)
+        unreadable = {p.path for p in reader.problems.values() if p.kind == "unreadable"}
+        return FaceSet(
+            np.array(list(row_of), str),
+            np.array([sample.person for sample in samples], str),
+            np.array([sample.path not in unreadable for sample in samples], bool),
+            found,
+            landmarks,
+            probes,
+            references,
+            stages,
+        )

@@ -9,12 +9,12 @@ from core.arrays import Floats
 from core.capture import Captures, make_templates
 from core.embedding.embedder import EMBEDDING, split_feature
 from core.errors import DataError
-from core.evaluation.decisions import Answers, shortlists
+from core.evaluation.attempts import Attempts
+from core.evaluation.decisions import identify, shortlists
 from core.evaluation.face_sets import FaceSet, Vectors
 from core.model.model import Model
 from core.scoring.scorer import Scorer
 
-BASELINE = "Baseline: cosine of SFace embeddings"
 COMPLETE = "+ normalisation (kedface)"
 
 
@@ -43,20 +43,26 @@ def cosine_stages(model: Model, simpler: Model | None) -> dict[str, Vectors]:
     return stages
 
 
-def stage_answers(model: Model, probes: FaceSet, gallery: FaceSet) -> Iterator[tuple[str, Answers]]:
-    """Every stage before calibration."""
+def stage_attempts(
+    model: Model, probes: FaceSet, gallery: FaceSet
+) -> Iterator[tuple[str, Attempts]]:
+    def best_of(table: Floats) -> Attempts:
+        return Attempts.of(probes, gallery, table.argmax(axis=1), table.max(axis=1))
+
     for name, references in gallery.stages.items():
         vectors = probes.stages.get(name, np.zeros((len(probes), *references.shape[1:])))[:, 0]
-        table = np.where(vectors.any(axis=1)[:, None], vectors @ references[:, 1].T, -np.inf)
-        yield name, Answers.of_table(table, probes, gallery)
+        table = vectors @ references[:, 1].T
+        table[~vectors.any(axis=1)] = -np.inf
+        yield name, best_of(table)
 
     plain = replace(model.scorer, settings=replace(model.scorer.settings, cohort_weight=0))
     if model.acquisition.views.occluded:
         table = plain.similarities(probes.probes, gallery.references)
         table[~probes.found] = -np.inf
-        yield "+ occluded views", Answers.of_table(table, probes, gallery)
+        yield "+ occluded views", best_of(table)
     table = np.full((len(probes), len(gallery)), -np.inf, np.float32)
-    for row, faces, subjects in shortlists(probes, gallery):
+    for row, faces, subjects, _enrolled in shortlists(probes, gallery):
         scores, _ = plain.scores(probes.probes[row : row + 1], gallery.references[faces], subjects)
         table[row, faces] = scores[0]
-    yield "+ atoms and sparse coding", Answers.of_table(table, probes, gallery)
+    yield "+ atoms and sparse coding", best_of(table)
+    yield COMPLETE, identify(model.matcher, probes, gallery)

@@ -15,7 +15,6 @@ from core.data.samples import Sample
 from core.detection.detector import Detector
 from core.detection.registry import DETECTORS
 from core.embedding.registry import Embedders, parts_for
-from core.errors import DataError
 from core.images.align import HEAD, align
 from core.images.decode import Photo, open_photo
 from core.images.geometry import transform
@@ -75,13 +74,6 @@ class FeatureRows:
     def view(self, variant: Variant) -> View:
         data = (path := variant.sample.path).read_bytes()
         return _view(variant, data, open_photo(data), self.landmarks[path])
-
-    def too_few(self, needed: str) -> DataError:
-        cause = "".join(
-            f" {len(self.problems)} photos cannot be used, such as {first.path}: {first.reason}"
-            for first in self.problems[:1]
-        )
-        return DataError(f"There are too few photos: this needs {needed}.{cause}")
 
 
 def read_features(

@@ -7,7 +7,8 @@ import numpy as np
 
 from core.arrays import Floats, Ints
 from core.evaluation.curves import cmc, det, ranks
-from core.evaluation.reports.report import Chart, Estimate
+from core.evaluation.estimates import Estimate
+from core.evaluation.reports.report import Chart, det_chart
 
 LAST_RANK = 50
 
@@ -41,11 +42,10 @@ class Outcome:
 
 
 def accuracy(outcomes: Sequence[Outcome]) -> Estimate | None:
-    """The share ranked first. Its error is over the splits or, for one split, over the probes."""
+    """The share ranked first. Its interval is over the splits or, for one split, over the probes."""
     hits = [outcome.places == 1 for outcome in outcomes if len(outcome.places)]
-    if len(hits) > 1:
-        return Estimate.of_runs([split.mean() for split in hits])
-    return Estimate.of_share(hits[0]) if hits else None
+    shares = [float(split.mean()) for split in hits]
+    return Estimate.of_runs(shares, sum(map(len, hits))) if hits else None
 
 
 def curves(methods: Mapping[str, Sequence[Outcome]], subject: str) -> list[Chart]:
@@ -64,10 +64,6 @@ def curves(methods: Mapping[str, Sequence[Outcome]], subject: str) -> list[Chart
         Chart(f"CMC: {subject}", "Rank", "Probes identified", matches),
         det_chart(f"DET: {subject}", errors),
     ]
-
-
-def det_chart(title: str, lines: Mapping[str, tuple[Floats, Floats]]) -> Chart:
-    return Chart(title, "False match rate", "False non-match rate", lines, "log-x")
 
 
 def dimensions(most: int) -> list[int]:

@@ -13,6 +13,7 @@ from core.evaluation.paper.feature_rows import FeatureRows, FeatureSource, Varia
 from core.evaluation.paper.kernel_tables import Settings
 from core.evaluation.paper.outcomes import Outcome, accuracy, curves, dimension_chart, dimensions
 from core.evaluation.paper.splits import Split, usable_pairs
+from core.evaluation.people import too_few
 from core.evaluation.reports.pictures import occlusion_pictures
 from core.evaluation.reports.report import Cell, Report, Section, Table
 from core.methods.baselines import nearest_neighbour
@@ -70,7 +71,7 @@ def _run(split: Split, described: FeatureRows, settings: Settings, results: _Res
     trained, labels = np.unique(_people(train), return_inverse=True)
     people, classes = np.unique(_people(gallery), return_inverse=True)
     if min(len(trained), len(people)) < 2 or not probes:
-        raise described.too_few("two people to train on, two to enrol and one probe")
+        raise too_few("two people to train on, two to enrol and one probe", described.problems)
     rows = Rows(
         described.at(train),
         labels,
@@ -115,7 +116,7 @@ def _accuracy_table(results: _Results) -> Table:
         for name in results.seconds
     ]
     note = (
-        "Percent of probes ranked first, with one standard error. A probe whose photo cannot be "
+        "Percent of probes ranked first, with a 95% interval. A probe whose photo cannot be "
         "used is a miss. Occlusions are drawn after the face has been found."
     )
     return Table("Accuracy", ["Method", *(f"Probes: {c}" for c in results.outcomes)], rows, note)

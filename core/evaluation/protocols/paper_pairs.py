@@ -15,12 +15,14 @@ from core.data.lfw import Pair
 from core.data.reader import Reader
 from core.data.samples import Sample, by_person
 from core.evaluation.curves import best_threshold, det
+from core.evaluation.estimates import Estimate
 from core.evaluation.paper.feature_rows import FeatureSource, Variant, read_features
 from core.evaluation.paper.kernel_tables import Discriminants, KernelTable, RowPairs, Settings
-from core.evaluation.paper.outcomes import det_chart, dimension_chart, dimensions
+from core.evaluation.paper.outcomes import dimension_chart, dimensions
 from core.evaluation.paper.splits import occlusion_pairs, usable_pairs, variants_of
+from core.evaluation.people import too_few
 from core.evaluation.reports.pictures import occlusion_pictures
-from core.evaluation.reports.report import Estimate, Report, Section, Table
+from core.evaluation.reports.report import Report, Section, Table, det_chart
 from core.methods.itml import distances, learn_metric
 from core.methods.kernels import thinned
 from core.scoring.scorer import Scorer, ScorerSettings
@@ -76,7 +78,9 @@ def evaluate_pairs(
         names, labels = np.unique([variant.sample.person for variant in train], return_inverse=True)
         own = usable & (folds == fold)
         if len(names) < 2 or len(set(same[own])) < 2:
-            raise described.too_few("pairs of both kinds in every fold, and two people outside it")
+            raise too_few(
+                "pairs of both kinds in every fold, and two people outside it", described.problems
+            )
         outside = (
             [pair for pair in kind if pair[1].sample.person not in members[fold]]
             for kind in occlusions.values()
@@ -172,10 +176,12 @@ def _sections(scores: dict[str | int, Floats], same: Bools, folds: Ints) -> list
     methods = {name: scores[name] for name in (COSINE, RESIDUAL, ITML)}
     methods[FUSED] = _fused(np.column_stack([scores[RESIDUAL], scores[ITML]]), same, folds)
     note = (
-        "Percent of pairs decided rightly, with one standard error over the folds. A pair with a "
+        "Percent of pairs decided rightly, with a 95% interval over the folds. A pair with a "
         "photo that cannot be used is taken for two different people."
     )
-    rows = [(name, Estimate.of_runs(accuracies(values))) for name, values in methods.items()]
+    rows = [
+        (name, Estimate.of_runs(accuracies(values), len(same))) for name, values in methods.items()
+    ]
     scored = np.isfinite(scores[COSINE])
     by_dimension = {
         size: float(np.mean(accuracies(values)))

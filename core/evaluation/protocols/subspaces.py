@@ -13,10 +13,12 @@ from core.arrays import Bools, Floats, Ints
 from core.data.reader import Problem, Reader
 from core.data.samples import Sample
 from core.errors import DataError
+from core.evaluation.estimates import Estimate
 from core.evaluation.paper.feature_rows import FeatureSource, Variant, read_features
 from core.evaluation.paper.outcomes import Outcome, accuracy, curves, dimension_chart, dimensions
+from core.evaluation.people import too_few
 from core.evaluation.reports.pictures import projection_pictures
-from core.evaluation.reports.report import Cell, Estimate, Report, Section, Table
+from core.evaluation.reports.report import Cell, Report, Section, Table
 from core.methods.baselines import best_of_class
 from core.methods.kernels import squared_distances
 from core.methods.subspace import METHODS, Method, Subspace
@@ -75,7 +77,7 @@ def evaluate_subspaces(
     }
     note = (
         "Percent of the other photos whose nearest training photo is of the right person, with "
-        "one standard error. The dimension is one less than the number of people."
+        "a 95% interval. The dimension is one less than the number of people."
     )
     sections: list[Section] = [
         Table("Accuracy", ["Method", *(f"{n} photos" for n in counts)], accuracies, note),
@@ -97,7 +99,7 @@ def thumbnails(
     """Faces and people for `evaluate_subspaces`. A photo counts once, whatever its roles."""
     described = read_features(reader, source, [Variant(Sample(s.path, s.person)) for s in samples])
     if not described.rows:
-        raise described.too_few("faces of two people")
+        raise too_few("faces of two people", described.problems)
     _, people = np.unique(
         [variant.sample.person for variant in described.rows], return_inverse=True
     )
@@ -136,7 +138,7 @@ def _run(method: Method, faces: Floats, classes: Ints, train: Bools) -> _Run:
 def _costs(runs: Sequence[_Run]) -> list[Cell]:
     zeros = [run.subspace.sparsity for run in runs]
     return [
-        Estimate.of_runs(zeros) if len(runs) > 1 else Estimate(zeros[0], 0),
+        Estimate.of_runs(zeros, sum(run.subspace.basis.size for run in runs)),
         float(np.median([run.fit_seconds for run in runs])),
         1000 * float(np.median([run.probe_seconds for run in runs])),
     ]

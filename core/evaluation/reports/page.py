@@ -3,9 +3,10 @@
 import base64
 import io
 import warnings
-from html import escape
 from pathlib import Path
 
+import numpy as np
+from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter
@@ -15,27 +16,10 @@ from core.arrays import Pixels
 from core.errors import DataError
 from core.evaluation.reports.report import (
     Chart,
-    Pictures,
     Report,
-    Section,
-    Table,
     cell_text,
     to_json,
 )
-
-_STYLE = """
-body { font: 15px/1.5 system-ui, sans-serif; color: #1c2430; background: #fff;
-       max-width: 62rem; margin: 2rem auto; padding: 0 1rem }
-h2 { font-size: 1.1rem; margin: 2.2rem 0 .4rem }
-p { color: #4d5968; margin: .3rem 0 .7rem }
-section { overflow-x: auto }
-table { border-collapse: collapse; font-variant-numeric: tabular-nums }
-th, td { padding: .3rem .8rem; border-bottom: 1px solid #dde2e8; text-align: right }
-th:first-child, td:first-child, .text td, .text th { text-align: left }
-.chart { max-width: 100% }
-.picture { width: 88px; margin: 2px; image-rendering: pixelated }
-"""
-_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 
 
 def write_report(report: Report, folder: Path) -> Path:
@@ -44,6 +28,8 @@ def write_report(report: Report, folder: Path) -> Path:
     try:
         folder.mkdir(parents=True, exist_ok=True)
         (folder / "report.json").write_text(to_json(report), encoding="utf-8")
+        page.unlink(missing_ok=True)
+        page.touch(0o600)  # it shows faces
         page.write_text(to_html(report), encoding="utf-8", errors="replace")
     except OSError as error:
         raise DataError(f"Cannot write the report into {folder}: {error.strerror}.") from error
@@ -51,26 +37,20 @@ def write_report(report: Report, folder: Path) -> Path:
 
 
 def to_html(report: Report) -> str:
-    facts = Table("", (), list(report.facts.items()))
-    counts = report.problem_counts()
-    problems = Table(
-        "Photos that could not be used",
-        ("Photo", "Reason") if report.problems else (),
-        [(str(problem.path), problem.reason) for problem in report.problems],
-        f"{counts['unreadable']} unreadable, {counts['no face']} with no face found.",
+    environment = Environment(
+        loader=PackageLoader(__package__, "."),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
     )
-    return "\n".join(
-        [
-            '<!doctype html><html lang="en"><meta charset="utf-8">',
-            f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">',
-            '<meta name="viewport" content="width=device-width, initial-scale=1">',
-            f"<title>{escape(report.title)}</title><style>{_STYLE}</style>",
-            f"<h1>{escape(report.title)}</h1>",
-            f'<div class="text">{_table(facts)}</div>',
-            *map(_section, report.sections),
-            f'<div class="text">{_section(problems)}</div></html>',
-        ]
-    )
+    environment.filters |= {
+        "cell_text": cell_text,
+        "chart_address": lambda chart: _address(chart_svg(chart), "svg+xml"),
+        "image_address": _image_address,
+        "file_name": lambda path: Path(path).name,
+    }
+    return environment.get_template("page.html.j2").render(report=report)
 
 
 def chart_svg(chart: Chart) -> bytes:
@@ -86,10 +66,11 @@ def chart_svg(chart: Chart) -> bytes:
         ]
         axes.set_xscale("linear" if chart.scale == "linear" else "log")
         axes.set_yscale("log" if chart.scale == "log-log" else "linear")
-        axes.xaxis.set_major_formatter(FuncFormatter(lambda x, _: f"{x:g}"))
-        axes.yaxis.set_major_formatter(FuncFormatter(lambda y, _: f"{100 * y:g}%"))
+        labelled = (axes.xaxis, chart.x_label, chart.x_is_share), (axes.yaxis, chart.y_label, True)
+        for axis, label, is_share in labelled:
+            axis.set_major_formatter(FuncFormatter(_percent if is_share else lambda x, _: f"{x:g}"))
+            axis.set_label_text(f"{label} (%)" if is_share else label)
         axes.tick_params(which="minor", labelbottom=False, labelleft=False)
-        axes.set(xlabel=chart.x_label, ylabel=chart.y_label)
         axes.grid(color="#dde2e8")
         figure.legend(drawn, list(chart.lines), loc="outside right upper", frameon=False)
         buffer = io.BytesIO()
@@ -97,33 +78,15 @@ def chart_svg(chart: Chart) -> bytes:
     return buffer.getvalue()
 
 
-def _section(section: Section) -> str:
-    match section:
-        case Table():
-            body = _table(section)
-        case Chart():
-            body = _image(chart_svg(section), "svg+xml", "chart", section.title)
-        case Pictures():
-            body = "".join(
-                f"<p>{escape(name)}</p>"
-                + "".join(_image(_png(pixels), "png", "picture", name) for pixels in pictures)
-                for name, pictures in section.rows.items()
-            )
-    return f"<section><h2>{escape(section.title)}</h2><p>{escape(section.note)}</p>{body}</section>"
+def _percent(share: float, _position: int | None) -> str:
+    return np.format_float_positional(100 * share, precision=6, trim="-")
 
 
-def _table(table: Table) -> str:
-    head = "".join(f"<th>{escape(column)}</th>" for column in table.columns)
-    rows = ("".join(f"<td>{escape(cell_text(cell))}</td>" for cell in row) for row in table.rows)
-    return "<table>" + "".join(f"<tr>{row}</tr>" for row in (head, *rows) if row) + "</table>"
-
-
-def _image(content: bytes, subtype: str, css_class: str, description: str) -> str:
-    source = f"data:image/{subtype};base64,{base64.b64encode(content).decode()}"
-    return f'<img class="{css_class}" alt="{escape(description)}" src="{source}">'
-
-
-def _png(pixels: Pixels) -> bytes:
+def _image_address(pixels: Pixels, kind: str) -> str:
     buffer = io.BytesIO()
-    Image.fromarray(pixels).save(buffer, "PNG")
-    return buffer.getvalue()
+    Image.fromarray(pixels).save(buffer, kind)
+    return _address(buffer.getvalue(), kind.lower())
+
+
+def _address(content: bytes, subtype: str) -> str:
+    return f"data:image/{subtype};base64,{base64.b64encode(content).decode()}"

@@ -1,47 +1,20 @@
 """What an evaluation found, in a form that is written alike as JSON, HTML and plain text."""
 
 import json
-import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from core.arrays import Floats, Pixels
 from core.data.reader import Problem
+from core.evaluation.estimates import Estimate, Interval
 
 REPORT_VERSION = 1
 
 
-@dataclass(frozen=True)
-class Estimate:
-    """A share between 0 and 1, shown in percent, with one standard error."""
-
-    value: float
-    error: float
-
-    @classmethod
-    def of_share(cls, hits: ArrayLike) -> "Estimate":
-        """From one boolean for each independent trial."""
-        trials = np.asarray(hits, float)
-        share = float(trials.mean())
-        return cls(share, math.sqrt(share * (1 - share) / trials.size))
-
-    @classmethod
-    def of_runs(cls, shares: ArrayLike) -> "Estimate":
-        """From the share in each of two or more folds or splits."""
-        runs = np.asarray(shares, float)
-        return cls(float(runs.mean()), float(runs.std(ddof=1)) / math.sqrt(runs.size))
-
-    def __str__(self) -> str:
-        if self.value < 0.005:
-            return f"{100 * self.value:.3f} ± {100 * self.error:.3f}"
-        return f"{100 * self.value:.2f} ± {100 * self.error:.2f}"
-
-
-Cell = str | int | float | Estimate | None
+Cell = str | int | float | Estimate | Interval | None
 
 
 @dataclass(frozen=True)
@@ -51,9 +24,6 @@ class Table:
     rows: Sequence[Sequence[Cell]]
     """The first cell of a row names it."""
     note: str = ""
-
-    def cell(self, row: str, column: str) -> Cell:
-        return next(cells for cells in self.rows if cells[0] == row)[self.columns.index(column)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +35,16 @@ class Chart:
     """The x and y of each named line. Each y is a share between 0 and 1."""
     scale: Literal["linear", "log-x", "log-log"] = "linear"
     note: str = ""
+    x_is_share: bool = False
+
+
+def det_chart(
+    title: str,
+    lines: Mapping[str, tuple[Floats, Floats]],
+    x_label: str = "False match rate",
+    y_label: str = "False non-match rate",
+) -> Chart:
+    return Chart(title, x_label, y_label, lines, "log-x", x_is_share=True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +54,29 @@ class Pictures:
     note: str = ""
 
 
-Section = Table | Chart | Pictures
+@dataclass(frozen=True, eq=False)
+class Thumbnail:
+    path: str
+    person: str
+    pixels: Pixels
+
+
+@dataclass(frozen=True)
+class Mistake:
+    reason: str
+    score: float | None
+    photos: Sequence[Thumbnail]
+    """The probe, then the enrolled photo."""
+
+
+@dataclass(frozen=True)
+class Mistakes:
+    title: str
+    cases: Sequence[Mistake]
+    note: str
+
+
+Section = Table | Chart | Pictures | Mistakes
 
 
 @dataclass(frozen=True)
@@ -88,6 +90,9 @@ class Report:
     @property
     def tables(self) -> list[Table]:
         return [section for section in self.sections if isinstance(section, Table)]
+
+    def with_facts(self, facts: Mapping[str, str]) -> "Report":
+        return replace(self, facts={**self.facts, **facts})
 
     def problem_counts(self) -> dict[str, int]:
         kinds = [problem.kind for problem in self.problems]
@@ -117,6 +122,7 @@ def to_json(report: Report) -> str:
             for chart in report.sections
             if isinstance(chart, Chart)
         },
+        "mistakes": {s.title: s.cases for s in report.sections if isinstance(s, Mistakes)},
         "problem_counts": report.problem_counts(),
         "problems": report.problems,
     }
@@ -126,4 +132,6 @@ def to_json(report: Report) -> str:
 def _plain(value: object) -> Any:
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
-    return vars(value) if isinstance(value, Estimate | Problem) else str(value)
+    if isinstance(value, Thumbnail):
+        return {"path": value.path, "person": value.person}
+    return vars(value) if isinstance(value, Estimate | Interval | Mistake | Problem) else str(value)

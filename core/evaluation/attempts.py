@@ -1,0 +1,136 @@
+"""What became of each probe, and the error rates that follow."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from core.arrays import Bools, Floats, Ints, Words
+from core.evaluation.estimates import Estimate
+from core.evaluation.face_sets import FaceSet
+
+STRANGERS_NAMED = 0.02
+"""`Attempts.misses` are counted at the threshold that names this share of strangers."""
+
+
+@dataclass(frozen=True, eq=False)
+class Attempts:
+    """A row for each probe and its first candidate, or for each pair that was verified."""
+
+    paths: Words
+    people: Words
+    own_paths: Words
+    """An enrolled photo of the probe's person. Empty for a stranger."""
+    candidate_paths: Words
+    candidates: Words
+    scores: Floats
+    """Minus infinity where the probe was not scored, as when no face was found."""
+    accepted: Bools
+    withheld: Bools
+    """Alike enough for photos in general, but the model could not vouch for the match."""
+
+    def __len__(self) -> int:
+        return len(self.paths)
+
+    def __getitem__(self, rows: Bools | Ints) -> "Attempts":
+        return Attempts(*(column[rows] for column in vars(self).values()))
+
+    @classmethod
+    def joined(cls, parts: Iterable["Attempts"]) -> "Attempts":
+        columns = zip(*(vars(part).values() for part in parts), strict=True)
+        return cls(*map(np.concatenate, columns))
+
+    @classmethod
+    def of(
+        cls,
+        probes: FaceSet,
+        gallery: FaceSet,
+        first: Ints,
+        scores: Floats,
+        accepted: Bools | None = None,
+        withheld: Bools | None = None,
+    ) -> "Attempts":
+        """`first` is each probe's first candidate, as a row of the gallery."""
+        own = dict(zip(gallery.people.tolist(), gallery.paths.tolist(), strict=True))
+        own_paths = np.array([own.get(person, "") for person in probes.people.tolist()], str)
+        decided = (np.zeros(len(probes), bool) if a is None else a for a in (accepted, withheld))
+        candidates = gallery.paths[first], gallery.people[first]
+        return cls(probes.paths, probes.people, own_paths, *candidates, scores, *decided)
+
+    @property
+    def mated(self) -> "Attempts":
+        return self[self.own_paths != ""]
+
+    @property
+    def strangers(self) -> "Attempts":
+        return self[self.own_paths == ""]
+
+    @property
+    def right(self) -> Bools:
+        """Whether the first candidate is the probe's person."""
+        return np.asarray((self.candidates == self.people) & np.isfinite(self.scores))
+
+    @property
+    def genuine_scores(self) -> Floats:
+        """Of the mated probes: minus infinity where the first candidate is wrong."""
+        return np.where(self.mated.right, self.mated.scores, -np.inf)
+
+    def misses(self) -> Bools:
+        """For each mated probe, whatever the model's own threshold."""
+        scores = np.sort(self.strangers.scores)[::-1]
+        return self.genuine_scores <= float(scores[int(STRANGERS_NAMED * len(scores))])
+
+    def share(self, hits: Bools, confusions: bool = False) -> Estimate | None:
+        """`confusions` are hits that are due to the candidate as much as to the probe."""
+        if not len(self):
+            return None
+        events = np.column_stack([self.people, self.candidates][: 1 + confusions])[hits]
+        estimate = Estimate.over_people(events, self.people, np.ones(len(self), int))
+        return estimate.at_least_as_wide_as(len(np.unique(self.paths)))
+
+    def rank_one(self) -> Estimate | None:
+        return self.mated.share(self.mated.right)
+
+    def rightly_named(self) -> Estimate | None:
+        mated = self.mated
+        return mated.share(mated.right & mated.accepted)
+
+    def wrongly_named(self) -> Estimate | None:
+        mated = self.mated
+        return mated.share(~mated.right & mated.accepted, confusions=True)
+
+    def names_withheld(self) -> Estimate | None:
+        return self.mated.share(self.mated.withheld)
+
+    def strangers_named(self) -> Estimate | None:
+        strangers = self.strangers
+        return strangers.share(strangers.accepted, confusions=True)
+
+
+@dataclass(frozen=True, eq=False)
+class Verifications:
+    genuine: Attempts
+    false_matches: Attempts
+    """The impostor pairs that were accepted."""
+    people: Words
+    impostor_pairs: Ints
+    """For each probe photo, its person and how many other people's photos it was compared with."""
+
+    @classmethod
+    def joined(cls, parts: Iterable["Verifications"]) -> "Verifications":
+        listed = list(parts)
+        return cls(
+            Attempts.joined(part.genuine for part in listed),
+            Attempts.joined(part.false_matches for part in listed),
+            np.concatenate([part.people for part in listed]),
+            np.concatenate([part.impostor_pairs for part in listed]),
+        )
+
+    def false_match_rate(self) -> Estimate | None:
+        if not self.impostor_pairs.any():
+            return None
+        events = np.column_stack([self.false_matches.people, self.false_matches.candidates])
+        return Estimate.over_people(events, self.people, self.impostor_pairs)
+
+    def genuine_accepted(self) -> Estimate | None:
+        return self.genuine.share(self.genuine.accepted)
