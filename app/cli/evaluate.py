@@ -20,10 +20,12 @@ from app.cli.reports import (
     model_job,
     publish,
 )
+from app.cli.table_options import Column, Encoding, Sheet, table_options
 from app.cli.train import Root, Threads
 from core.errors import DataError
 
 if TYPE_CHECKING:
+    from core.data.samples import Sample
     from core.evaluation.paper.kernel_tables import Settings
     from core.evaluation.paper.splits import Plan
 
@@ -86,6 +88,9 @@ def photos(
     penalty: Penalty = PENALTY,
     atoms: Atoms = ATOMS,
     root: Root = None,
+    encoding: Encoding = None,
+    sheet: Sheet = None,
+    column: Column = None,
     cache: CacheFolder = None,
     threads: Threads = None,
 ) -> None:
@@ -97,6 +102,8 @@ def photos(
     from core.evaluation.paper.splits import Plan
     from core.evaluation.protocols.own_photos import evaluate_own_photos
 
+    samples = read_samples(source, root, table_options(encoding, sheet, column))
+    title = f"Identification: {source.resolve().name}"
     sources = {name: context.get_parameter_source(name) for name in context.params}
     given = {name for name, origin in sources.items() if origin and origin.name != "DEFAULT"}
     if context.info_name == "methods" or given & _OF_METHODS:
@@ -108,11 +115,10 @@ def photos(
         drawn = None if cover is None else [k for k in map(str.lower, cover) if k != "none"]
         plan = Plan(train_photos, splits, probes, drawn)
         settings = _settings(feature, shrinkage, penalty, atoms)
-        _compare_methods(source, root, plan, settings, detector, out, cache, threads)
+        _compare_methods(title, samples, plan, settings, detector, out, cache, threads)
         return
-    samples, altered = read_samples(source, root), alterations(conditions, ["mask", "sunglasses"])
+    altered = alterations(conditions, ["mask", "sunglasses"])
     with model_job(model, out, cache, threads) as read:
-        title = f"Identification: {source.resolve().name}"
         report = evaluate_own_photos(read, title, samples, altered)
     publish(report, out)
 
@@ -133,10 +139,12 @@ def lfw_identification(
     threads: Threads = None,
 ) -> None:
     """The KED paper's protocol: the people with 6 or more photos, and 5 of each to train."""
+    from core.data.samples import read_samples
     from core.evaluation.paper.splits import Plan
 
+    title, plan = f"Identification: {lfw.resolve().name}", Plan(5, splits, probes)
     settings = _settings(feature, SHRINKAGE, PENALTY, ATOMS)
-    _compare_methods(lfw, None, Plan(5, splits, probes), settings, detector, out, cache, threads)
+    _compare_methods(title, read_samples(lfw), plan, settings, detector, out, cache, threads)
 
 
 @evaluate.command()
@@ -182,6 +190,9 @@ def subspaces(
     splits: Splits = 10,
     detector: Detector = "classic",
     root: Root = None,
+    encoding: Encoding = None,
+    sheet: Sheet = None,
+    column: Column = None,
     cache: CacheFolder = None,
     threads: Threads = None,
 ) -> None:
@@ -195,7 +206,8 @@ def subspaces(
             (faces, people), problems = read_matrix(source), []  # type: ignore[var-annotated]
         else:
             features = feature_source(detector, ["pixels"])
-            faces, people, problems = thumbnails(reader, read_samples(source, root), features)
+            samples = read_samples(source, root, table_options(encoding, sheet, column))
+            faces, people, problems = thumbnails(reader, samples, features)
         title = f"Subspaces: {source.resolve().name}"
         report = evaluate_subspaces(
             title, faces, people, train_photos, splits, problems, reader.track
@@ -216,8 +228,8 @@ def projections(
 
 
 def _compare_methods(
-    source: Path,
-    root: Path | None,
+    title: str,
+    samples: list["Sample"],
     plan: "Plan",
     settings: "Settings",
     detector: Detector,
@@ -225,14 +237,12 @@ def _compare_methods(
     cache: Path | None,
     threads: int | None,
 ) -> None:
-    from core.data.samples import read_samples
     from core.evaluation.paper.splits import make_splits
     from core.evaluation.protocols.paper_identification import evaluate_identification
 
-    splits = make_splits(read_samples(source, root), plan)
+    splits = make_splits(samples, plan)
     with job(out, cache, threads) as reader:
         features = feature_source(detector, [term.feature for term in settings.terms])
-        title = f"Identification: {source.resolve().name}"
         report = evaluate_identification(reader, title, splits, features, settings)
     publish(report, out)
 

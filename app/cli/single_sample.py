@@ -15,6 +15,7 @@ from app.cli.reports import (
     model_job,
     publish,
 )
+from app.cli.table_options import Column, Encoding, Sheet, table_options
 from app.cli.train import Root, Threads, runtime
 
 
@@ -32,6 +33,9 @@ def single_sample(
         str | None, typer.Option(help="A model on fewer features, to show what the others add.")
     ] = None,
     root: Root = None,
+    encoding: Encoding = None,
+    sheet: Sheet = None,
+    column: Column = None,
     cache: CacheFolder = None,
     threads: Threads = None,
 ) -> None:
@@ -44,7 +48,8 @@ def single_sample(
     from core.evaluation.people import is_lfw, with_single_sample_roles
     from core.evaluation.protocols.single_sample import evaluate_single_sample
 
-    samples, roles = read_samples(source, root), "as the manifest gives them"
+    samples = read_samples(source, root, table_options(encoding, sheet, column))
+    roles = "as the manifest gives them"
     if source.is_dir() and is_lfw(samples):
         samples = single_sample_split(source)
         roles = "LFW's split, which leaves out the half that packaged models are fitted on"

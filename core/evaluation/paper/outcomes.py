@@ -42,7 +42,7 @@ class Outcome:
 
 
 def accuracy(outcomes: Sequence[Outcome]) -> Estimate | None:
-    """The share ranked first. Its interval is over the splits or, for one split, over the probes."""
+    """The share ranked first. Its interval is over the splits, or else over the probes."""
     hits = [outcome.places == 1 for outcome in outcomes if len(outcome.places)]
     shares = [float(split.mean()) for split in hits]
     return Estimate.of_runs(shares, sum(map(len, hits))) if hits else None

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from core.data.samples import Sample
-from core.data.tables import read_table
+from core.data.spreadsheets import DEFAULT_OPTIONS, TableOptions, read_table
 from core.errors import DataError
 from core.evaluation.attempts import Attempts, Verifications
 from core.evaluation.decisions import verify_all
@@ -25,30 +25,14 @@ Groups = Mapping[str, set[str]]
 """The people of each group, by its column and value."""
 
 
-def read_groups(table: Path, people: Sequence[str], columns: Sequence[str] = ()) -> Groups:
+def read_groups(
+    table: Path,
+    people: Sequence[str],
+    columns: Sequence[str] = (),
+    options: TableOptions = DEFAULT_OPTIONS,
+) -> Groups:
     """Rows of people who have no photos are passed over, and so are empty cells."""
-    folders: dict[str, list[str]] = {}
-    for person in people:
-        folders.setdefault(_plain(person), []).append(person)
-    values: dict[str, dict[str, str]] = {}
-    for row in read_table(table, _PERSON, required=["person"]):
-        listed = row.cells["person"]
-        matching = (
-            [listed]
-            if listed in folders.get(_plain(listed), [])
-            else folders.get(_plain(listed), [])
-        )
-        if len(matching) > 1:
-            raise DataError(
-                f"{table}, line {row.line}: is this {matching[0]!r} or {matching[1]!r}?"
-            )
-        for person in matching:
-            for column, cell in row.others.items():
-                if (
-                    values.setdefault(column, {}).setdefault(person, cell.casefold())
-                    != cell.casefold()
-                ):
-                    raise DataError(f"{table}, line {row.line}: {listed!r} has a second {column}.")
+    values = _cells(table, people, options)
     if not values:
         raise DataError(f"{table} gives no group for any of the people, such as {people[0]!r}.")
     headings = {_plain(column): column for column in values}
@@ -110,6 +94,24 @@ def evaluate_groups(
         "people in no group": len({sample.person for sample in samples} - grouped),
     }
     return Report("Error rates within groups", facts, sections, read.problems)
+
+
+def _cells(table: Path, people: Sequence[str], options: TableOptions) -> dict[str, dict[str, str]]:
+    """By column, then by person."""
+    folders: dict[str, list[str]] = {}
+    for person in people:
+        folders.setdefault(_plain(person), []).append(person)
+    cells: dict[str, dict[str, str]] = {}
+    for row in read_table(table, _PERSON, [["person"]], options).rows:
+        listed, where = row.cells["person"], f"{table}, {row.place}"
+        alike = folders.get(_plain(listed), [])
+        if listed not in alike and len(alike) > 1:
+            raise DataError(f"{where}: is {listed!r} the folder {alike[0]!r} or {alike[1]!r}?")
+        for column, cell in row.others.items() if alike else ():
+            person, value = listed if listed in alike else alike[0], cell.casefold()
+            if cells.setdefault(column, {}).setdefault(person, value) != value:
+                raise DataError(f"{where}: {listed!r} is listed before with another {column}.")
+    return cells
 
 
 def _pairs_of_people(*attempts: Attempts) -> int:

@@ -29,7 +29,7 @@ def evaluate_one_camera(
     among: Sequence[Sample] | None = None,
     galleries: int | None = None,
 ) -> Report:
-    """`cameras` holds the photos of each by its name, and `among` those of people from elsewhere."""
+    """`cameras` holds each one's photos by its name, and `among` those of people from elsewhere."""
     matcher = read.engine.matcher
     others = None if among is None else _others(read, among)
     sets, identified, verified, complete = {}, {}, {}, []
@@ -57,7 +57,8 @@ def evaluate_one_camera(
     together = Verifications.joined(verified.values())
     note = (
         "One photo of each enrolled person, and every other photo as a probe. With all enrolled, "
-        "each face is a stranger's with its own person left out. Strangers count if a face is found."
+        "each face is a stranger's with its own person left out. A photo in which no face is "
+        "found is a miss for the enrolled, and is left out for strangers."
     )
     sections: list[Section] = [
         identification_table("camera, people enrolled", identified, note),

@@ -113,7 +113,9 @@ def _det(attempts: ByStage) -> Chart:
         for name, stage in (("kedface", COMPLETE), ("baseline", BASELINE))
         if stage in own and condition != "poor"
     }
-    return replace(det_chart("DET", lines, "strangers named", "misses"), scale="log-log")
+    chart = det_chart("DET", lines, "strangers named", "misses")
+    no_zero = all(misses.all() for _, misses in lines.values())
+    return replace(chart, scale="log-log") if no_zero else chart
 
 
 def _at_defaults(matcher: Matcher, probes: ByCondition, gallery: FaceSet, whole: ByStage) -> Table:

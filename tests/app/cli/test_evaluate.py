@@ -57,7 +57,7 @@ def manifest(folder, rows):
     return path
 
 
-def test_a_folder_gives_one_page_with_every_method(evaluate, photos):
+def test_the_papers_options_turn_photos_into_the_comparison_of_methods(evaluate, photos):
     report, page = evaluate("photos", photos, "--splits", 2, "--cover", "mask")
     clear, masked = (accuracies(report, f"Probes: {c}") for c in ("clear", "drawn mask"))
     assert list(clear) == METHODS
@@ -91,7 +91,7 @@ def test_nothing_usable_is_refused_with_a_reason(evaluate, tmp_path):
     (tmp_path / "1").touch()
     rows = ["1,a,gallery,", "2,b,gallery,", "3,a,probe,"]
     with pytest.raises(DataError, match=r"3 photos cannot be used.*empty"):
-        evaluate("photos", manifest(tmp_path, rows))
+        evaluate("methods", manifest(tmp_path, rows))
 
 
 def test_pairs_are_verified_fold_by_fold_and_then_from_the_cache(
@@ -142,3 +142,8 @@ def test_a_models_projections_are_drawn_if_it_works_on_pixels(tmp_path):
     page = draw(tmp_path / "model")
     assert page.count('class="picture"') == model.dimension
     assert "75.0%" in page
+
+
+def test_a_model_cannot_be_given_to_the_comparison_of_methods(evaluate, photos):
+    with pytest.raises(DataError, match="--model is for measuring a model"):
+        evaluate("photos", photos, "--model", "classic", "--splits", 10)
