@@ -7,13 +7,14 @@ import shutil
 import sys
 from pathlib import Path
 
+from app.weights import HubRuntime
 from core.errors import WeightsError
-from core.networks.weights import SFACE, YUNET, locate
+from core.networks.weights import SFACE, YUNET
 
 folder = Path(sys.argv[1])
 folder.mkdir(parents=True, exist_ok=True)
 try:
     for file in (YUNET, SFACE):
-        shutil.copyfile(locate(file, None, hub_timeout=30), folder / file.name)
+        shutil.copyfile(HubRuntime(hub_timeout=30).locate(file), folder / file.name)
 except WeightsError as error:
     print(f"The image is built without the neural pipeline's weights. {error}", file=sys.stderr)

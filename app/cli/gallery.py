@@ -2,13 +2,13 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
 from app.cli import backup
 from app.cli.local import local_service
-from app.cli.private_files import new_file
+from app.cli.private_files import new_file, seekable_file
 from app.cli.progress import progress_bars
 from app.gallery.records import DEFAULT_COLLECTION
 from core.errors import KedfaceError
@@ -22,22 +22,28 @@ def export(
     archive: Annotated[Path, typer.Argument(help="The ZIP file to write, or - for the output.")],
     collection: Annotated[str | None, typer.Option(help="Only this collection.")] = None,
     subject: Annotated[str | None, typer.Option(help="Only the subject of this name.")] = None,
+    external_id: Annotated[str | None, typer.Option(help="Only the subject with this id.")] = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the file.")] = False,
 ) -> None:
     """Write the gallery, or one subject, to an archive. Keys are not in it."""
     from app.service.access import OPERATOR
     from app.service.exporting import export_gallery, export_subject
-    from app.service.subjects import find_subject
+    from app.service.identity import only_one
+    from app.service.subjects import list_subjects
 
     with local_service() as service:
         with new_file(archive, overwrite) as file, progress_bars() as track:
-            if subject is None:
+            if subject is None and external_id is None:
                 count = export_gallery(service, OPERATOR, file, collection=collection, track=track)
             else:
                 collection = collection or DEFAULT_COLLECTION
-                found = find_subject(service, OPERATOR, subject, collection=collection)
-                if found is None:
-                    raise KedfaceError(f"The collection {collection} has no subject {subject}.")
+                page = list_subjects(
+                    service, OPERATOR, collection=collection, name=subject, external_id=external_id
+                )
+                if (found := only_one(page.items)) is None:
+                    raise KedfaceError(
+                        f"The collection {collection} has no subject {external_id or subject}."
+                    )
                 export_subject(service, OPERATOR, found.id, file)
                 count = 1
         service.audit_buffer.flush()
@@ -46,10 +52,15 @@ def export(
 
 @commands.command("import")
 def import_(
-    archive: Annotated[Path, typer.Argument(help="A file from `kedface export`.")],
+    archive: Annotated[Path, typer.Argument(help="From `kedface export`, or - for the input.")],
     merge: Annotated[
-        bool, typer.Option("--merge", help="Take subjects of equal names for the same person.")
+        bool,
+        typer.Option("--merge", help="Take subjects of one external id or name for one person."),
     ] = False,
+    keep: Annotated[
+        Literal["gallery", "archive"] | None,
+        typer.Option(help="Whose expiry and metadata stand where merged subjects differ."),
+    ] = None,
     drop_stranded: Annotated[
         bool, typer.Option("--drop-stranded", help="Leave out the faces that the model cannot use.")
     ] = False,
@@ -58,12 +69,26 @@ def import_(
     from app.service.access import OPERATOR
     from app.service.importing import import_gallery
 
-    with local_service(create=True) as service, progress_bars() as track:
+    if keep and not merge:
+        raise KedfaceError("--keep is for subjects that are merged, so it needs --merge.")
+    with (
+        seekable_file(archive) as file,
+        local_service(create=True) as service,
+        progress_bars() as track,
+    ):
         done = import_gallery(
-            service, OPERATOR, archive, merge=merge, drop_stranded=drop_stranded, track=track
+            service,
+            OPERATOR,
+            file,
+            merge=merge,
+            keep=keep,
+            drop_stranded=drop_stranded,
+            track=track,
         )
     for line in done.stranded:
         print(f"Left out {line}")
+    for note in done.notes:
+        print(note)
     print(
         f"Imported {done.subjects} subject(s) and {done.faces} face(s). "
         f"{done.known_faces} face(s) were there already."

@@ -1,6 +1,7 @@
 """Opening the files of export, import, backup and restore, where `-` means a pipe."""
 
 import os
+import shutil
 import signal
 import sys
 import tempfile
@@ -44,6 +45,18 @@ def existing_file(path: Path) -> Iterator[IO[bytes]]:
         raise KedfaceError(f"Cannot read {path}: {error.strerror}.") from error
     with file:
         yield file
+
+
+@contextmanager
+def seekable_file(path: Path) -> Iterator[IO[bytes]]:
+    """What comes through a pipe is kept in a file with no name, which ends with the process."""
+    with existing_file(path) as file:
+        if file.seekable():
+            yield file
+            return
+        with tempfile.TemporaryFile() as copy:
+            shutil.copyfileobj(file, copy)
+            yield copy
 
 
 @contextmanager

@@ -5,25 +5,36 @@ model                 the model file that made the templates (not in one subject
 subjects/ID.json      a subject with its faces and their templates
 crops/FACE_ID.jpg     a face's crop, where one is kept
 audit.json            what was done concerning the subject (only in one subject's export)
+
+Version 2 added `external_id` and `origin`. Version 1 called a face's `search_vector` its `key`.
 """
 
 import json
+import os
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
+from datetime import UTC, datetime
 from typing import IO, Annotated, Any, Literal
-from zipfile import ZIP_DEFLATED, ZipFile
+from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
 
-from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
+from pydantic import AliasChoices, AwareDatetime, BaseModel, ConfigDict, Field
 from pydantic_core import to_json
 
-from app.gallery.records import COLLECTION_NAME, ID, Event, StoredModel
+from app.gallery.records import COLLECTION_NAME, ID, Event
 from core.errors import KedfaceError
 
 FORMAT: Literal["kedface-gallery"] = "kedface-gallery"
-VERSION = 1
+VERSION = 2
+
+# An entry may unpack to this many bytes, or to so many times its packed size if that is more.
+UNPACKED_BYTES = 16_000_000
+UNPACKED_RATIO = 10
 
 Id = Annotated[str, Field(pattern=ID)]
+Time = Annotated[
+    AwareDatetime, Field(gt=datetime(1970, 1, 1, tzinfo=UTC), lt=datetime(9999, 1, 2, tzinfo=UTC))
+]
 
 
 class ArchiveError(KedfaceError):
@@ -47,11 +58,12 @@ class CollectionEntry(_Entry):
 
 class FaceEntry(_Entry):
     id: Id
-    created_at: AwareDatetime
-    photo_digest: str
+    created_at: Time
+    photo_digest: str = Field(pattern=r"^\w{0,64}$")
+    origin: str | None = None
     details: dict[str, Any]
     has_image: bool
-    key: bytes
+    search_vector: bytes = Field(validation_alias=AliasChoices("search_vector", "key"))
     template: bytes
 
 
@@ -59,20 +71,29 @@ class SubjectEntry(_Entry):
     id: Id
     collection: str
     name: str
+    external_id: str | None = None
+    origin: str | None = None
     metadata: dict[str, Any]
-    created_at: AwareDatetime
-    updated_at: AwareDatetime
-    expires_at: AwareDatetime | None
-    faces: list[FaceEntry]
+    created_at: Time
+    updated_at: Time
+    expires_at: Time | None
+    faces: list[FaceEntry] = Field(fail_fast=True)
+
+
+class ModelEntry(_Entry):
+    digest: str
+    id: str
+    pipeline: str
+    source: Literal["packaged", "file"]
 
 
 class Manifest(_Entry):
     format: Literal["kedface-gallery"] = FORMAT
     version: int = VERSION
     exported_at: AwareDatetime
-    model: StoredModel
+    model: ModelEntry
     has_model_file: bool
-    collections: list[CollectionEntry]
+    collections: list[CollectionEntry] = Field(fail_fast=True)
     subjects: int
 
 
@@ -97,58 +118,81 @@ class ArchiveWriter:
         self._zip.close()
 
     def _add_json(self, name: str, value: object) -> None:
-        self._zip.writestr(name, to_json(value, indent=1), ZIP_DEFLATED)
+        text = to_json(value, indent=1)
+        self._zip.writestr(name, text, ZIP_DEFLATED if len(text) <= UNPACKED_BYTES else ZIP_STORED)
 
 
 class ArchiveReader:
-    """Each entry's checksum is tested as it is read."""
+    """Each entry's checksum is tested as it is read. The file must be seekable."""
 
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        with self._damage_reported():
-            self._zip = ZipFile(path)
-            text = self._zip.read("manifest.json")
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file_size = file.seek(0, os.SEEK_END)
+        with _damage_reported("manifest.json"):
+            self._zip = ZipFile(file)
+            text = self._read_json("manifest.json")
             if (version := json.loads(text)["version"]) > VERSION:
                 raise ArchiveError(
-                    f"{path} is in format {version}, from a newer release. Upgrade kedface."
+                    f"The archive is in format {version}, from a newer release. Upgrade kedface."
                 )
             self.manifest = Manifest.model_validate_json(text)
-            self._names = [name for name in self._zip.namelist() if name.startswith("subjects/")]
-            if len(set(self._names)) != self.manifest.subjects:
-                raise ValueError("subjects are missing")
+        self._names = [n for n in self._zip.namelist() if re.fullmatch(r"subjects/.+\.json", n)]
+        if not len(set(self._names)) == len(self._names) == self.manifest.subjects:
+            raise damaged("the list of subjects")
 
     def model(self) -> bytes:
-        with self._damage_reported():
-            return self._zip.read("model")
+        with _damage_reported("the model"):
+            return self._read("model")
 
     def subjects(self) -> Iterator[SubjectEntry]:
         collections = {collection.name for collection in self.manifest.collections}
         for name in self._names:
-            with self._damage_reported():
-                subject = SubjectEntry.model_validate_json(self._zip.read(name))
-                if subject.collection not in collections:
-                    raise ValueError("a collection is missing")
+            with _damage_reported(repr(name)):
+                subject = SubjectEntry.model_validate_json(self._read_json(name))
+            if subject.collection not in collections or name != f"subjects/{subject.id}.json":
+                raise damaged(repr(name))
             yield subject
 
     def crop(self, face: FaceEntry) -> bytes | None:
-        with self._damage_reported():
-            return self._zip.read(f"crops/{face.id}.jpg") if face.has_image else None
+        with _damage_reported(f"the crop of face {face.id}"):
+            return self._read(f"crops/{face.id}.jpg") if face.has_image else None
 
-    def close(self) -> None:
-        self._zip.close()
+    def _read(self, name: str) -> bytes:
+        """In memory that is bounded by the archive's own size, whatever its headers claim."""
+        info = self._zip.getinfo(name)
+        packed = min(info.compress_size, self._file_size)
+        if info.file_size > max(UNPACKED_BYTES, UNPACKED_RATIO * packed):
+            raise ArchiveError(
+                f"Nothing was imported, since {name!r} unpacks to more than the limit of "
+                f"{UNPACKED_BYTES // 10**6} MB or {UNPACKED_RATIO} times its size."
+            )
+        if info.compress_type not in (ZIP_STORED, ZIP_DEFLATED):
+            raise ValueError("zipfile puts no bound on what other methods unpack")
+        with self._zip.open(info) as entry:
+            return entry.read(info.file_size + 1)  # reaching the end tests the checksum
 
-    def damaged(self) -> ArchiveError:
-        return ArchiveError(
-            f"{self._path} is damaged, or is not from `kedface export`. Nothing was imported."
-        )
+    def _read_json(self, name: str) -> bytes:
+        """A parsed value takes some 100 bytes, so `[[],[],...]` must not reach the parser.
 
-    @contextmanager
-    def _damage_reported(self) -> Iterator[None]:
-        try:
-            yield
-        except ArchiveError:
-            raise
-        except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
-            raise ArchiveError(f"Cannot read {self._path}: {error.strerror}.") from error
-        except Exception as error:  # zipfile raises many types on damaged input
-            raise self.damaged() from error
+        Faces have a value for every 25 bytes or more, and a subject's metadata has at most 16,384.
+        """
+        text = self._read(name)
+        if sum(map(text.count, b",[{")) > 100_000 + len(text) // 16:
+            raise ValueError("too many values")
+        return text
+
+
+def damaged(part: str) -> ArchiveError:
+    return ArchiveError(
+        f"The archive is damaged, or is not from `kedface export`: {part} cannot be used. "
+        "Nothing was imported."
+    )
+
+
+@contextmanager
+def _damage_reported(part: str) -> Iterator[None]:
+    try:
+        yield
+    except ArchiveError:
+        raise
+    except Exception as error:  # zipfile raises many types on damaged input
+        raise damaged(part) from error

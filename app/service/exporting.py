@@ -7,7 +7,14 @@ from typing import IO, TypeVar
 from sqlalchemy import Connection
 
 from app.gallery import audit, collections, faces, models, subjects, templates
-from app.gallery.archive import ArchiveWriter, CollectionEntry, FaceEntry, Manifest, SubjectEntry
+from app.gallery.archive import (
+    ArchiveWriter,
+    CollectionEntry,
+    FaceEntry,
+    Manifest,
+    ModelEntry,
+    SubjectEntry,
+)
 from app.gallery.records import Collection, Page, Role, StoredModel, Subject, now
 from app.service.access import Caller, enter
 from app.service.context import Service
@@ -72,8 +79,9 @@ def _write_subject(
 ) -> None:
     entries = []
     for face in _all(partial(faces.page, connection, subject.collection_id, subject)):
-        key, template = templates.key_and_template(connection, model.id, face.number)
-        entries.append(FaceEntry.model_validate(vars(face) | {"key": key, "template": template}))
+        vector, template = templates.vector_and_template(connection, model.id, face.number)
+        stored = {"search_vector": vector, "template": template}
+        entries.append(FaceEntry.model_validate(vars(face) | stored))
         if crop := faces.crop(connection, face.number):
             archive.add_crop(face.id, crop)
     archive.add_subject(SubjectEntry.model_validate(vars(subject) | {"faces": entries}))
@@ -84,7 +92,7 @@ def _manifest(
 ) -> Manifest:
     return Manifest(
         exported_at=now(),
-        model=model,
+        model=ModelEntry.model_validate(model),
         has_model_file=has_model_file,
         collections=[CollectionEntry.model_validate(collection) for collection in chosen],
         subjects=written,

@@ -1,21 +1,31 @@
 """Adding an archive to the gallery: checked whole first, then stored in one transaction."""
 
-from contextlib import closing
 from dataclasses import dataclass, field
-from pathlib import Path
+from typing import IO
 
 from sqlalchemy import Connection
 
-from app.gallery import audit, collections, faces, models, subjects, templates
-from app.gallery.archive import ArchiveError, ArchiveReader, CollectionEntry, SubjectEntry
-from app.gallery.records import Collection, StoredModel, Subject, now
+from app.gallery import audit, collections, faces, models, templates
+from app.gallery.archive import (
+    ArchiveError,
+    ArchiveReader,
+    CollectionEntry,
+    Manifest,
+    ModelEntry,
+    SubjectEntry,
+    damaged,
+)
+from app.gallery.records import DEFAULT_COLLECTION, Collection, StoredModel, Subject
 from app.service.access import Caller
-from app.service.collections import check_rates
-from app.service.context import Service
+from app.service.context import COLLECTION_DEFAULTS, Service
 from app.service.engines import ModelFile, model_from
-from app.service.models import begin_change
-from app.service.reprojection import reproject
-from app.service.values import clean_metadata, clean_name
+from app.service.enrolment_plan import same_face
+from app.service.face_description import FaceDescription
+from app.service.import_checks import Checked, check_archive
+from app.service.import_subjects import Side, SubjectImport
+from app.service.models import begin_change, count_faces
+from app.service.reprojection import Reprojected
+from core.detection.detector import Box
 from core.progress import Track, untracked
 
 
@@ -26,137 +36,148 @@ class Imported:
     known_faces: int = 0
     """Faces that the gallery had already."""
     stranded: list[str] = field(default_factory=list)
-    """A line for each face that the gallery's model cannot take over."""
+    """A line for each face that the gallery's model cannot use."""
+    notes: list[str] = field(default_factory=list)
+    """A sentence for each other thing that the archive holds and the gallery did not take."""
 
 
 def import_gallery(
     service: Service,
     caller: Caller,
-    path: Path,
+    file: IO[bytes],
     *,
     merge: bool = False,
+    keep: Side | None = None,
     drop_stranded: bool = False,
     track: Track = untracked,
 ) -> Imported:
-    """What the gallery has already is left as it is, so an import can be run again.
-
-    A database with no model yet takes the archive's. Otherwise faces of another model are
-    re-projected from their crops.
-    """
+    """What the gallery has already is left as it is, so an import can be run again."""
     caller.require_unlimited()
-    result = Imported()
-    with closing(ArchiveReader(path)) as archive:
-        manifest = archive.manifest
-        own = (
-            model_from(archive.model(), manifest.model.source) if manifest.has_model_file else None
+    archive = ArchiveReader(file)
+    manifest = archive.manifest
+    active, target = _choose_model(service, archive)
+    checked = check_archive(archive, target, service.engines, track)
+    if checked.stranded and not drop_stranded:
+        raise _refusal(
+            f"the gallery's model {target.stored.id} cannot use these faces",
+            checked.stranded,
+            "Leave them out with --drop-stranded, or import into a database that has never been "
+            "served, which takes the archive's model.",
         )
-        with service.database.read() as connection:
-            active = models.find(connection, "active")
-        file = service.engines.stored_file(active) if active else own
-        if file is None:
-            raise ArchiveError("This database has no model yet. Start `kedface serve` on it once.")
-        target, redone = file.stored, _check(service, archive, file, result, track)
-        if result.stranded and not drop_stranded:
-            raise ArchiveError(
-                f"Nothing was imported, since the gallery's model {target.id} cannot take over "
-                "these faces:\n  " + "\n  ".join(result.stranded) + "\n"
-                "Leave them out with --drop-stranded, or import into a database that has never "
-                "been served, which takes the archive's model."
-            )
-        with service.database.write() as connection:
-            _require_model(connection, target, own)
-            homes = {entry.name: _home(connection, entry) for entry in manifest.collections}
-            for entry in track(archive.subjects(), "Importing", manifest.subjects):
-                if entry.expires_at is None or entry.expires_at > now():
-                    home = homes[entry.collection]
-                    subject = _subject(connection, home, entry, merge, result)
-                    _add_faces(connection, archive, home, subject, entry, target, redone, result)
-            audit.add(connection, caller.did("gallery.import"))
+    result = Imported(stranded=checked.stranded, notes=_left_behind(manifest, target, checked))
+    with service.database.write() as connection:
+        _settle_model(connection, active, target)
+        homes = {c.name: _home(connection, manifest, c, result) for c in manifest.collections}
+        people = SubjectImport(connection, checked, merge, keep)
+        for entry in track(archive.subjects(), "Importing", manifest.subjects):
+            home = homes[entry.collection]
+            if entry.id in checked.subject_ids and (subject := people.place(home, entry)):
+                _add_faces(connection, archive, checked, home, subject, entry, target, result)
+        if people.refusals:
+            raise _refusal("these subjects clash with the gallery's", people.refusals)
+        audit.add(connection, caller.did("gallery.import"))
+    result.subjects = people.added
+    result.notes += people.notes
     return result
 
 
-def _check(
-    service: Service, archive: ArchiveReader, target: ModelFile, result: Imported, track: Track
-) -> dict[str, tuple[bytes, bytes]] | None:
-    """Reads everything. Where the models differ, gives each face's new key and template."""
-    for collection in archive.manifest.collections:
-        check_rates(collection.model_dump())
-    same_model = target.stored.id == archive.manifest.model.id
-    engine = None if same_model else service.engines.open(target)
-    redone = {}
-    step = "Re-projecting" if engine else "Checking"
-    for subject in track(archive.subjects(), step, archive.manifest.subjects):
-        clean_name(subject.name)
-        clean_metadata(subject.metadata)
-        for face in subject.faces:
-            crop = archive.crop(face)
-            if engine is None:
-                if len(face.key) != target.model.dimension * templates.KEY_TYPE.itemsize:
-                    raise archive.damaged()  # it would break every search of its collection
-            elif isinstance(new := reproject(engine, crop, None), str):
-                result.stranded.append(
-                    f"{face.id} of {subject.name} in {subject.collection}: {new}"
-                )
-            else:
-                redone[face.id] = (new.vector, new.template)
-    return redone if engine else None
+def _refusal(cause: str, lines: list[str], *advice: str) -> ArchiveError:
+    listed = (f"  {line}" for line in lines)
+    return ArchiveError("\n".join([f"Nothing was imported, since {cause}:", *listed, *advice]))
 
 
-def _require_model(connection: Connection, target: StoredModel, own: ModelFile | None) -> None:
+def _choose_model(service: Service, archive: ArchiveReader) -> tuple[StoredModel | None, ModelFile]:
+    """The gallery's model now, and after the import.
+
+    A database with no model takes the archive's. So does a gallery with no faces that is on a
+    packaged model, if the archive's is a calibration of that.
+    """
+    manifest, own = archive.manifest, None
+    if manifest.has_model_file:
+        own = model_from(archive.model(), manifest.model.source)
+        if ModelEntry.model_validate(own.stored) != manifest.model:
+            raise damaged("the model")
+    with service.database.read() as connection:
+        active, empty = models.find(connection, "active"), count_faces(connection) == 0
+    if active is None:
+        if own is None:
+            raise ArchiveError("This database has no model yet. Start `kedface serve` on it once.")
+        return None, own
+    current = service.engines.stored_file(active)
+    related = (active.id, *current.model.compatible_ids)
+    calibrated = own and own.stored.source == "file" and own.stored.id in related
+    if own and calibrated and empty and active.source == "packaged":
+        return active, own
+    return active, current
+
+
+def _settle_model(connection: Connection, active: StoredModel | None, target: ModelFile) -> None:
     collections.lock_all(connection)
-    active = models.find(connection, "active")
-    if active is None and own:
-        begin_change(connection, own)
-    elif active is None or active.id != target.id:
-        raise ArchiveError("The gallery's model changed meanwhile. Run the import again.")
+    switching = active is None or active.digest != target.stored.digest
+    if models.find(connection, "active") != active or (switching and count_faces(connection)):
+        raise ArchiveError("The gallery changed meanwhile. Run the import again.")
+    if switching:
+        begin_change(connection, target)
 
 
-def _home(connection: Connection, entry: CollectionEntry) -> Collection:
-    """A collection that has subjects keeps its own settings."""
-    options = entry.model_dump(exclude={"name"})
+def _left_behind(manifest: Manifest, target: ModelFile, checked: Checked) -> list[str]:
+    notes = []
+    users_model = manifest.has_model_file and manifest.model.source == "file"
+    if users_model and manifest.model.digest != target.stored.digest:
+        notes.append(
+            "The archive has a model or calibration of its own, and the gallery keeps the one it "
+            "had. To use the archive's, unzip its file `model` for `kedface model switch`."
+        )
+    if expired := manifest.subjects - len(checked.subject_ids):
+        notes.append(f"Left out {expired} subject(s) that have expired since the export.")
+    return notes
+
+
+def _home(
+    connection: Connection, manifest: Manifest, entry: CollectionEntry, result: Imported
+) -> Collection:
+    """A collection keeps its settings, unless it is the default one and nobody has used it.
+
+    An archive of one subject, which is the kind with no model file, never changes any.
+    """
+    settings = entry.model_dump(exclude={"name"})
     found = collections.find(connection, entry.name)
     if found is None:
-        return collections.add(connection, entry.name, **options)
-    return found if found.subject_count else collections.change(connection, found.id, **options)
-
-
-def _subject(
-    connection: Connection, home: Collection, entry: SubjectEntry, merge: bool, result: Imported
-) -> Subject:
-    if same := subjects.find(connection, entry.id):
-        return same
-    name = clean_name(entry.name)
-    if namesake := subjects.find_by_name(connection, home.id, name):
-        if merge:
-            return namesake
-        raise ArchiveError(
-            f"Nothing was imported, since the collection {home.name} has another subject named "
-            f"{name}. Rename one, or use --merge if equal names are the same people."
-        )
-    if lapsed := subjects.find(connection, entry.id, expired_too=True):
-        faces.remove_with_subject(connection, lapsed)
-    result.subjects += 1
-    restored = entry.model_dump(include={"id", "created_at", "updated_at"})
-    return subjects.add(connection, home.id, name, entry.metadata, entry.expires_at, **restored)
+        return collections.add(connection, entry.name, **settings)
+    as_made = all(getattr(found, name) == COLLECTION_DEFAULTS.get(name) for name in settings)
+    unused = found.name == DEFAULT_COLLECTION and as_made and not found.subject_count
+    if unused and manifest.has_model_file:
+        return collections.change(connection, found.id, **settings)
+    if differing := [name for name, value in settings.items() if getattr(found, name) != value]:
+        result.notes.append(f"The collection {found.name} keeps its own {', '.join(differing)}.")
+    if entry.keep_crops and not found.keep_crops:
+        result.notes.append(f"The archive's crops were not stored in {found.name}.")
+    return found
 
 
 def _add_faces(
     connection: Connection,
     archive: ArchiveReader,
+    checked: Checked,
     home: Collection,
     subject: Subject,
     entry: SubjectEntry,
-    model: StoredModel,
-    redone: dict[str, tuple[bytes, bytes]] | None,
+    model: ModelFile,
     result: Imported,
 ) -> None:
+    merged = subject.id != entry.id
     for face in entry.faces:
-        vectors = (face.key, face.template) if redone is None else redone.get(face.id)
-        if faces.exists(connection, face.id):
+        new: Reprojected | None = Reprojected(face.search_vector, face.template)
+        if checked.reprojected is not None:
+            new = checked.reprojected.get(face.id)
+        details = FaceDescription.model_validate(face.details).model_dump()
+        if faces.exists(connection, face.id) or (
+            merged and same_face(connection, subject, face.photo_digest, Box(**details["box"]))
+        ):
             result.known_faces += 1
-        elif vectors:
-            restored = face.model_dump(include={"id", "created_at", "photo_digest", "details"})
-            crop = archive.crop(face) if home.keep_crops else None
-            number, _ = faces.add(connection, subject, crop=crop, **restored)
-            templates.add(connection, subject.collection_id, number, model.id, *vectors)
+        elif new:
+            values = face.model_dump(include={"id", "created_at", "photo_digest", "origin"})
+            crop = (new.cleaned_crop or archive.crop(face)) if home.keep_crops else None
+            number, _ = faces.add(connection, subject, details=details, crop=crop, **values)
+            templates.add(connection, home.id, number, model.stored.id, new.vector, new.template)
             result.faces += 1

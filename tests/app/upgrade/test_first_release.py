@@ -4,13 +4,12 @@ from contextlib import closing, contextmanager
 
 import pytest
 
-from app.service.access import OPERATOR
 from app.service.context import open_service
-from app.service.importing import import_gallery
 from app.settings import Settings
 from tests.app.upgrade.released import AUDIT_DAYS, make_gallery, model_file
 from tests.app.upgrade.scenario import PEOPLE, PROBES, gallery_of, matches_of
 from tests.support.api import ok, refusal
+from tests.support.archives import imported
 from tests.support.processes import wait_for
 from tests.support.server import api_of, service_in, settings_for
 
@@ -39,10 +38,10 @@ def as_before(now, before):
     return now
 
 
-def assert_whole(api, seen, *, imported=False):
+def assert_whole(api, seen, *, from_export=False):
     gallery = gallery_of(api)
     for kind, before in seen["gallery"].items():
-        if imported and kind == "collections":
+        if from_export and kind == "collections":
             before = {name: c | {"created_at": None} for name, c in before.items()}
             gallery[kind] = {name: c | {"created_at": None} for name, c in gallery[kind].items()}
         assert gallery[kind].keys() == before.keys()
@@ -132,9 +131,9 @@ def check_export(folder, orl, model, crops, *, served_first, **settings):
         with service_in(target, **settings):
             pass
     with closing(open_service(Settings.model_validate(settings_for(target, **settings)))) as empty:
-        import_gallery(empty, OPERATOR, folder / "gallery.zip")
+        imported(empty, folder / "gallery.zip")
     with served(target, **settings) as api:
-        assert_whole(api, seen, imported=True)
+        assert_whole(api, seen, from_export=True)
         assert_matches(api, seen, orl)
 
 
@@ -159,5 +158,5 @@ def test_an_export_brings_its_trained_model(tmp_path, orl):
 def test_one_subjects_export_which_has_no_crop_and_no_model_file(tmp_path, orl):
     make_gallery(tmp_path, "neural", "some")
     with service_in(tmp_path / "target") as service, api_of(service) as api:
-        assert import_gallery(service, OPERATOR, tmp_path / "bob.zip").faces == 2
+        assert imported(service, tmp_path / "bob.zip").faces == 2
         assert api.name_of(orl(9, 3), collection="door") == "Bob"
