@@ -1,7 +1,6 @@
 """`export` and `import`: what moves, and what an import must not change or lose."""
 
 import io
-from dataclasses import replace
 from datetime import timedelta
 
 import pytest
@@ -12,7 +11,7 @@ from app.service import collections, enrolment, recognition, subjects
 from app.service.access import OPERATOR
 from app.service.exporting import export_gallery
 from app.service.models import active_model
-from core.model.file import load_model, packaged_model, save_model
+from core.model.file import packaged_model
 from tests.support.archives import exported, imported, packed, unpacked
 from tests.support.gallery import contents
 from tests.support.server import service_in
@@ -119,9 +118,9 @@ def test_settings_that_an_admin_chose_stay_and_the_import_says_so(archive, targe
 
 @pytest.mark.parametrize("has_faces", [False, True])
 def test_a_calibration_is_taken_by_an_empty_gallery_or_else_named(target, tmp_path, orl, has_faces):
-    model = load_model(packaged_model("neural"))
-    recalibrated = replace(model, calibration=replace(model.calibration, pairs=1234))
-    save_model(recalibrated, path := tmp_path / "calibrated.kedface")
+    model = unpacked(packaged_model("neural").read_bytes())
+    model["model.json"]["calibration"]["pairs"] = 1234
+    (path := tmp_path / "calibrated.kedface").write_bytes(packed(model))
     with service_in(tmp_path / "source", model=str(path)) as source:
         enrolment.enroll(source, OPERATOR, orl(1, 1), "Ada")
         archive, theirs, ours = exported(source), active_model(source), active_model(target)
