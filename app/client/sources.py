@@ -7,7 +7,7 @@ from pathlib import Path
 
 from app.client.entries import Entry, check_file_names, reconciled
 from app.client.staff_list import ListOptions, read_staff_list
-from core.data.listed_paths import as_text
+from app.gallery.names import canonical
 from core.data.samples import entries, photo_files
 from core.data.spreadsheets import SUFFIXES
 from core.errors import DataError
@@ -28,9 +28,12 @@ def read_entries(
     """With `subject`, every photo is theirs, and so is the `external_id`."""
     if external_id is not None and subject is None:
         raise DataError("Give the person's name with --subject as well as --external-id.")
+    for option, text in {"--subject": subject, "--external-id": external_id}.items():
+        if text is not None and not canonical(text):
+            raise DataError(f"{option} is empty.")
     found = [entry for source in sources for entry in _source(source, subject, options)]
     if external_id is not None:
-        found = [replace(entry, external_id=as_text(external_id)) for entry in found]
+        found = [replace(entry, external_id=external_id) for entry in found]
     if not found:
         raise _no_photos(sources)
     check_file_names(found)

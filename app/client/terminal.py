@@ -1,12 +1,14 @@
 """Results go to standard output, all else to standard error, and the decision is the exit code."""
 
 import json
+import os
 import sys
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from enum import IntEnum
+from pathlib import Path
 from typing import Any, TextIO, TypeVar
 
 from core.data.listed_paths import as_text
@@ -48,10 +50,12 @@ def print_table(
 
 
 def print_json(record: Mapping[str, object]) -> None:
-    """One line. A path is given as it is spelt, so that a program can open it."""
+    """One line. A path keeps the spelling of its accents, so that a program can open it."""
 
-    def encode(value: object) -> str:
-        return value.isoformat() if isinstance(value, datetime) else str(value)
+    def encode(value: datetime | Path) -> str:
+        if isinstance(value, datetime):
+            return value.isoformat()
+        return os.fsencode(value).decode(errors="surrogateescape")
 
     print(json.dumps(record, default=encode), flush=True)
 

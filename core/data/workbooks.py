@@ -1,5 +1,6 @@
 """The cells of .xlsx and .ods workbooks, as text. A date reads as ISO 8601, however it is shown."""
 
+import io
 import re
 import warnings
 from collections.abc import Iterator
@@ -27,6 +28,8 @@ def read_workbook(path: Path) -> dict[str, Lines]:
     """The sheets that are not hidden, by name. Rows that a filter hides are read too."""
     try:
         return _read_ods(path) if path.suffix.lower() == ".ods" else _read_xlsx(path)
+    except (FileNotFoundError, PermissionError) as error:
+        raise DataError(f"Cannot read {path}: {error.strerror}.") from error
     except Exception as error:  # the libraries pass on whatever their ZIP and XML parsers raise
         raise DataError(
             f"{path} cannot be read as a workbook ({error}). If it has a password, or is "
@@ -81,7 +84,7 @@ def _padded(number: int, number_format: str) -> str:
 def _read_ods(path: Path) -> dict[str, Lines]:
     import odfdo
 
-    document = odfdo.Document(path)
+    document = odfdo.Document(io.BytesIO(path.read_bytes()))
     return {
         table.name or "": list(_ods_lines(table))
         for table in document.body.tables

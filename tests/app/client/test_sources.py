@@ -66,6 +66,13 @@ def test_one_persons_folder_is_not_taken_for_many_people(plan, photos):
     assert plan(files, "Grace", subject="Grace Hopper") == dict.fromkeys(files, "Grace Hopper")
 
 
+@pytest.mark.parametrize("who", [(" ", None), ("a", ""), (None, "7")])
+def test_an_unset_variable_in_a_script_enrols_nobody(tmp_path, who):
+    write({"1.jpg": b""}, tmp_path)
+    with pytest.raises(DataError, match=r"is empty|--subject as well"):
+        read_entries([tmp_path / "1.jpg"], ListOptions(), *who)
+
+
 def test_like_named_files_of_different_folders_are_not_taken_for_one_person(plan):
     with pytest.raises(DataError, match="both be enrolled as 'front'"):
         plan(["a/front.jpg", "b/front.jpg"], "a", "b")
