@@ -81,6 +81,15 @@ def note_setting(connection: Connection, setting: str) -> None:
     connection.execute(update(models).values(setting=setting))
 
 
+def note_progress(connection: Connection) -> None:
+    connection.execute(update(models).where(models.c.state == "next").values(changed_at=now()))
+
+
+def progressed_since(connection: Connection, moment: datetime) -> bool:
+    recent = exists().where(models.c.state == "next", models.c.changed_at > moment)
+    return bool(connection.scalar(select(recent)))
+
+
 def next_reads_active(connection: Connection) -> bool:
     """Whether the next model can take over the active one's templates as they are."""
     listed = connection.scalar(select(models.c.compatible_ids).where(models.c.state == "next"))

@@ -19,6 +19,7 @@ from core.errors import KedfaceError
 from core.progress import Track, untracked
 
 BATCH = 16
+STALLED = timedelta(seconds=30)
 RETIREMENT = timedelta(minutes=10)
 """How long an old model's templates stay for requests that began before the switch."""
 
@@ -34,6 +35,8 @@ class ModelChange:
     faces: int
     done: int
     stranded: int
+    running: bool
+    """Whether some process is working on it now."""
 
 
 def active_model(service: Service) -> StoredModel:
@@ -65,7 +68,9 @@ def model_change(connection: Connection) -> ModelChange | None:
         models.count_projected(connection, coming.id),
         models.count_stranded(connection),
     )
-    return ModelChange(coming.id, coming.pipeline, count_faces(connection), done, stranded)
+    total = count_faces(connection)
+    running = done + stranded < total and models.progressed_since(connection, now() - STALLED)
+    return ModelChange(coming.id, coming.pipeline, total, done, stranded, running)
 
 
 def stranded_faces(service: Service) -> list[StrandedFace]:
@@ -222,6 +227,7 @@ def _save(connection: Connection, file: ModelFile, batch: dict[int, Reprojected 
     if not _is(connection, "next", file):
         raise SupersededError("The change of model was cancelled, or replaced by another.")
     model_id = file.stored.id
+    models.note_progress(connection)
     for number, collection_id in models.still_pending(connection, model_id, list(batch)).items():
         if isinstance(result := batch[number], str):
             models.strand(connection, number, model_id, result)

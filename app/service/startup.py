@@ -21,7 +21,6 @@ _NO_WEIGHTS = (
     "faces, could not be had. To move up, with no new enrolment, restart kedface where it can "
     f"reach huggingface.co, or supply the weights and restart it. {HOW_TO_GET}"
 )
-ON_CLASSIC = _NO_WEIGHTS
 _NO_CROPS = (
     "This gallery stays on the {} pipeline, because some faces have no crop that a better one "
     "could start from. `kedface model switch neural` lists them, and says what to do."

@@ -17,6 +17,7 @@ def write_sface_stand_in(weights_dir, path, *, width=512, mean=127.5, std=127.5,
     graph.initializer.extend(
         numpy_helper.from_array(np.float32(v), n) for n, v in constants.items()
     )
+    order = [0, 3, 1, 2] if nhwc else [0, 1, 2, 3]
     nodes = [
         helper.make_node("Transpose", ["input.1"], ["planes"], perm=order),
         helper.make_node("Mul", ["planes", "std"], ["scaled"]),
