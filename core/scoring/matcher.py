@@ -106,12 +106,15 @@ class Matcher:
         raw, (classes,) = self.scorer.scores(probe, gallery, subjects)
         (levels,) = calibration.standardised(raw, probe.conditions, gallery.conditions)
         (margins,), (kept,) = calibration.margin(probe, gallery)
-        best = (levels - margins).argmax()
+        unusable = is_unusable(gallery.conditions)
+        best = np.where(unusable, -np.inf, levels - margins).argmax()
         own = (subjects == subjects[best]) | (classes == classes[best]) & (classes != NOT_CODED)
-        offset = calibration.cohort_offset((levels - margins)[~own], gallery_faces - int(own.sum()))
+        cohort = ~own & ~unusable
+        others = gallery_faces - int((~cohort).sum())
+        offset = calibration.cohort_offset((levels - margins)[cohort], others)
         rarity = calibration.neg_log_fmr(levels - np.maximum(margins + offset, kept))
         # With an unusable face, candidates keep their order but none reaches an FMR of 1 in 2.
-        unusable = is_unusable(probe.conditions) | is_unusable(gallery.conditions)
+        unusable |= is_unusable(probe.conditions)
         rarity = np.where(unusable, 0.3 * rarity / (1 + rarity), rarity)
         doubts = [
             Withheld.UNUSABLE if poor else Withheld.LOOK_ALIKES if alike else Withheld.ONE_CAMERA
