@@ -81,7 +81,9 @@ def _rows(
         }
         yield from compared(
             service.settings.index,
-            lambda keys: service.index.search(connection, collection, model.id, keys, SHORTLIST),
+            lambda vectors: service.index.search(
+                connection, collection, model.id, vectors, SHORTLIST
+            ),
         )
         for breadth, search in _graph_searches(connection, model.dimension, breadths):
             yield from compared(f"HNSW, ef_search {breadth}", search)
@@ -89,9 +91,9 @@ def _rows(
 
 def _exact_search(connection: Connection, source: feed.Source, dimension: int) -> Search:
     flat = faiss.IndexIDMap(faiss.IndexFlatIP(dimension))
-    for batch in feed.all_keys(connection, source):
-        flat.add_with_ids(batch.keys, batch.added)
-    return lambda keys: [row[row > 0].tolist() for row in flat.search(keys, SHORTLIST)[1]]
+    for batch in feed.all_vectors(connection, source):
+        flat.add_with_ids(batch.vectors, batch.added)
+    return lambda vectors: [row[row > 0].tolist() for row in flat.search(vectors, SHORTLIST)[1]]
 
 
 def _graph_searches(
@@ -100,18 +102,19 @@ def _graph_searches(
     """The index is made in a transaction that is undone."""
     if not breadths:
         return
-    key = f"(key::halfvec({dimension}))"
+    column = f"(key::halfvec({dimension}))"
     nearest = text(
-        f"SELECT face_number FROM key_vectors ORDER BY {key} <#> CAST(:key AS halfvec) "
+        f"SELECT face_number FROM key_vectors ORDER BY {column} <#> CAST(:vector AS halfvec) "
         f"LIMIT {SHORTLIST}"
     )
 
-    def search(keys: Floats) -> list[list[int]]:
-        return [list(connection.scalars(nearest, {"key": json.dumps(k)})) for k in keys.tolist()]
+    def search(vectors: Floats) -> list[list[int]]:
+        rows = map(json.dumps, vectors.tolist())
+        return [list(connection.scalars(nearest, {"vector": row})) for row in rows]
 
     connection.exec_driver_sql(
         "BEGIN; SET LOCAL maintenance_work_mem = '1GB'; SET LOCAL enable_seqscan = off; "
-        f"CREATE INDEX ON key_vectors USING hnsw ({key} halfvec_ip_ops)"
+        f"CREATE INDEX ON key_vectors USING hnsw ({column} halfvec_ip_ops)"
     )
     for breadth in breadths:
         connection.exec_driver_sql(f"SET LOCAL hnsw.ef_search = {breadth}")

@@ -69,8 +69,9 @@ def add(
     connection.execute(
         insert(tables.templates),
         [
-            alike | {"face_number": number, "key": templates.key_bytes(key), "template": template}
-            for number, key, template in rows
+            alike
+            | {"face_number": number, "key": templates.vector_bytes(row), "template": template}
+            for number, row, template in rows
         ],
     )
     collections.count(connection, collection.id, subjects=len(names), faces=len(names))

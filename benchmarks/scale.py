@@ -82,7 +82,7 @@ def _come_and_go(server: Server, photo: bytes) -> Answer:
 
 
 def _delete_an_old_subject(server: Server) -> Answer:
-    """One whose key lies in the first block of the index, among the codes if there are any."""
+    """One whose search vector is in the index's first block, among the codes if there are any."""
     listed = server.ask("GET", f"/v1/subjects?collection={COLLECTION}&search={SYNTHETIC}&limit=1")
     return server.ask("DELETE", f"/v1/subjects/{listed.json()['items'][0]['id']}")
 

@@ -63,7 +63,7 @@ def identify(
         mated = np.isin(probes.people, gallery.people) & (not as_strangers)
         rivals = (probes.people[:, None] != gallery.people) & gallery.found
         possible = may_reach(matcher, probes.probes, gallery.references, VERIFY_THRESHOLD)
-        wanted = wanted & (mated | (possible & rivals).any(axis=1))
+        wanted = wanted & (mated | probes.usable & (possible & rivals).any(axis=1))
     first, (scores, unadjusted) = np.zeros(len(probes), int), np.full((2, len(probes)), -np.inf)
     thresholds = np.ones(len(probes))
     searches = shortlists(replace(probes, found=wanted), gallery, as_strangers)
@@ -106,7 +106,9 @@ def verify_all(matcher: Matcher, probes: FaceSet, references: FaceSet) -> Verifi
         genuine.append(pairs + np.array([start, 0]))
         impostors = ~same & np.outer(some.found, references.found)
         compared.append(impostors.sum(axis=1))
-        pairs = likeliest_first(matcher, some.probes, references.references, impostors)
+        # Unusable faces are very alike and never match, so they must not end the search.
+        usable = impostors & np.outer(some.usable, references.usable)
+        pairs = likeliest_first(matcher, some.probes, references.references, usable)
         for first in range(0, len(pairs) or 1, _RUN):
             run = verify(matcher, some, references, pairs[first : first + _RUN])
             matches.append(run[run.accepted])

@@ -62,8 +62,8 @@ class FaceSet:
         return [Sample(Path(path), person) for path, person in listed]
 
     @property
-    def enrollable(self) -> Bools:
-        """Enrolment refuses a face that the model finds unusable."""
+    def usable(self) -> Bools:
+        """Enrolment refuses any other face, and the matcher never accepts one."""
         return self.found & ~is_unusable(self.probes.conditions)
 
     @classmethod
@@ -103,11 +103,11 @@ class FaceReader:
         parts, enrolled = [], set[str]()
         while firsts := first_photos(s for s in waiting if s.person not in enrolled):
             parts.append(faces := self.read(firsts, "Enrolling", as_references=True))
-            enrolled |= set(faces.people[faces.enrollable].tolist())
+            enrolled |= set(faces.people[faces.usable].tolist())
             tried = set(firsts)
             waiting = [sample for sample in waiting if sample not in tried]
         faces = FaceSet.joined([*parts, self.read(waiting, "Probes")])
-        in_gallery = faces.enrollable & (np.arange(len(faces)) < len(faces) - len(waiting))
+        in_gallery = faces.usable & (np.arange(len(faces)) < len(faces) - len(waiting))
         return faces[in_gallery], faces[~in_gallery & faces.readable]
 
     def require_people(self, faces: FaceSet, least: int) -> int:

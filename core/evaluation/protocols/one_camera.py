@@ -39,7 +39,7 @@ def evaluate_one_camera(
         own = [replace(sample, person=f"{name}/{sample.person}") for sample in samples]
         faces = read.read(own, f"Describing {name}", as_references=True)
         sets[name] = faces = faces[faces.readable]
-        references = faces[faces.enrollable]
+        references = faces[faces.usable]
         people, count = read.require_people(references, 2), galleries or gallery_count(len(faces))
         for size in read.reader.track([n for n in SIZES if n < people], f"Identifying: {name}"):
             attempts = with_some_enrolled(matcher, faces, references, size, count)
@@ -77,5 +77,5 @@ def _others(read: FaceReader, samples: Sequence[Sample]) -> FaceSet:
     firsts = first_photos(samples)
     chosen = [firsts[i] for i in np.random.default_rng(0).permutation(len(firsts))[: 3 * OTHERS]]
     faces = read.read(chosen, "Enrolling others", as_references=True)
-    read.require_people(faces[faces.enrollable], 1)
-    return faces[faces.enrollable]
+    read.require_people(faces[faces.usable], 1)
+    return faces[faces.usable]

@@ -91,7 +91,7 @@ def _gallery_and_probes(read: FaceReader, samples: Sequence[Sample]) -> tuple[Fa
         read.read(enrolled, "Enrolling", as_references=True),
         read.read(tried, "Probes"),
     )
-    return gallery[gallery.enrollable], probes[probes.readable]
+    return gallery[gallery.usable], probes[probes.readable]
 
 
 def _identified(matcher: Matcher, probes: FaceSet, gallery: FaceSet, expected: Words) -> Attempts:

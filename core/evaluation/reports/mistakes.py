@@ -41,6 +41,8 @@ def mistakes(
             reason = "No face was found" if path not in landmarks else "No face is enrolled"
         elif accepted:
             reason = f"Taken for {other}"
+        elif own == path:
+            reason = "This person has no photo that could be enrolled"
         elif other != person:
             reason = f"Not named, and {other} came first"
         else:

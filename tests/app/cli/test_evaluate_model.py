@@ -9,7 +9,9 @@ from PIL import Image
 from typer.testing import CliRunner
 
 from app.cli.main import cli
+from core.data.lfw import is_train_person
 from core.errors import DataError
+from core.evaluation.protocols import single_sample
 from core.networks.runtime import Runtime
 from tests.support.data import CACHE
 
@@ -72,10 +74,14 @@ def test_the_served_model_is_measured_on_everyone_and_its_mistakes_are_shown(
     assert (tmp_path / "report.html").stat().st_mode & 0o077 == 0
 
 
-def test_the_model_is_the_one_that_the_settings_name(evaluate, photos):
+def test_one_photo_each_measures_strangers_under_the_model_that_the_settings_name(evaluate, photos):
     for person in PEOPLE[2:]:
         shutil.rmtree(photos / f"s{person}")
+    for path in photos.glob("*/[23].pgm"):
+        path.unlink()
     report, _ = evaluate("photos", photos, "--conditions", "clear", KEDFACE_MODEL="classic")
+    clear = report["rows"][IDENTIFIED]["clear"]
+    assert (clear["strangers named"]["value"], clear["rightly named"]) == (0, None)
     assert report["facts"]["model"].startswith("classic-")
 
 
@@ -127,6 +133,28 @@ def test_a_folder_that_is_not_lfw_keeps_all_its_people_beside_the_baseline(evalu
     clear = report["rows"][VERIFIED]["clear, clear"]
     assert (clear["impostor pairs"], clear["genuine accepted (%)"]["value"]) == (19 * 5 - 10, 1)
     assert report["rows"]["What is reported (%)"]["mask"]["mask"]["value"] > 0.5
+
+
+@pytest.mark.slow
+def test_look_alikes_and_pairs_are_measured_in_every_condition(
+    evaluate, orl_dir, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(single_sample, "LOOK_ALIKE_GROUP", 2)
+    monkeypatch.setattr(single_sample, "SMALL_GALLERIES", (2,))
+    people = [name for n in range(1, 41) if not is_train_person(name := f"s{n}")][:10]
+    for person in people:
+        (folder := tmp_path / "set" / person).mkdir(parents=True)
+        for n in (1, 2) if person in people[:4] else (1,):
+            shutil.copy(orl_dir / person / f"{n}.pgm", folder / f"{person}_{n:04}.jpg")
+    a, b, c, d = people[:4]
+    pairs = tmp_path / "pairs.txt"
+    pairs.write_text(f"2 1\n{a} 1 2\n{a} 1 {b} 2\n{c} 1 2\n{c} 1 {d} 1")
+    report, _ = evaluate("single-sample", tmp_path / "set", "--pairs", pairs)
+
+    assert [row["accuracy (%)"]["value"] for row in report["tables"]["Pairs"]] == [1, 1]
+    assert len(report["tables"][VERIFIED]) == 11
+    assert len(report["tables"][IDENTIFIED]) == 3 * 4
+    assert report["rows"][IDENTIFIED]["about 2 look-alikes, clear"]["rightly named"]["value"] == 1
 
 
 @pytest.mark.parametrize(

@@ -84,6 +84,18 @@ def test_short_cuts_change_no_decision(engine, sets, shift, monkeypatch):
         assert possible[every.scores >= threshold].all()
 
 
+def test_many_unusable_faces_do_not_hide_the_false_matches_of_others(engine, sets):
+    (gallery, probes), matcher = sets, lax(engine.matcher, 0.3)
+    copies = gallery[np.arange(800) % 8]  # under another name, they rank above every real pair
+    copies.probes.conditions[:, 1] = 1
+    copies = replace(copies, people=np.full(800, "dark"))
+    alone, beside = (
+        decisions.verify_all(matcher, faces, gallery).false_matches
+        for faces in (probes, FaceSet.joined([copies, probes]))
+    )
+    assert len(beside) == len(alone) > 0
+
+
 def test_everyone_is_enrolled_in_turn_and_no_enrolled_photo_is_a_probe(engine, sets):
     gallery, probes = sets
     photos = FaceSet.joined([gallery, probes[np.arange(16)]])
