@@ -9,6 +9,7 @@ import typer
 from app.cli import (
     calibrate,
     collection_commands,
+    distil,
     enroll_command,
     evaluate,
     gallery,
@@ -39,6 +40,7 @@ for group in (
     people_commands,
     review_commands,
     collection_commands,
+    distil,
     keys,
     gallery,
     model,
