@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from app.cli.local import local_service, print_table
+from app.cli.local import local_service
+from app.client.terminal import print_table
 from app.gallery.records import Role
 
 commands = typer.Typer()

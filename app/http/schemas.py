@@ -5,6 +5,8 @@ from typing import Annotated, ClassVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, WithJsonSchema
 
+_FROM_URL_SAFE = bytes.maketrans(b"-_", b"+/")
+
 
 class Answer(BaseModel):
     model_config = ConfigDict(from_attributes=True, use_attribute_docstrings=True)
@@ -24,9 +26,9 @@ def photo_bytes(value: object) -> object:
         return value
     if value.startswith("data:"):
         value = value.partition(",")[2]
-    digits = "".join(value.split()).replace("-", "+").replace("_", "/")
     try:
-        return base64.b64decode(digits + "=" * (-len(digits) % 4), validate=True)
+        digits = value.encode("ascii").translate(_FROM_URL_SAFE, delete=b" \t\r\n")
+        return base64.b64decode(digits + b"=" * (-len(digits) % 4), validate=True)
     except ValueError:
         raise ValueError("send the photo's bytes in base64; kedface fetches no URL") from None
 

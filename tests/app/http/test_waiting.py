@@ -35,6 +35,7 @@ def test_matching_goes_on_while_writers_wait_for_an_import(api, service, orl):
             assert [limited.name_of(orl(1, photo)) for photo in (1, 3, 1)] == ["Ada"] * 3
             assert refusal(limited.identify(orl(1, 1))) == (429, "rate_limited")
             ok(compreface("POST", f"{ROOT}/recognize", files=file))
+            ok(api.get("/v1/subjects"))
             assert not any(writer.done() for writer in writers)
         assert all(writer.result().is_success for writer in writers)
     assert refusal(limited.identify(orl(1, 1))) == (429, "rate_limited")
