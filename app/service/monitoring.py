@@ -48,10 +48,14 @@ def status(service: Service, caller: Caller) -> Status:
             "Some faces cannot be carried over to the next model, so the old one stays in use. "
             "`kedface model status` lists them and says what to do."
         )
+    elif change and change.running:
+        notice = (
+            "The gallery is being carried over to the next model. The old one serves meanwhile."
+        )
     elif change:
         notice = (
-            "The gallery is being carried over to the next model. The old one serves meanwhile. "
-            "If that was interrupted, `kedface model switch` resumes it."
+            "A change of model was interrupted, and the old one serves. "
+            "`kedface model switch` resumes it."
         )
     else:
         notice = model_notice(service, model)

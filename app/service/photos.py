@@ -64,10 +64,9 @@ class Photos:
         if len(data) > self._settings.max_upload_bytes:
             raise too_large(self._settings, field)
         try:
-            photo = open_photo(data, self._settings.max_pixels)
+            photo = open_photo(data, self._settings.max_pixels, stop_if_abandoned)
             with self._cores, self._memory.hold(photo.memory_needed):
                 try:
-                    stop_if_abandoned()
                     with self._metrics.timed("decode"):
                         photo.load()
                     with self._metrics.timed("detect"):

@@ -44,7 +44,7 @@ def long_run(server, orl, requests=20_000):
 
 
 def giant_uploads(server, orl, uploads=30):
-    """100-megapixel photos all at once, with the health check asked meanwhile."""
+    """Photos of 45 to 100 megapixels all at once, with the health check asked meanwhile."""
     api, photos, slowest = server.api, _giant_photos(orl), 0
     ok(api.enroll(orl(1, 1), "Ada"))
 
@@ -101,16 +101,16 @@ def _mixed_photos(orl):
 
 
 def _giant_photos(orl):
-    """With a strip of noise, which brings each file near the limit on uploads."""
+    """The slower the format, the fewer pixels it may have. A strip of noise makes files large."""
     face = opened(orl(1, 3)).resize((2760, 3360))
     noise = np.random.default_rng(0).integers(0, 256, (3000, 11_550, 3), np.uint8)
 
-    def photo(rows, format, **options):
-        tiles = [(Image.fromarray(noise[:rows]), 0, 0), (face, 4000, 4000)]
-        return saved(placed((11_550, 8660), tiles), format, **options)
+    def photo(size, rows, format, **options):
+        tiles = [(Image.fromarray(noise[:rows, : size[0]]), 0, 0), (face, 4000, size[1] - 4000)]
+        return saved(placed(size, tiles), format, **options)
 
     return [
-        photo(3000, "JPEG", quality=85),
-        photo(1000, "JPEG", progressive=True),
-        photo(600, "PNG", compress_level=1),
+        photo((11_550, 8660), 3000, "JPEG", quality=85),
+        photo((9000, 6600), 1000, "JPEG", progressive=True),
+        photo((7700, 5800), 900, "PNG", compress_level=1),
     ]

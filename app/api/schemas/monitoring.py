@@ -40,6 +40,8 @@ class ModelChange(Answer):
     done: int
     stranded: int
     """Faces that cannot be carried over."""
+    running: bool
+    """False where the change was interrupted, or has stopped at stranded faces."""
 
 
 class Access(Answer):

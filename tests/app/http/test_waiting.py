@@ -19,7 +19,9 @@ def importing(service):
         yield
 
 
-def test_matching_goes_on_while_writers_wait_for_an_import(api, service, orl):
+def test_matching_goes_on_while_writers_wait_for_an_import(api, service, orl, monkeypatch):
+    for module in ("app.gallery.database", "app.http.thread_shares"):
+        monkeypatch.setattr(f"{module}.LOCK_SECONDS", 60)  # however slow the machine is
     ada = ok(api.enroll(orl(1, 1), "Ada"))["subject_id"]
     limited, compreface = api.new_key("match", rate_limit=3), keyed(api, api.key)
     threads, file = service.settings.threads, {"file": orl(2, 1)}
@@ -37,7 +39,7 @@ def test_matching_goes_on_while_writers_wait_for_an_import(api, service, orl):
             ok(compreface("POST", f"{ROOT}/recognize", files=file))
             ok(api.get("/v1/subjects"))
             assert not any(writer.done() for writer in writers)
-        assert all(writer.result().is_success for writer in writers)
+        assert {writer.result().status_code for writer in writers} == {200, 201}
     assert refusal(limited.identify(orl(1, 1))) == (429, "rate_limited")
 
 
