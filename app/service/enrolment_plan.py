@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
-from functools import partial
 from typing import Any
 
 from sqlalchemy import Connection
@@ -14,7 +13,7 @@ from app.gallery.templates import Reference
 from app.service import identity
 from app.service.context import Service
 from app.service.identity import SubjectNamed
-from app.service.search import Gallery, score_claim
+from app.service.search import Gallery, StoredProbe, score_claim
 from app.service.values import clean_metadata, same_json, tidy_name
 from core.detection.detector import Box
 from core.engine import Enrolment
@@ -128,7 +127,8 @@ def plan(
     duplicate = None
     if order.skip_duplicate:
         duplicate = same_face(connection, subject, order.photo_digest, enrolment.probe.face.box)
-    mismatch = bool(own and not duplicate) and not _fits(service, gallery, enrolment, own)
+    face = StoredProbe(gallery.engine.matcher.read([enrolment.template]), enrolment.search_vector)
+    mismatch = bool(own and not duplicate) and not fits(service, gallery, face, own)
     if mismatch and not order.force:
         raise ServiceError(
             Code.FACE_MISMATCH,
@@ -151,19 +151,22 @@ def _new_name(order: Order) -> str:
     return tidy_name(order.who.name)
 
 
-def _fits(service: Service, gallery: Gallery, enrolment: Enrolment, own: list[Reference]) -> bool:
+def fits(service: Service, gallery: Gallery, face: StoredProbe, own: list[Reference]) -> bool:
+    """False if the face is clearly not that of the subject whose `own` faces these are."""
     matcher = gallery.engine.matcher
-    face = matcher.read([enrolment.template])
     references = matcher.read([reference.template for reference in own])
-    score = partial(score_claim, service, gallery, own, enrolment.probe)
-    return bool(same_person(matcher, face, references, score).any())
+
+    def score() -> float:
+        return score_claim(service, gallery, own, face).score
+
+    return bool(same_person(matcher, face.template, references, score).any())
 
 
 def _verifies(
     service: Service, gallery: Gallery, enrolment: Enrolment, own: list[Reference]
 ) -> bool:
     threshold = verify_threshold(gallery.rate("false_match_rate"), len(own))
-    return bool(own) and score_claim(service, gallery, own, enrolment.probe) >= threshold
+    return bool(own) and score_claim(service, gallery, own, enrolment.probe).score >= threshold
 
 
 def same_face(

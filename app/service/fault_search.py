@@ -7,7 +7,6 @@ each other and, through the index, with their nearest neighbours, so no step loo
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -17,11 +16,10 @@ from sqlalchemy import Connection
 from app.gallery import collections, findings
 from app.gallery.findings import Dismissed, FaceToCheck
 from app.gallery.records import Finding, FindingKind, Role, new_id
-from app.gallery.templates import Reference, search_vectors
+from app.gallery.templates import of_faces, search_vectors
 from app.service.access import OPERATOR
 from app.service.context import Service
-from app.service.search import Gallery, open_gallery, rank, score_claim
-from core.arrays import Floats
+from app.service.search import Gallery, StoredProbe, open_gallery, rank, score_claim
 from core.scoring import consistency
 from core.scoring.template import Templates
 from core.scoring.thresholds import neg_log_fmr_of_score, score_of_neg_log_fmr
@@ -36,12 +34,6 @@ FIRST_STEP, LARGEST_STEP, STEP_SECONDS = 8, 512, 0.5
 """Faces in a step. Steps grow while they are quick, since a search's cost depends on the index."""
 
 
-@dataclass(frozen=True)
-class _StoredProbe:
-    template: Templates
-    search_vector: Floats
-
-
 class _Lookalike(NamedTuple):
     """Another subject's face that a face matches."""
 
@@ -50,8 +42,8 @@ class _Lookalike(NamedTuple):
     subject_number: int
 
 
-def _probe(face: FaceToCheck, template: Templates) -> _StoredProbe:
-    return _StoredProbe(template, search_vectors([face.search_vector])[0])
+def _probe(face: FaceToCheck, template: Templates) -> StoredProbe:
+    return StoredProbe(template, search_vectors([face.search_vector])[0])
 
 
 def duplicate_threshold(gallery: Gallery) -> float:
@@ -188,11 +180,9 @@ def _mismatches(
 
     def score_against_older(row: int) -> float:
         probe = _probe(theirs[row], templates[row : row + 1])
-        older = [
-            Reference(face.number, face.subject_id, "", None, face.template, None)
-            for face in theirs[:row]
-        ]
-        return score_claim(service, gallery, older, probe)
+        with service.database.read() as connection:
+            older = of_faces(connection, gallery.model_id, [face.number for face in theirs[:row]])
+        return score_claim(service, gallery, older, probe).score if older else 0
 
     people = consistency.people_among(matcher, templates, score_against_older)
     known_elsewhere = np.array([bool(lookalikes.get(face.number)) for face in theirs])

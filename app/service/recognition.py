@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 from app.errors import Code, ServiceError
 from app.gallery import templates
@@ -19,6 +20,7 @@ from app.service.subjects import no_face_by_id, reach_face
 from core.detection.detector import Face
 from core.engine import Engine, Enrolment, Probe
 from core.images.decode import Photo
+from core.scoring.matcher import Candidate, Withheld
 from core.scoring.thresholds import verify_threshold
 
 
@@ -34,6 +36,7 @@ class IdentifiedFace:
     match: Match | None
     candidates: list[Match]
     near_ties: list[Match]
+    withheld: Withheld | None
 
 
 @dataclass(frozen=True)
@@ -63,6 +66,7 @@ class Comparison:
     face: FaceDescription
     score: float
     match: bool
+    withheld: Withheld | None
 
 
 @dataclass(frozen=True)
@@ -109,7 +113,10 @@ def identify(
     for probe, ranked in zip(probes, rank(service, gallery, probes, top_k), strict=True):
         passing = [candidate for candidate in ranked if candidate.score >= threshold]
         match = passing[0] if passing else None
-        faces.append(IdentifiedFace(describe_face(probe), match, ranked[:top_k], passing[1:]))
+        withheld = ranked[0].candidate.withheld(threshold) if ranked else None
+        faces.append(
+            IdentifiedFace(describe_face(probe), match, ranked[:top_k], passing[1:], withheld)
+        )
         outcome = "match" if match else "unknown"
         _record(
             service, caller, "identify", collection, match.subject_id if match else None, outcome
@@ -151,9 +158,10 @@ def verify(
 
     comparisons = []
     for probe in service.photos.examine(gallery.engine, image, describe):
-        score = score_of(probe)
-        comparisons.append(Comparison(describe_face(probe), score, score >= threshold))
-        outcome = "match" if score >= threshold else "no_match"
+        scored = score_of(probe)
+        match, withheld = scored.score >= threshold, scored.withheld(threshold)
+        comparisons.append(Comparison(describe_face(probe), scored.score, match, withheld))
+        outcome = "match" if match else "no_match"
         _record(service, caller, "verify", collection, subject_id, outcome)
     who = (subject, subject_id, external_id, reference_face)
     return Verification(gallery.model_id, threshold, comparisons, *who)
@@ -176,9 +184,11 @@ def _reference(service: Service, engine: Engine, claim: ReferencePhoto) -> Enrol
     return service.photos.examine(engine, claim.data, enrol, "reference")
 
 
-def _score_pair(service: Service, engine: Engine, reference: Enrolment, probe: Probe) -> float:
+def _score_pair(
+    service: Service, engine: Engine, reference: Enrolment, probe: Probe
+) -> Candidate[Any]:
     with service.metrics.timed("match"):
-        return engine.matcher.verify(probe, [reference.template])
+        return engine.matcher.identify(probe, [reference.template], [None], 1)[0]
 
 
 def _claimed(

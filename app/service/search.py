@@ -2,7 +2,7 @@
 
 from collections.abc import Container, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from sqlalchemy import Connection
@@ -16,6 +16,7 @@ from app.service.context import Service
 from app.service.values import clean_rate
 from core.arrays import Floats
 from core.engine import Engine
+from core.scoring.matcher import Candidate
 from core.scoring.template import Templates
 from core.scoring.thresholds import SHORTLIST, identify_threshold
 
@@ -24,12 +25,18 @@ WIDEST_SEARCH = 4096
 
 
 class Probe(Protocol):
-    """A face from a photo, or an enrolled one that is searched for."""
-
     @property
     def template(self) -> Templates: ...
     @property
     def search_vector(self) -> Floats: ...
+
+
+@dataclass(frozen=True)
+class StoredProbe:
+    """An enrolled face, or one about to be, as a probe."""
+
+    template: Templates
+    search_vector: Floats
 
 
 class Match(NamedTuple):
@@ -37,6 +44,8 @@ class Match(NamedTuple):
     subject_id: str
     external_id: str | None
     score: float
+    candidate: Candidate[Any]
+    """What the matcher knows about the score."""
 
 
 @dataclass(frozen=True)
@@ -103,7 +112,7 @@ def rank(
 
 def score_claim(
     service: Service, gallery: Gallery, claimed: list[Reference], probe: Probe
-) -> float:
+) -> Candidate[Any]:
     """The score against these faces of one subject, with the collection's others as its cohort.
 
     So verification, like identification, is stricter among people who look alike.
@@ -115,7 +124,7 @@ def score_claim(
     cohort = [face for face in nearest if face.subject_id != subject_id]
     with service.metrics.timed("match"):
         ranked = _scored(gallery, probe, claimed + cohort)
-    return next(match.score for match in ranked if match.subject_id == subject_id)
+    return next(match.candidate for match in ranked if match.subject_id == subject_id)
 
 
 def _nearest(
@@ -181,4 +190,4 @@ def _scored(gallery: Gallery, probe: Probe, faces: list[Reference]) -> list[Matc
         [(face.subject, face.subject_id, face.external_id) for face in faces],
         max(gallery.collection.face_count, len(faces)),  # some may have come since it was read
     )
-    return [Match(*candidate.subject, float(candidate.score)) for candidate in candidates]
+    return [Match(*candidate.subject, candidate.score, candidate) for candidate in candidates]

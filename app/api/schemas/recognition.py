@@ -33,6 +33,14 @@ def _json_text(value: object) -> object:
 
 
 FaceIndex = Annotated[int, Field(ge=0)]
+Withheld = Annotated[
+    str | None,
+    Field(
+        description="Why a face that looks alike enough is still not matched, in plain words. "
+        "Null for a match, and for a face that is simply unlike.",
+        examples=[None],
+    ),
+]
 
 
 class DetectRequest(PhotoRequest):
@@ -163,6 +171,7 @@ class IdentifiedFace(Face):
     """Other subjects that pass too, such as one person under two names."""
     threshold: float = Field(examples=[0.5])
     """The least score that gives a name."""
+    withheld: Withheld
 
 
 class Identification(Answer):
@@ -177,6 +186,7 @@ class Verification(Answer):
     score: Score
     threshold: float = Field(examples=[0.5])
     """The least score that matches."""
+    withheld: Withheld
     face: Face
     subject: Name | None
     subject_id: Id | None

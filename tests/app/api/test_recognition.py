@@ -4,8 +4,12 @@ import base64
 import json
 import unicodedata
 
+import numpy as np
 import pytest
+from PIL import ImageFilter
 
+from app.gallery import faces, subjects, templates
+from app.service.models import active_model
 from tests.support.api import ok, refusal
 from tests.support.photos import opened, saved, tagged
 from tests.support.pictures import faceless, side_by_side
@@ -70,11 +74,11 @@ def test_a_group_is_named_largest_first(lite, orl):
     for person in (1, 2):
         ok(lite.enroll(orl(person, 1), f"s{person}"))
     group = side_by_side(orl(1, 3), orl(5, 1), orl(2, 3), scales=(1.2, 2, 3))
-    faces = ok(lite.identify(group))["faces"]
-    assert [face["match"] and face["match"]["subject"] for face in faces] == ["s2", None, "s1"]
+    found = ok(lite.identify(group))["faces"]
+    assert [face["match"] and face["match"]["subject"] for face in found] == ["s2", None, "s1"]
     assert len(ok(lite.identify(group, max_faces=1))["faces"]) == 1
     detected = ok(lite.send("detect", group))["faces"]
-    assert detected == [{name: face[name] for name in FACE} for face in faces]
+    assert detected == [{name: face[name] for name in FACE} for face in found]
 
 
 def test_a_face_is_picked_after_multiple_faces(lite, orl):
@@ -116,6 +120,42 @@ def test_an_unusable_photo_is_refused_with_the_reason(lite, portrait):
     assert refusal(response) == (422, "low_quality")
     assert face["quality"]["problem"] in response.json()["detail"]
     assert ok(lite.get("/v1/subjects"))["items"] == []
+
+
+def test_a_match_that_is_withheld_says_why(lite, portrait):
+    blurred = saved(opened(portrait).filter(ImageFilter.GaussianBlur(16)), "JPEG")
+    ok(lite.enroll(portrait, "Grace"))
+    assert ok(lite.identify(portrait))["faces"][0]["withheld"] is None
+    assert ok(lite.verify(portrait, subject="Grace"))["withheld"] is None
+    same = ok(lite.verify(blurred, reference=blurred))
+    assert (same["match"], "shows too little" in same["withheld"]) == (False, True)
+
+
+@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+def test_damaged_templates_change_nobody_elses_match(api, service, orl):
+    def matches():
+        answers = (ok(api.identify(orl(person, 3)))["faces"][0] for person in (1, 7, 9))
+        return [(face["match"] or {}).get("subject") for face in answers]
+
+    def score():
+        return ok(api.verify(orl(1, 3), subject="s1"))["score"]
+
+    for person in (1, 3, 5, 7):
+        ok(api.enroll(orl(person, 1), f"s{person}"))
+    model_id, before = active_model(service).id, score()
+    with service.database.write() as connection:
+        vector, template = templates.vector_and_template(connection, model_id, 1)
+        for value in [np.nan, np.inf, 6e4] * 15:
+            subject = subjects.add(connection, 1, "damaged", {})
+            number, _ = faces.add(connection, subject, photo_digest="", details={}, crop=None)
+            damaged = (
+                np.full(len(vector) // 4, value, "<f4").tobytes(),
+                np.full(len(template) // 2, value, "<f2").tobytes(),
+            )
+            templates.add(connection, 1, number, model_id, *damaged)
+    assert matches() == ["s1", "s7", None]
+    assert score() == pytest.approx(before, abs=0.01)
+    assert api.all_of("/v1/review") == []
 
 
 def test_a_subject_with_many_photos_hides_no_candidate(lite, orl, monkeypatch):
