@@ -60,18 +60,18 @@ def read_faces(engine: Engine, reader: Reader, lfw: Path, people: int, strangers
     unknown = [photos[0] for photos in shuffled[people : people + strangers]]
 
     def read(samples: Sequence[Sample], mask: bool) -> People:
-        def template(data: bytes) -> Arrays | None:
+        def template(_: Sample, data: bytes) -> Arrays:
             found = labelled_face(engine.detector, data)
             if found and mask:
                 data = altered_file(data, found[1].landmarks, "mask")
                 found = labelled_face(engine.detector, data)
             if found is None or (enrolment := engine.enrol(*found)).probe.quality.problem:
-                return None
+                return {}
             return {"template": np.frombuffer(enrolment.template, np.uint8)}
 
         made: People = {}
         recipe = f"enrolment {engine.model.id} {mask}"
-        for sample, arrays in reader.cached(samples, "Making templates", recipe, template):
+        for sample, arrays in reader.cached(samples, "Enrolling", lambda _: recipe, template):
             made.setdefault(sample.person, []).append(arrays["template"].tobytes())
         return made
 
@@ -195,7 +195,7 @@ def main(
     strangers: int = 300,
     faults: Annotated[int, Option(help="Of each kind, in each round.")] = 20,
     rounds: int = 3,
-    size: Annotated[int, Option(help="A last round is filled up with synthetic faces.")] = 100_000,
+    size: Annotated[int, Option(help="Synthetic faces fill a last round to this.")] = 100_000,
 ) -> None:
     work = work.absolute()
     (work / "graphs").mkdir(mode=0o700, parents=True, exist_ok=True)
