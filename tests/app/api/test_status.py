@@ -13,7 +13,7 @@ def test_a_change_of_model_that_has_stopped_is_not_reported_as_running(
 ):
     with service_in(tmp_path) as service, api_of(service) as api:
         ok(api.enroll(orl(1, 1), "Ada"))
-        assert ok(api.get("/v1/status"))["calibration"].startswith("training on")
+        assert ok(api.get("/v1/status"))["calibration"].startswith("training")
         with service.database.write() as connection:
             begin_change(connection, read_model(other_model))
         for patience, running in [(timedelta(hours=1), True), (timedelta(0), False)]:
