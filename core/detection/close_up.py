@@ -75,36 +75,38 @@ def close_up(network: Network, photo: Photo, landmarks: Floats) -> CloseUp | Non
     return CloseUp(face, sum(confidences) / 2, bool(step < (_SETTLED / 3 if tilted else _SETTLED)))
 
 
-def confirm(network: Network, photo: Photo, sighting: Face, try_turns: bool = True) -> Face | None:
+def confirm(network: Network, photo: Photo, sighting: Face, thorough: bool = True) -> Face | None:
     """The face with steady landmarks, or None if the sighting does not hold up.
 
-    A clear, upright face takes one close-up. Any other is checked for lines and seams, and is
-    also tried every way up unless `try_turns` is off.
+    A clear, upright face takes one close-up. Any other is also checked for lines and seams, and
+    tried every way up, unless `thorough` is off.
     """
     is_tight = _fills(photo, sighting)
     is_turned = abs(roll(sighting)) > 45
     needed = _SURE_HOLDS if sighting.confidence >= SURE else _LIKELY_HOLDS
     if is_turned:
         needed = _HINT_HOLDS
-    if sighting.confidence < WORTH_A_LOOK and not is_tight:
+    is_hint = sighting.confidence < WORTH_A_LOOK and not is_tight
+    if is_hint:
         # Most hints are of nothing, which one pass over the turns shows.
-        turned = _best_turn(network, photo, sighting) if try_turns else None
+        turned = _best_turn(network, photo, sighting) if thorough else None
         if turned is None:
             return None
-        sighting, try_turns, needed = turned, False, _HINT_HOLDS
+        sighting, needed = turned, _HINT_HOLDS
 
     look = _settle(network, photo, sighting.landmarks)
-    if look and min(look.agreement, sighting.confidence) >= _CLEAR:
+    if look and look.settled and min(look.agreement, sighting.confidence) >= _CLEAR:
         return _refined(sighting, look)
-    if has_lines(photo, sighting):
+    if thorough and has_lines(photo, sighting):
         sighting = replace(sighting, lined=True)
         photo = without_lines(photo, sighting)
         look = _settle(network, photo, sighting.landmarks)
-    if try_turns and _agreement(look) < _CLEAR:
+    if thorough and not is_hint and not (look and look.settled and look.agreement >= _CLEAR):
         look = _turned_look(network, photo, sighting, look) or look
 
     if look and look.agreement >= needed:
-        return None if not is_tight and _has_seams(photo, look.face) else _refined(sighting, look)
+        is_pieced = thorough and not is_tight and _has_seams(photo, look.face)
+        return None if is_pieced else _refined(sighting, look)
     if not is_tight or (is_turned and sighting.confidence < UPRIGHT):
         return None
     # A tight crop leaves its close-up no hair or chin to go by, so the first sighting counts.

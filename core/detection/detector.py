@@ -40,6 +40,8 @@ class Box:
 
     def overlap(self, other: "Box") -> float:
         """The share of the smaller box that the two have in common."""
+        if self.x >= other.x + other.width or other.x >= self.x + self.width:
+            return 0  # most pairs in a crowd
         return self.within(other).area / max(min(self.area, other.area), 1e-9)
 
 

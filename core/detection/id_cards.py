@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from core.arrays import Floats, unit
+from core.arrays import Floats, Pixels, unit
 from core.detection.detector import Face
 from core.detection.sightings import face_view
 from core.images.align import FACE, align, grey
@@ -13,8 +13,6 @@ _WIDEST = 160
 """Faces are reduced to this width, at which a card's lines are one or two pixels thick."""
 _NARROWEST = 60
 """On a narrower face, lines cannot be told from its own features."""
-_PARALLEL = 0.15
-"""How far fine detail must run one way, from 0 to 1. Bare faces have about 0, lined ones 0.25."""
 
 _PORTRAIT = FACE.widened(8, 0.5)
 _MOST_PORTRAITS = 4
@@ -22,21 +20,28 @@ _MOST_PORTRAITS = 4
 
 
 def has_lines(photo: Photo, face: Face) -> bool:
-    """Whether thin, roughly parallel lines run over the whole face."""
-    if face.box.width < _NARROWEST:
-        return False
-    pixels = grey(face_view(photo, face, 0.85, _WIDEST)[0]).astype(np.float32)
+    """Whether thin, parallel lines run over the face, and on past it as a mask's pleats do not."""
+    return (
+        face.box.width >= _NARROWEST
+        and _parallelism(face_view(photo, face, 0.85, _WIDEST)[0]) >= 0.1
+        and _parallelism(face_view(photo, face, 1.5, _WIDEST)[0]) >= 0.03
+    )
+
+
+def _parallelism(view: Pixels) -> float:
+    """How far fine detail runs one way all over a view: about 0 on a face, and 0.2 under lines."""
+    pixels = grey(view).astype(np.float32)
     xx, yy, xy = (cv2.Sobel(pixels, -1, *order) for order in ((2, 0), (0, 2), (1, 1)))
     # At each pixel, the direction across a light or dark line as a vector at twice its angle, so
     # that both sides of the line agree. Its length is nearly 1 on a line and 0 on flat skin.
     cos, sin = (xx - yy) * (xx + yy), 2 * xy * (xx + yy)
     length = cv2.magnitude(cos, sin) + 100
-    cells = np.array(
+    cells = np.dstack(
         [cv2.resize(part / length, (3, 3), interpolation=cv2.INTER_AREA) for part in (cos, sin)]
-    ).reshape(2, 9)
-    # Eight of nine parts of the face must show it, which the pleats of a mask seldom achieve.
-    along = unit(cells.mean(axis=1)) @ cells
-    return bool(np.sort(along)[1] >= _PARALLEL)
+    )
+    # The third of the view, across or down, that least follows the direction of the whole.
+    along = cells @ unit(cells.mean(axis=(0, 1)))
+    return float(min(along.mean(axis=0).min(), along.mean(axis=1).min()))
 
 
 def without_lines(photo: Photo, face: Face) -> Photo:
@@ -70,4 +75,4 @@ def _is_faint_copy(crop: Floats, original: Floats) -> bool:
     )
     # The best of small shifts, since the landmarks of a faint face are a little off.
     correlation = cv2.matchTemplate(detail, original_detail[4:-4, 4:-4], cv2.TM_CCOEFF_NORMED)
-    return bool(correlation.max() >= 0.8)
+    return bool(correlation.max() >= 0.75)

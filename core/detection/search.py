@@ -8,7 +8,7 @@ show more: turned ones for a photo on its side, and finer ones for far faces in 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from core.detection.close_up import MIN_CONFIDENCE, SURE, UPRIGHT, WORTH_A_LOOK, confirm, roll
+from core.detection.close_up import MIN_CONFIDENCE, SURE, WORTH_A_LOOK, confirm, roll
 from core.detection.detector import Face, Network
 from core.detection.id_cards import without_faint_copy
 from core.detection.quality import SMALLEST_SIZE
@@ -41,13 +41,15 @@ FINEST_SIDE = 1920
 SMALL_FACE = 28
 """A face narrower than this in a scan suggests that the scan missed smaller ones."""
 PORTRAIT = 0.25
-"""A photo with a face wider than this share of its longer side is not scanned for far faces."""
+"""A photo with a face wider than this share of its longer side gets no scans for others."""
+_GLANCED_FACE = 28
+"""The width of the widest face in a sideways glance, which then finds faces of half that."""
 
-# These two bound the cost of a photo that is full of things like faces.
+# These bound the cost of a photo that is full of faces, or of things like them.
 _SPARE_CLOSE_UPS = 60
 """How many more sightings are followed up than the photo may have faces."""
-_MAX_TURN_TRIALS = 40
-"""How many doubtful sightings are tried every way up."""
+_MAX_THOROUGH_LOOKS = 60
+_CROWD = 20
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,7 @@ class NetworkSearch:
         search.scan_reduced(0)
         for turn in search.other_turns():
             search.scan_reduced(turn)
+        search.glance_sideways()
         for side in search.finer_sides():
             search.follow_up(search.sight(side, search.main_turn()))
         return without_faint_copy(photo, largest_first(search.faces, photo))
@@ -74,7 +77,7 @@ class _Search:
     photo: Photo
     faces: list[Face] = field(default_factory=list)
     followed_up: int = 0
-    turn_trials: int = 0
+    thorough_looks: int = 0
 
     @property
     def longer(self) -> int:
@@ -108,10 +111,12 @@ class _Search:
                 return
             if not self._worth_it(sighting):
                 continue
-            try_turns = self.turn_trials < _MAX_TURN_TRIALS
+            # In a crowd, the thorough looks are kept for the sightings that are in doubt.
+            is_plain = len(self.faces) >= _CROWD and sighting.confidence >= SURE
+            thorough = not is_plain and self.thorough_looks < _MAX_THOROUGH_LOOKS
             self.followed_up += 1
-            face = confirm(self.network, self.photo, sighting, try_turns)
-            self.turn_trials += face is None or face.confidence < UPRIGHT
+            self.thorough_looks += thorough
+            face = confirm(self.network, self.photo, sighting, thorough)
             self.faces += distinct([face] if face else [], self.faces)
             check_face_count(self.photo, len(self.faces))
 
@@ -122,6 +127,15 @@ class _Search:
             yield remaining.pop(0)
         if (turn := self.main_turn()) in remaining:
             yield turn
+
+    def glance_sideways(self) -> None:
+        """Two tiny scans for someone lying beside the faces found, who may have left no hint."""
+        if not self.faces or self._is_portrait():
+            return
+        side = min(round(self.longer * _GLANCED_FACE / self._widest()), 2 * COARSE_SIDE)
+        for turn in (90, 270):
+            sightings = self.sight(side, self.main_turn() + turn)
+            self.follow_up([face for face in sightings if face.confidence >= WORTH_A_LOOK])
 
     def main_turn(self) -> int:
         """The quarter turn that stands the most confident face up."""
@@ -136,11 +150,17 @@ class _Search:
             return
         scanned = WORKING_SIDE
         if self._narrowest(scanned) >= SMALL_FACE:
-            if max(face.box.width for face in self.faces) > PORTRAIT * self.longer:
+            if self._is_portrait():
                 return
             yield (scanned := min(self.longer, FINE_SIDE))
         if self.longer > 1.25 * scanned and self._narrowest(scanned) < SMALL_FACE:
             yield min(self.longer, FINEST_SIDE)
+
+    def _is_portrait(self) -> bool:
+        return self._widest() > PORTRAIT * self.longer
+
+    def _widest(self) -> float:
+        return max(face.box.width for face in self.faces)
 
     def _narrowest(self, side: int) -> float:
         """The width of the narrowest face in a scan of that size, or 0 if there is no face."""

@@ -1,0 +1,126 @@
+"""The search for faces on hard photos, with the real network."""
+
+import numpy as np
+import pytest
+from PIL import Image, ImageDraw, ImageEnhance
+
+from benchmarks.hard_photos import Portrait, id_card
+from core.augment.non_faces import NON_FACES, non_face
+from core.detection import sightings
+from core.detection.close_up import close_up, roll
+from core.detection.search import NetworkSearch
+from core.errors import ImageTooLargeError
+from core.images.decode import Photo
+from core.images.geometry import rotation, shift, transform
+from tests.support.photos import opened, placed, probes
+
+
+def photo_of(image):
+    return Photo.from_pixels(np.asarray(image.convert("RGB")))
+
+
+@pytest.fixture(scope="module")
+def image(portrait):
+    return opened(portrait).resize((256, 300))
+
+
+@pytest.fixture(scope="module")
+def face(engine, image):
+    (face,) = engine.detect(photo_of(image))
+    return face
+
+
+def test_a_clear_face_takes_one_pass_and_one_close_up(engine, image, face):
+    shapes, network = [], engine.detector.network
+
+    def recorded(pixels, least):
+        shapes.append(pixels.shape[:2])
+        return network(pixels, least)
+
+    NetworkSearch(recorded).detect(photo_of(image))
+    assert shapes == [(300, 256), (128, 128), (128, 128)]
+    first = network(np.asarray(image), 0.6)[0]
+    look = close_up(network, photo_of(image), first.landmarks)
+    np.testing.assert_allclose(face.landmarks, look.face.landmarks)
+
+
+@pytest.mark.parametrize("degrees", [30, 45, 60, 90, 135, 180, 225, 300, 315, 330])
+def test_a_face_has_the_same_landmarks_at_any_tilt(engine, image, face, degrees):
+    square = placed((400, 400), [(image, 72, 50)])
+    (found,) = engine.detect(photo_of(square.rotate(-degrees, Image.Resampling.BICUBIC)))
+    turn = shift(199.5, 199.5) @ rotation(degrees) @ shift(72 - 199.5, 50 - 199.5)
+    np.testing.assert_allclose(found.landmarks, transform(turn, face.landmarks), atol=8)
+    assert found.box.area == pytest.approx(face.box.area, rel=0.3)
+
+
+@pytest.mark.parametrize("degrees", [90, 180, 270])
+def test_a_turned_face_beside_an_upright_one(engine, image, orl, degrees):
+    turned = opened(orl(1, 1)).rotate(-degrees, expand=True)
+    faces = engine.detect(photo_of(placed((480, 300), [(image, 0, 0), (turned, 320, 90)])))
+    upright, other = sorted(faces, key=lambda face: face.box.x)
+    assert abs(roll(upright)) < 10
+    assert abs((roll(other) - degrees + 180) % 360 - 180) < 10
+
+
+def test_far_faces_beside_a_near_one(engine, portrait, orl):
+    far = [
+        (opened(orl(2 * n + 1, 1)).resize((28 + 4 * n, 34 + 5 * n)), 900 + 180 * n, 400)
+        for n in range(5)
+    ]
+    faces = engine.detect(photo_of(placed((1920, 1080), [(opened(portrait), 100, 200), *far])))
+    assert len(faces) == 6
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_an_id_card_has_one_face_and_its_lines_are_filtered(engine, portrait, seed):
+    (plain,) = probes(engine, portrait)
+    person = Portrait(opened(portrait), plain.face)
+    (bare,), (lined,) = (
+        probes(engine, id_card(lines, True, person, person, np.random.default_rng(seed)))
+        for lines in (False, True)
+    )
+    assert (bare.face.lined, lined.face.lined) == (False, True)
+    assert lined.search_vector @ bare.search_vector > 0.75
+
+
+def test_a_pale_stranger_or_a_dark_copy_is_no_faint_copy(engine, image, orl):
+    stranger = opened(orl(1, 1)).point(lambda value: 150 + value // 3)
+    dark = ImageEnhance.Brightness(image).enhance(0.4)
+    tiles = [(image, 0, 0), (dark, 256, 0), (stranger, 530, 90)]
+    assert len(engine.detect(photo_of(placed((640, 300), tiles)))) == 3
+
+
+def test_a_face_behind_a_bar_is_not_taken_for_tiles(engine, image, face):
+    barred, x = image.copy(), face.box.centre[0] + 25
+    ImageDraw.Draw(barred).line((x, 0, x, 300), "black", 8)
+    assert len(engine.detect(photo_of(barred))) == 1
+
+
+@pytest.mark.parametrize("kind", NON_FACES)
+def test_few_things_like_a_face_are_found(engine, image, face, kind):
+    rng = np.random.default_rng(0)
+    things = (non_face(np.asarray(image), face.landmarks, kind, rng) for _ in range(12))
+    assert sum(bool(engine.detect(Photo.from_pixels(thing))) for thing in things) <= 2
+
+
+def crowd(orl, count):
+    tile = opened(orl(1, 1)).resize((46, 56))
+    tiles = [(tile, 60 * (n % 32), 70 * (n // 32)) for n in range(count)]
+    return photo_of(placed((1920, 70 * (count // 32 + 1)), tiles))
+
+
+@pytest.mark.slow
+def test_two_hundred_faces_are_found(engine, orl):
+    assert len(engine.detect(crowd(orl, 200))) == 200
+
+
+def test_a_larger_crowd_is_refused(engine, orl):
+    with pytest.raises(ImageTooLargeError, match=f"more than {sightings.MAX_FACES} faces"):
+        engine.detect(crowd(orl, 320))
+
+
+def test_a_photo_that_is_slow_to_decode_may_show_fewer_faces(engine, orl):
+    photo = crowd(orl, 64)
+    photo.effort = 0.9
+    with pytest.raises(ImageTooLargeError, match="so large a file"):
+        engine.detect(photo)
