@@ -71,8 +71,9 @@ def close_up(network: Network, photo: Photo, landmarks: Floats) -> CloseUp | Non
     confidences = [face.confidence for face in seen]
     step = np.hypot(*(points - transform(to_crop, landmarks)).T).mean()
     face = moved(Face(seen[0].box, points, max(confidences)), np.linalg.inv(to_crop))
-    tilted = abs(roll(face)) >= _ASKEW
-    return CloseUp(face, sum(confidences) / 2, bool(step < (_SETTLED / 3 if tilted else _SETTLED)))
+    # Each close-up corrects only part of a tilt, so a tilted face must also have stopped turning.
+    turning = abs(roll(face)) >= _ASKEW and _angle(face, replace(face, landmarks=landmarks)) > 2
+    return CloseUp(face, sum(confidences) / 2, bool(step < _SETTLED) and not turning)
 
 
 def confirm(network: Network, photo: Photo, sighting: Face, thorough: bool = True) -> Face | None:
@@ -122,9 +123,9 @@ def roll(face: Face) -> float:
 
 
 def _settle(network: Network, photo: Photo, landmarks: Floats) -> CloseUp | None:
-    """Up to four close-ups, each cut by the landmarks of the last, until they stop moving."""
+    """Up to six close-ups, each cut by the landmarks of the last, until they stop moving."""
     look = close_up(network, photo, landmarks)
-    for _ in range(3):
+    for _ in range(5):
         if look is None or look.settled:
             break
         again = close_up(network, photo, look.face.landmarks)
@@ -168,8 +169,9 @@ def _best_turn(network: Network, photo: Photo, sighting: Face) -> Face | None:
 
 
 def _refined(sighting: Face, look: CloseUp) -> Face:
-    """The sighting with its close-up's landmarks, and its box too if it was seen askew."""
-    box = sighting.box if _angle(look.face, sighting) < _ASKEW else look.face.box
+    """The sighting with its close-up's landmarks, and its box too unless it is upright."""
+    is_level = max(abs(roll(sighting)), abs(roll(look.face))) < _ASKEW
+    box = sighting.box if is_level else look.face.box
     confidence = max(sighting.confidence, look.face.confidence)
     return Face(box, look.face.landmarks, confidence, sighting.lined)
 

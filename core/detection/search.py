@@ -2,7 +2,7 @@
 
 The photo is scanned at a reduced size, and each sighting is confirmed in a close-up (`close_up`).
 That is all that a small photo of a clear face takes. Further scans are made only where they may
-show more: turned ones for a photo on its side, and finer ones for far faces in a large photo.
+show more: turned ones for faces on their side, and finer ones for far faces in a large photo.
 """
 
 from collections.abc import Iterator
@@ -42,7 +42,7 @@ SMALL_FACE = 28
 """A face narrower than this in a scan suggests that the scan missed smaller ones."""
 PORTRAIT = 0.25
 """A photo with a face wider than this share of its longer side gets no scans for others."""
-_GLANCED_FACE = 28
+_GLANCED_FACE = 40
 """The width of the widest face in a sideways glance, which then finds faces of half that."""
 
 # These bound the cost of a photo that is full of faces, or of things like them.

@@ -63,7 +63,7 @@ class Photo:
         self._decoded: Image.Image | None = None
         self._shrunk: Image.Image | None = None
         self._array: Pixels | None = None
-        self._to_shown = np.eye(3)
+        self._to_shown: Floats = np.eye(3)
         self._to_shown[:2, :2] = _ORIENTATIONS[orientation(header)]
         outline = transform(self._to_shown, corners(*header.size))
         self._to_shown[:2, 2] = -0.5 - outline.min(axis=0)

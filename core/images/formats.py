@@ -117,7 +117,7 @@ def orientation(header: Image.Image) -> int:
         value = Image.Image.getexif(header).get(ExifTags.Base.Orientation)
     except Exception:  # a viewer shows a photo with broken metadata as it is stored
         return 1
-    return int(value) if value in range(1, 9) else 1
+    return next((known for known in range(1, 9) if known == value), 1)
 
 
 def _has_signature(format: str, data: bytes) -> bool:
