@@ -169,4 +169,5 @@ def refusals(*codes: Code) -> dict[int | str, dict[str, Any]]:
 def keyed(*codes: Code) -> dict[int | str, dict[str, Any]]:
     """As `refusals`, with those that any route behind a key can give."""
     always = (Code.UNAUTHORIZED, Code.FORBIDDEN, Code.INVALID_REQUEST, Code.RATE_LIMITED)
-    return refusals(*always, Code.DATABASE_UNAVAILABLE, *codes)
+    of_a_body = (Code.UPLOAD_TIMEOUT, Code.TOO_LARGE)
+    return refusals(*always, *of_a_body, Code.OVERLOADED, Code.DATABASE_UNAVAILABLE, *codes)

@@ -14,14 +14,7 @@ from app.service.identity import SubjectNamed
 
 router = APIRouter(prefix="/v1", tags=["recognition"])
 
-ANY_PHOTO = (
-    Code.TOO_LARGE,
-    Code.UNSUPPORTED_IMAGE,
-    Code.CORRUPT_IMAGE,
-    Code.UPLOAD_TIMEOUT,
-    Code.OVERLOADED,
-    Code.MODEL_UNAVAILABLE,
-)
+ANY_PHOTO = (Code.UNSUPPORTED_IMAGE, Code.CORRUPT_IMAGE, Code.MODEL_UNAVAILABLE)
 ONE_FACE = (*ANY_PHOTO, Code.COLLECTION_NOT_FOUND, Code.NO_FACE, Code.MULTIPLE_FACES)
 ONE_SUBJECT = (Code.SUBJECT_NOT_FOUND, Code.AMBIGUOUS_SUBJECT)
 IDEMPOTENCY_KEY = {
