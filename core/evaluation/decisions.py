@@ -108,9 +108,9 @@ def verify_all(matcher: Matcher, probes: FaceSet, references: FaceSet) -> Verifi
         compared.append(impostors.sum(axis=1))
         # Unusable faces are very alike and never match, so they must not end the search.
         usable = impostors & np.outer(some.usable, references.usable)
-        pairs = likeliest_first(matcher, some.probes, references.references, usable)
-        for first in range(0, len(pairs) or 1, _RUN):
-            run = verify(matcher, some, references, pairs[first : first + _RUN])
+        ranked = likeliest_first(matcher, some.probes, references.references, usable)
+        for first in range(0, len(ranked) or 1, _RUN):
+            run = verify(matcher, some, references, ranked[first : first + _RUN])
             matches.append(run[run.accepted])
             if not run.accepted.any():
                 break

@@ -49,6 +49,7 @@ def stage_attempts(
     def best_of(table: Floats) -> Attempts:
         return Attempts.of(probes, gallery, table.argmax(axis=1), table.max(axis=1))
 
+    table: Floats
     for name, references in gallery.stages.items():
         vectors = probes.stages.get(name, np.zeros((len(probes), *references.shape[1:])))[:, 0]
         table = vectors @ references[:, 1].T

@@ -14,7 +14,7 @@ from core.evaluation.face_sets import FaceReader, FaceSet
 from core.evaluation.galleries import as_members_and_strangers, gallery_count, with_some_enrolled
 from core.evaluation.reports.mistakes import mistakes
 from core.evaluation.reports.rate_tables import identification_table, verification_table
-from core.evaluation.reports.report import Report, Section, Table
+from core.evaluation.reports.report import Cell, Report, Section, Table
 
 MOST_GROUPS = 12
 """A column with more values than this, such as ages, is used only if it is asked for."""
@@ -60,7 +60,7 @@ def evaluate_groups(
     photos, matcher = FaceSet.joined([enrolled, others]), read.engine.matcher
     identified: dict[str, Attempts] = {}
     verified: dict[str, Verifications] = {}
-    sizes = []
+    sizes: list[list[Cell]] = []
     for name, people in read.reader.track(groups.items(), "Measuring groups"):
         references, probes = (f[np.isin(f.people, list(people))] for f in (enrolled, photos))
         confused_pairs = None

@@ -52,7 +52,7 @@ def evaluate_one_camera(
         verified[name] = verify_all(matcher, faces, references)
         facts[f"camera {name}"] = (
             f"{len(faces):,} photos, {faces.found.sum():,} with a face found, {len(references):,} "
-            f"of {people:,} people fit to enrol; {count} galleries of each size"
+            f"fit to enrol; {people:,} people; {count} galleries of each size"
         )
     together = Verifications.joined(verified.values())
     note = (
