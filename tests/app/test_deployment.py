@@ -59,9 +59,26 @@ def test_only_the_proxy_has_a_port_and_it_is_on_loopback(services):
     assert ports == [("proxy", "127.0.0.1")]
 
 
+def test_replicas_are_rebuilt_on_upgrade_and_keep_nothing(services):
+    [volume] = re.findall(r"^VOLUME (\S+)$", DOCKERFILE, re.M)
+    for replica in (services["replica-1"], services["replica-2"]):
+        in_memory = [mount.partition(":")[0] for mount in replica["tmpfs"]]
+        assert (replica["pull_policy"], replica["read_only"]) == ("build", True)
+        assert volume in in_memory
+        assert replica["working_dir"] not in in_memory
+
+
+def test_the_image_is_built_without_the_hub_and_says_so(tmp_path):
+    env = {"HF_HUB_OFFLINE": "1", "HF_HOME": str(tmp_path / "hub"), "PYTHONPATH": str(ROOT)}
+    command = [sys.executable, ROOT / "docker/fetch_weights.py", tmp_path / "weights"]
+    done = subprocess.run(command, env=env, check=True, capture_output=True, text=True)
+    assert "without the neural pipeline's weights" in done.stderr
+    assert list((tmp_path / "weights").iterdir()) == []
+
+
 def test_the_image_gets_its_weights_from_the_hub(tmp_path, weights_dir):
     with stand_in_hub(weights_dir) as (hub, _):
-        env = {"HF_ENDPOINT": hub, "HF_HOME": str(tmp_path / "hub")}
+        env = {"HF_ENDPOINT": hub, "HF_HOME": str(tmp_path / "hub"), "PYTHONPATH": str(ROOT)}
         script = ROOT / "docker/fetch_weights.py"
         subprocess.run([sys.executable, script, tmp_path / "weights"], env=env, check=True)
     fetched = {file.name: file.read_bytes() for file in (tmp_path / "weights").iterdir()}

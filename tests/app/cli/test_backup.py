@@ -12,10 +12,11 @@ from sqlalchemy import text
 from app.gallery import tables
 from app.gallery.database import Database, database_url
 from app.gallery.schema import migrate
-from app.service import collections, enrolment
+from app.service import enrolment
 from app.service.access import OPERATOR
 from app.settings import Settings
-from tests.app.upgrade.scenario import fill, gallery_of, matches_of
+from tests.app.upgrade.released import make_gallery, served
+from tests.app.upgrade.scenario import gallery_of, matches_of
 from tests.support.api import ok, refusal
 from tests.support.data import ROOT
 from tests.support.gallery import connected, contents
@@ -38,10 +39,10 @@ def refused(result):
 
 
 def test_a_backup_goes_from_sqlite_to_postgres_and_back_whole(kedface, postgres, tmp_path, orl):
-    with service_in(tmp_path) as service, api_of(service) as api:
-        secrets = fill(api, orl, "some")
-        ok(api.enroll(orl(3, 2), "李/Strauß", headers={"Idempotency-Key": "once"}))
-        last = collections.create_collection(service, OPERATOR, "deleted").id
+    secrets = make_gallery(tmp_path, "neural", "some")["secrets"]
+    with served(tmp_path) as api:
+        ok(api.enroll(orl(17, 1), "Cy", external_id="007", headers={"Idempotency-Key": "once"}))
+        last = ok(api.post("/v1/collections", name="deleted"))["id"]
         ok(api.delete("/v1/collections/deleted"))
         gallery, matches = gallery_of(api), matches_of(api, orl)
     assert kedface("backup", first := tmp_path / "first").exit_code == 0
@@ -58,12 +59,12 @@ def test_a_backup_goes_from_sqlite_to_postgres_and_back_whole(kedface, postgres,
     assert rows(tmp_path, **on_sqlite) == before
 
     for settings in (on_postgres, on_sqlite):
-        with service_in(tmp_path, **settings) as service, api_of(service) as api:
+        with served(tmp_path, **settings) as api:
             assert (gallery_of(api), matches_of(api, orl)) == (gallery, matches)
             assert api.using(secrets["door"]).name_of(orl(9, 3), collection="door") == "Bob"
             assert refusal(api.using(secrets["revoked"]).get("/v1/status"))[0] == 401
             assert "gallery.restore" in {event["action"] for event in api.all_of("/v1/audit")}
-            assert collections.create_collection(service, OPERATOR, "new").id > last
+            assert ok(api.post("/v1/collections", name="new"))["id"] > last
             ok(api.enroll(orl(15, 1), "New"))
     with connected(settings_for(tmp_path, **on_sqlite)) as connection:
         assert connection.scalar(text("PRAGMA journal_mode")) == "wal"

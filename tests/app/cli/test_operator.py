@@ -21,12 +21,14 @@ def test_a_wrong_data_folder_is_not_taken_for_an_empty_gallery(kedface):
 
 
 def test_a_gallery_moves_from_sqlite_to_postgres(lite, kedface, postgres, tmp_path, orl):
-    ok(lite.enroll(orl(1, 1), "Ada"))
+    ok(lite.enroll(orl(1, 1), "Ada", external_id="007"))
     archive, url = tmp_path / "gallery.zip", postgres.new_database()
     assert kedface("export", archive).exit_code == 0
     assert archive.stat().st_mode & 0o077 == 0
     assert "--overwrite" in str(kedface("export", archive).exception)
     assert "no subject Bob" in str(kedface("export", tmp_path / "b", "--subject", "Bob").exception)
+    by_id = kedface("export", "-", "--external-id", "007").stdout_bytes
+    assert "1 face(s) were there already" in kedface("import", "-", input=by_id).stdout
     assert {path.name for path in tmp_path.iterdir()} == {"data", "gallery.zip"}
 
     assert "1 subject(s) and 1 face(s)" in kedface("import", archive, database_url=url).stdout

@@ -11,14 +11,15 @@ import subprocess
 import sys
 import tempfile
 import zipfile
+from contextlib import contextmanager
 from pathlib import Path
 
 from filelock import FileLock
 
 from tests.support import data
-from tests.support.api import ADMIN_KEY
-from tests.support.processes import needed
-from tests.support.server import environment
+from tests.support.api import ADMIN_KEY, ok
+from tests.support.processes import needed, wait_for
+from tests.support.server import api_of, environment, service_in
 
 COMMIT = "8fdd39de8bcba119df0566a93b0bf8d17d6cdd00"
 SCENARIO = Path(__file__).with_name("scenario.py")
@@ -50,6 +51,19 @@ def make_gallery(folder, model, crops, **settings):
         scenario = hashlib.sha256(SCENARIO.read_bytes()).hexdigest()[:8]
         shutil.copytree(_cached(f"{model}-{crops}-{scenario}", make), folder, dirs_exist_ok=True)
     return json.loads((folder / "seen.json").read_text())
+
+
+@contextmanager
+def served(folder, **settings):
+    """The API, once any change of model that the start began has gone as far as it can."""
+    with service_in(folder, audit_days=AUDIT_DAYS, **settings) as service, api_of(service) as api:
+
+        def settled():
+            change = ok(api.get("/v1/status"))["model_change"]
+            return change is None or change["stranded"]
+
+        wait_for(settled)
+        yield api
 
 
 def _source():

@@ -1,34 +1,20 @@
 """Databases, model files and exports of the first release open whole, and match as before."""
 
-from contextlib import closing, contextmanager
+from contextlib import closing
 
 import pytest
 
 from app.service.context import open_service
 from app.settings import Settings
-from tests.app.upgrade.released import AUDIT_DAYS, make_gallery, model_file
+from tests.app.upgrade.released import make_gallery, model_file, served
 from tests.app.upgrade.scenario import PEOPLE, PROBES, gallery_of, matches_of
 from tests.support.api import ok, refusal
 from tests.support.archives import imported
-from tests.support.processes import wait_for
-from tests.support.server import api_of, service_in, settings_for
+from tests.support.server import api_of, run_kedface, service_in, settings_for
 
 pytestmark = pytest.mark.usefixtures("shared_engines")
 slow = pytest.mark.slow
 ENROLLED = {(collection, person) for collection, person, _ in PEOPLE}
-
-
-@contextmanager
-def served(folder, **settings):
-    """The API, once any change of model that the start began has gone as far as it can."""
-    with service_in(folder, audit_days=AUDIT_DAYS, **settings) as service, api_of(service) as api:
-
-        def settled():
-            change = ok(api.get("/v1/status"))["model_change"]
-            return change is None or change["stranded"]
-
-        wait_for(settled)
-        yield api
 
 
 def as_before(now, before):
@@ -120,6 +106,19 @@ def test_a_model_file_keeps_its_id_and_its_scores(tmp_path, orl, model):
     seen = make_gallery(tmp_path, model, "none")
     with served(tmp_path, model=str(model_file(model))) as api:
         assert ok(api.get("/v1/status"))["model"] == seen["status"]["model"]
+        assert_matches(api, seen, orl)
+
+
+@slow
+def test_a_backup_needs_no_migration_and_is_restored_through_them(tmp_path, database_url, orl):
+    seen, backup = make_gallery(tmp_path, "neural", "some"), tmp_path / "backup"
+    original = (tmp_path / "data/kedface.db").read_bytes()
+    assert run_kedface(settings_for(tmp_path), "backup", backup).returncode == 0
+    assert (tmp_path / "data/kedface.db").read_bytes() == original
+    settings = settings_for(tmp_path / "target", database_url=database_url)
+    assert run_kedface(settings, "restore", backup).returncode == 0
+    with served(tmp_path / "target", database_url=database_url) as api:
+        assert_whole(api, seen)
         assert_matches(api, seen, orl)
 
 
