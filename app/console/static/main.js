@@ -1,33 +1,21 @@
 // Signs in, then shows the page that the address names.
 
+import { api } from "./lib/api.js";
 import { h } from "./lib/dom.js";
-import { can, currentCollection, refresh, session, signOut } from "./lib/session.js";
-import { failure } from "./parts/notices.js";
+import { address, remember, remembered, rememberScroll } from "./lib/place.js";
+import { can, chooseCollection, findCollection, refresh, session, signOut } from "./lib/session.js";
+import { guardInput, written } from "./lib/writes.js";
+import { PAGES } from "./pages.js";
+import { failure, showStrayFailures } from "./parts/notices.js";
 import { acceptStrayPhotos } from "./parts/picker.js";
-import { shell } from "./parts/shell.js";
-import { collections } from "./views/collections.js";
-import { compare } from "./views/compare.js";
-import { enrol } from "./views/enrol.js";
-import { identify } from "./views/identify.js";
-import { keys } from "./views/keys.js";
-import { people } from "./views/people.js";
-import { person } from "./views/person.js";
+import { collectionGone, shell, signOutButton } from "./parts/shell.js";
 import { signIn } from "./views/sign-in.js";
-import { status } from "./views/status.js";
-
-const PAGES = [
-  { path: "identify", title: "Identify", needs: "match", view: identify },
-  { path: "enrol", title: "Enrol", needs: "enroll", view: enrol },
-  { path: "compare", title: "Compare", needs: "match", view: compare },
-  { path: "people", title: "People", needs: "enroll", view: (id) => (id ? person(id) : people()) },
-  { path: "collections", title: "Collections", needs: "admin", view: collections, manages: true },
-  { path: "keys", title: "Keys", needs: "everything", view: keys, manages: true },
-  { path: "status", title: "Status", needs: "nothing", view: status, manages: true },
-];
 
 const app = document.getElementById("app");
 let latest;
+let shownPage;
 
+/** Gives the `title` and `content` to show and, once signed in, the `page` and its `collection`. */
 async function build() {
   if (!session.key) return { title: "Sign in", content: signIn(show) };
   try {
@@ -38,38 +26,66 @@ async function build() {
     return { title: "Sign in", content: signIn(show, error) };
   }
   const pages = PAGES.filter((page) => can(page.needs));
-  const [path, id] = location.hash.slice(2).split("/");
-  const first = currentCollection()?.face_count ? "identify" : "enrol";
+  const { path, id } = address();
   const at = (wanted) => pages.find((page) => page.path === wanted);
-  const page = at(path) ?? at(first) ?? pages[0];
-  if (page.path !== path) history.replaceState(null, "", `#/${page.path}`);
+  let collection = findCollection(remembered().collection);
+  const page = at(path) ?? at(collection?.face_count ? "identify" : "enrol") ?? pages[0];
   let body;
   try {
-    body = await page.view(id);
+    if (id && page.path === path && page.ofPerson) {
+      const person = await api.get(`subjects/${encodeURIComponent(id)}`);
+      collection = session.collections.find(({ name }) => name === person.collection);
+      body = await page.ofPerson({ collection, person });
+    } else if (collection || page.manages) {
+      body = await page.view({ collection });
+    } else {
+      body = [h("h1", page.title), collectionGone()];
+    }
   } catch (error) {
     body = [h("h1", page.title), failure(error, show)];
   }
-  return { title: page.title, content: shell(pages, page, body) };
+  return { title: page.title, content: shell(pages, page, collection, body), page, collection };
 }
 
 function unavailable(error) {
-  return h("main.doorway", h("div.card.stack", h("h1", "kedface"), failure(error, show)));
+  const card = h("div.card.stack", h("h1", "kedface"), failure(error, show), signOutButton());
+  return h("main.doorway", card);
 }
 
 async function show() {
   const turn = (latest = Symbol());
   const focused = document.activeElement?.id;
-  const { title, content } = await build();
+  // What is still on the screen belongs to the last address, and must take no more input.
+  const passing = () => document.querySelectorAll("dialog:not(.lasting)");
+  for (const part of [...app.querySelectorAll("main"), ...passing()]) part.inert = true;
+  await written();
+  const { title, content, page, collection } = await build();
   if (turn !== latest) return;
-  for (const dialog of document.querySelectorAll("dialog")) dialog.close();
+  for (const dialog of passing()) dialog.close();
   app.replaceChildren(content);
   document.title = `${title} · kedface`;
+  if (page) settle(page, collection);
   const heading = Object.assign(app.querySelector("h1"), { tabIndex: -1 });
   const kept = focused === "collection" && document.getElementById(focused);
-  (kept || app.querySelector(".doorway input") || heading).focus();
+  (kept || app.querySelector(".doorway input") || heading).focus({ preventScroll: true });
+  scrollTo(0, remembered().scroll ?? 0);
 }
 
-addEventListener("hashchange", show);
+/** Ties this entry of the history to its page and collection, and notes the page before it. */
+function settle(page, collection) {
+  if (address().path !== page.path) history.replaceState(null, "", `#/${page.path}`);
+  if (!remembered().collection) remember({ from: shownPage?.path });
+  shownPage = page;
+  if (!collection) return;
+  remember({ collection: collection.id });
+  chooseCollection(collection.id);
+}
+
+history.scrollRestoration = "manual";
+addEventListener("click", ({ target }) => target.closest("a") && rememberScroll());
+addEventListener("popstate", show);
 addEventListener("reload-page", show);
+guardInput();
 acceptStrayPhotos();
+showStrayFailures();
 show();

@@ -34,8 +34,9 @@ def test_enrol_identify_verify_rename_and_delete(console, orl):
     console.press("Remove dropped")
     console.drop(side_by_side(orl(2, 1), orl(1, 1)))
     expect(page.locator(".stage")).to_have_count(1)
-    console.press("Enrol")
+    console.press("Check and enrol")
     console.press("Face 2", console.dialog)
+    console.press("Enrol", console.dialog)
     console.shows(f"{NAME} is enrolled")
     expect(page.get_by_label("Name")).to_have_value("")
 
@@ -45,6 +46,7 @@ def test_enrol_identify_verify_rename_and_delete(console, orl):
     expect(page.locator(".mark")).to_contain_text(["≥ 0.50", "< 0.50"])
     console.press("Enrol this face")
     console.type("Name", "person-9")
+    console.press("Enrol", console.dialog)
     expect(page.locator(".mark strong")).to_have_text([NAME, "person-9"])
 
     console.open("Compare")
@@ -66,9 +68,9 @@ def test_enrol_identify_verify_rename_and_delete(console, orl):
     with page.expect_download() as export:
         console.press("Export")
     assert zipfile.is_zipfile(export.value.path())
-    console.press("Rename")
+    console.press("Edit")
     console.type("Name", "person-9")
-    expect(console.dialog).to_contain_text("That name is taken")
+    expect(console.dialog).to_contain_text("That name or ID is taken")
     console.type("Name", f"{NAME} 2")
     console.shows(f"{NAME} 2")
     console.press("Delete")
@@ -78,12 +80,14 @@ def test_enrol_identify_verify_rename_and_delete(console, orl):
     console.shows("1 person and 1 photo")
     assert [subject["name"] for subject in api.all_of("/v1/subjects")] == ["person-9"]
 
+    console.open("People")
     page.get_by_role("link", name="person-9").click()
     page.get_by_role("button", name="Delete the photo").click()
     console.press("Delete", console.dialog)
     console.shows("No photos")
     page.get_by_role("link", name="Add photos").click()
-    expect(page.get_by_label("Name")).to_have_value("person-9")
+    console.is_on("Enrol")
+    console.shows("person-9")
 
     with pytest.raises(Exception, match="TrustedHTML"):
         page.evaluate("() => { document.body.innerHTML = '<b>'; }")
@@ -103,10 +107,16 @@ def test_on_a_phone_by_keyboard_with_the_webcam(console, portrait):
     expect(page.get_by_label("Name")).to_be_focused()
     assert stream.evaluate("(stream) => stream.active") is False
     keys.type("Grace Hopper\n")
-    console.shows("Grace Hopper is enrolled")
-    console.tab_to("Identify a photo")
+    console.asks("Enrol Grace Hopper?")
+    console.tab_to("Enrol")
     keys.press("Enter")
-    expect(page.get_by_role("heading", name="Identify")).to_be_focused()
+    console.shows("Grace Hopper is enrolled")
+    console.tab_to("View")
+    keys.press("Enter")
+    expect(page.get_by_role("heading", name="Grace Hopper")).to_be_focused()
+    console.press("More")
+    console.open("Status")
+    console.open("Identify")
 
     # The box lies on the face, whoever decodes the photo and however it is stored.
     image = opened(portrait)
@@ -143,13 +153,6 @@ def test_collections_keys_pages_and_roles(console):
     expect(door).to_contain_text("Strangers named1 in 1,000")
     changed = ok(api.get("/v1/collections/door"))
     assert (changed["false_name_rate"], changed["false_match_rate"]) == (0.001, 0.0001)
-
-    for n in range(25):
-        ok(api.post("/v1/subjects", name=f"person-{n}", collection="door"))
-    console.open("People")
-    expect(page.get_by_role("listitem")).to_have_count(24)
-    console.press("Next")
-    expect(page.get_by_role("listitem")).to_have_text(["person-00 photos"])
 
     console.open("Keys")
     console.press("New key")

@@ -2,17 +2,26 @@
 
 import { sentence } from "./format.js";
 
-// A title and, where the service's own detail speaks of routes or fields, words to replace it.
+const GONE = "It has been deleted or changed meanwhile. Reload the page.";
+
+// A title and, where the service's own detail is of no help on a page, words to replace it.
 const ADVICE = {
   unreachable: ["kedface is not answering", "Check that it is running and that you are online."],
+  unconfirmed: [
+    "No answer came",
+    "The change may have been made all the same. Reload the page to see, before you try again.",
+  ],
   unauthorized: [
     "This key is unknown or revoked",
     "Sign in with another. On the server, `kedface keys create --role admin` makes one.",
   ],
-  forbidden: ["This key may not do that"],
+  forbidden: ["This key may not do that", "Sign in with a key that has more rights."],
   no_face: ["No face found", "Use a photo that shows the face from the front, well lit."],
-  multiple_faces: ["Several faces", "Choose which one is meant, or crop the photo to one."],
   low_quality: ["This photo is too poor to enrol"],
+  face_mismatch: [
+    "This looks like someone else",
+    "It is not stored, since it does not fit their other photos. Remove it, or check it again.",
+  ],
   unsupported_image: [
     "This is not a photo",
     "Use JPEG, PNG, HEIC, AVIF, WebP, TIFF, BMP, GIF or PGM.",
@@ -20,13 +29,24 @@ const ADVICE = {
   corrupt_image: ["This photo is damaged"],
   too_large: ["This photo is too large"],
   proxy_limit: ["This photo is too large", "A proxy refused it. Raise its limit on uploads."],
-  subject_not_found: ["No such person", "Check the name and the collection. Letter case counts."],
+  subject_not_found: [
+    "No such person",
+    "Nobody in this collection has that name or ID, or they have been deleted. Letter case counts.",
+  ],
   subject_has_no_faces: ["This person has no photo", "Enrol one first."],
-  subject_exists: ["That name is taken", "Someone else in this collection has it. Choose another."],
-  face_not_found: ["This photo is gone", "It has been deleted. Reload the page."],
-  collection_not_found: ["This collection is gone", "It has been deleted. Reload the page."],
+  subject_exists: [
+    "That name or ID is taken",
+    "Each ID belongs to one person, and people of one name need IDs to tell them apart.",
+  ],
+  face_not_found: ["This photo is gone", GONE],
+  finding_not_found: ["This is no longer under review", GONE],
+  key_not_found: ["This key is gone", GONE],
+  collection_not_found: ["This collection is gone", GONE],
   collection_exists: ["That name is taken", "Another collection has it. Choose another."],
-  last_admin_key: ["You would be locked out"],
+  last_admin_key: [
+    "You would be locked out",
+    "No other admin key for all collections has been used yet. Sign in with one, then revoke this.",
+  ],
   invalid_request: ["That cannot be used"],
   rate_limited: ["Too many requests"],
   overloaded: ["kedface is busy"],
@@ -34,9 +54,38 @@ const ADVICE = {
   camera: ["The camera is not available"],
 };
 
+// The API's fields, by the labels that they have on a page.
+const LABELS = {
+  subject: "Name",
+  name: "Name",
+  external_id: "ID",
+  expires_at: "Expires",
+  rate_limit: "Requests a minute",
+  false_name_rate: "Strangers named",
+  false_match_rate: "Impostors accepted",
+  max_false_name_rate: "Laxest on request",
+  max_false_match_rate: "Laxest on request",
+};
+
+// A sentence with code, a field, a setting or a route in it is written for a programmer.
+const FOR_PROGRAMMERS = /`|\w_\w|\/v1\//;
+
+/** The service's own words, less those that mean nothing on a page. */
+function inPlainWords(detail) {
+  return detail
+    .replace(
+      /(^|; )([a-z_.]+): /g,
+      (_, start, field) => start + (LABELS[field] ? `${LABELS[field]}: ` : ""),
+    )
+    .replace(", with its offset from UTC", "")
+    .split(/(?<=\.) /)
+    .filter((part) => !FOR_PROGRAMMERS.test(part))
+    .map(sentence)
+    .join(" ");
+}
+
 export function advice(error) {
   const [title, instead] = ADVICE[error.code] ?? ["Something went wrong"];
-  const detail = error.message.replace(/^(image|reference|subject|name): /, "");
-  const trace = error.code === "internal_error" ? ` The request's id is ${error.requestId}.` : "";
-  return { title, text: (instead ?? sentence(detail)) + trace };
+  const trace = error.code === "internal_error" ? ` The request's id is ${error.request_id}.` : "";
+  return { title, text: (instead ?? inPlainWords(error.message)) + trace };
 }

@@ -1,5 +1,7 @@
 // Builds elements. Strings only ever become text nodes, so no name can turn into markup.
 
+import { isLeft } from "./place.js";
+
 /** h("a.button", { href: "#/" }, "Home"). The properties may be left out. */
 export function h(selector, ...content) {
   const [tag, ...classes] = selector.split(".");
@@ -29,9 +31,6 @@ export function fill(element, ...content) {
 /** Someone's own text, kept from turning the words around it right to left. */
 export const theirs = (text) => h("bdi", text);
 
-/** Builds the current page again from the service's state. */
-export const reloadPage = () => dispatchEvent(new Event("reload-page"));
-
 /** Fills `element` with what `load` gives, unless a later call has overtaken it. */
 export async function fillLatest(element, load, onError) {
   const turn = (element.turn = Symbol());
@@ -41,11 +40,11 @@ export async function fillLatest(element, load, onError) {
   if (current()) fill(element, content).ariaBusy = "false";
 }
 
-/** Calls `action` once typing in `input` has paused. */
+/** Calls `action` once typing in `input` has paused, unless the user has moved on. */
 export function onPause(input, action) {
   let timer;
   input.addEventListener("input", () => {
     clearTimeout(timer);
-    timer = setTimeout(action, 200);
+    timer = setTimeout(() => isLeft(input) || action(), 250);
   });
 }

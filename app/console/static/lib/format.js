@@ -5,7 +5,12 @@ export const count = (n, one, many = `${one}s`) => `${number(n)} ${n === 1 ? one
 export const headcount = (n) => count(n, "person", "people");
 export const oneIn = (rate) => `1 in ${number(Number((1 / rate).toPrecision(3)))}`;
 export const date = (text) => new Date(text).toLocaleDateString(undefined, { dateStyle: "medium" });
+export const moment = (text) =>
+  new Date(text).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
 export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+
+/** A value of someone's metadata. */
+export const plain = (value) => (typeof value === "string" ? value : JSON.stringify(value));
 
 /** Both numbers, with as many decimals as it takes to show which is larger. */
 export function against(score, threshold) {
@@ -16,5 +21,5 @@ export function against(score, threshold) {
 }
 
 /** "Mask", "Sunglasses", or null for a clear face. */
-export const cover = ({ occlusion }) =>
+export const occlusionOf = ({ occlusion }) =>
   occlusion.kind === "none" ? null : sentence(occlusion.kind);

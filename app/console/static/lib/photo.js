@@ -1,6 +1,6 @@
 // A chosen photo: the file, which goes to the service untouched, and a picture of it to show.
 
-import { Problem, api, form, request } from "./api.js";
+import { Problem, request } from "./api.js";
 import { h } from "./dom.js";
 import { session } from "./session.js";
 
@@ -30,9 +30,9 @@ async function inBrowser(file) {
 }
 
 async function byService(image) {
-  const response = await request("POST", "console/preview", { body: form({ image }) });
-  const [width, height] = response.headers.get("X-Photo-Size").split("x").map(Number);
-  return { bitmap: await createImageBitmap(await response.blob()), width, height };
+  const { headers, body } = await request("POST", "console/preview", { fields: { image } });
+  const [width, height] = headers.get("X-Photo-Size").split("x").map(Number);
+  return { bitmap: await createImageBitmap(body), width, height };
 }
 
 /** A canvas of the whole photo. */
@@ -53,13 +53,13 @@ export function closeUp({ picture, width }, box) {
   const from = (middle, extent) => Math.max(0, Math.min(middle * scale - side / 2, extent - side));
   const left = from(box.x + box.width / 2, picture.width);
   const top = from(box.y + box.height / 2, picture.height);
-  return draw(blank(128, 128), picture, left, top, side, side);
+  return draw(blank(256, 256), picture, left, top, side, side);
 }
 
-/** A canvas of an enrolled face's crop, or null if the collection keeps none. */
-export async function storedCrop(face) {
-  if (!face?.has_image) return null;
-  const bitmap = await createImageBitmap(await api.file(`faces/${face.id}/image`));
+/** A canvas of a crop's `data:` URL, which the security policy keeps out of an `img`. */
+export async function decodeCrop(url) {
+  const bytes = Uint8Array.from(atob(url.split(",")[1]), (character) => character.charCodeAt(0));
+  const bitmap = await createImageBitmap(new Blob([bytes]));
   return draw(blank(bitmap.width, bitmap.height), bitmap, 0, 0, bitmap.width, bitmap.height);
 }
 

@@ -30,6 +30,7 @@ export async function signInWith(key) {
 
 export function signOut() {
   storedKey.forget();
+  sessionStorage.removeItem(COLLECTION);
   Object.assign(session, { status: null, collections: [] });
 }
 
@@ -42,9 +43,14 @@ export function can(need) {
   return hasRole(need) && session.collections.length > 0;
 }
 
-export function currentCollection() {
-  const named = (name) => session.collections.find((collection) => collection.name === name);
-  return named(sessionStorage.getItem(COLLECTION)) ?? named("default") ?? session.collections[0];
+/**
+ * The collection with this id or, without one, the collection last used. One that has been deleted
+ * gives undefined: no other stands in for it, not even a new one of the same name.
+ */
+export function findCollection(id = JSON.parse(sessionStorage.getItem(COLLECTION))) {
+  const { collections } = session;
+  if (id !== null) return collections.find((collection) => collection.id === id);
+  return collections.find(({ name }) => name === "default") ?? collections[0];
 }
 
-export const chooseCollection = (name) => sessionStorage.setItem(COLLECTION, name);
+export const chooseCollection = (id) => sessionStorage.setItem(COLLECTION, JSON.stringify(id));

@@ -3,7 +3,7 @@
 import { Problem } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { button } from "./controls.js";
-import { dialog, footer } from "./dialogs.js";
+import { cancelButton, dialog, footer } from "./dialogs.js";
 import { failure } from "./notices.js";
 
 const REASONS = {
@@ -69,15 +69,7 @@ export async function takePhoto() {
     });
     video.onemptied = () => (shutter.disabled = true);
     video.onplaying = () => Object.assign(shutter, { disabled: false }).focus();
-    return h(
-      "div.stack",
-      view,
-      footer(
-        flip,
-        button("Cancel", () => done()),
-        shutter,
-      ),
-    );
+    return h("div.stack", view, footer(flip, cancelButton(done), shutter));
   });
   latest = null;
   stop(video.srcObject);

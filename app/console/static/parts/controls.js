@@ -3,18 +3,27 @@
 import { h } from "../lib/dom.js";
 import { icon } from "./icons.js";
 
-/** `kind` is "primary", "danger" or "quiet"; `symbol` names an icon. */
-export function button(label, onclick, { kind = "plain", symbol, ...rest } = {}) {
-  return h(
-    `button.button.${kind}`,
-    { type: "button", onclick, ...rest },
-    symbol && icon(symbol),
-    label,
-  );
+/**
+ * `kind` is "primary", "danger", "wary" or "quiet"; `symbol` names an icon. Until the promise
+ * that `action` gives has settled, the button ignores further presses.
+ */
+export function button(label, action, { kind = "plain", symbol, ...rest } = {}) {
+  let running = false;
+  async function onclick() {
+    if (running) return;
+    running = true;
+    try {
+      await action?.();
+    } finally {
+      running = false;
+    }
+  }
+  const properties = { type: "button", onclick, ...rest };
+  return h(`button.button.${kind}`, properties, symbol && icon(symbol), label);
 }
 
-export const iconButton = (symbol, label, onclick) =>
-  button(null, onclick, { kind: "square", symbol, ariaLabel: label, title: label });
+export const iconButton = (symbol, label, action) =>
+  button(null, action, { kind: "square", symbol, ariaLabel: label, title: label });
 
 export const submitButton = (label, kind = "primary") =>
   button(label, undefined, { kind, type: "submit" });
@@ -36,7 +45,20 @@ export function field(label, control, hint) {
 export const textInput = (properties) =>
   h("input", { type: "text", autocomplete: "off", spellcheck: false, ...properties });
 
-export const nameInput = (properties) => textInput({ required: true, dir: "auto", ...properties });
+export const nameInput = (properties) =>
+  textInput({ required: true, dir: "auto", maxLength: 255, ...properties });
+
+export function searchBox(properties) {
+  const label = "Search by name or ID";
+  const input = nameInput({
+    type: "search",
+    required: false,
+    ariaLabel: label,
+    placeholder: label,
+    ...properties,
+  });
+  return Object.assign(h("div.search", icon("search"), input), { input });
+}
 
 /** `options` are [value, label] pairs. */
 export const select = (options, properties) =>

@@ -1,19 +1,29 @@
-// The picture of an enrolled face. An outline stands in until it comes, or if none is kept.
+// The picture of an enrolled face. An outline stands in where the collection keeps none.
 
-import { api } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
-import { storedCrop } from "../lib/photo.js";
+import { decodeCrop } from "../lib/photo.js";
 import { icon } from "./icons.js";
 
-/** `face` may be a promise. */
-export function crop(face) {
+/** `image` is what the API gives for `images=true`. */
+export function crop(image) {
   const frame = h("div.crop", icon("person"));
-  Promise.resolve(face)
-    .then(storedCrop)
-    .then((canvas) => canvas && fill(frame, canvas))
-    .catch(() => (frame.title = "The picture could not be loaded."));
+  const damaged = () => (frame.title = "The picture is damaged.");
+  if (image) decodeCrop(image).then((canvas) => fill(frame, canvas), damaged);
   return frame;
 }
 
-export const firstCrop = (subjectId) =>
-  crop(api.get("faces", { subject_id: subjectId, limit: 1 }).then((page) => page.items[0]));
+/** Pictures side by side. Each side is [heading, pictures, caption], or left out if false. */
+export const sideBySide = (...sides) =>
+  h(
+    "div.sides",
+    sides
+      .filter(Boolean)
+      .map(([heading, pictures, ...caption]) =>
+        h(
+          "figure",
+          heading && h("span.overline", heading),
+          h("div.pictures", pictures),
+          h("figcaption", caption),
+        ),
+      ),
+  );

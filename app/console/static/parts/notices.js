@@ -1,16 +1,21 @@
-// Ways of telling: a callout in the page, an empty state, a passing toast, a form's error.
+// Ways of telling: a callout in the page, an empty state, a toast, a form's error.
 
 import { advice } from "../lib/advice.js";
 import { fill, h, theirs } from "../lib/dom.js";
-import { button } from "./controls.js";
+import { isLeft } from "../lib/place.js";
+import { button, iconButton } from "./controls.js";
 import { icon } from "./icons.js";
 
-/** A paragraph whose `commands` are set as code. */
-const prose = (text) =>
-  h(
+const TOAST_MS = 5000;
+
+/** A paragraph of elements, or of our own text, whose `commands` are set as code. */
+function prose(text) {
+  if (typeof text !== "string") return h("p", text);
+  return h(
     "p",
-    text.split("`").map((part, odd) => (odd % 2 ? h("code", part) : part)),
+    text.split("`").map((part, n) => (n % 2 ? h("code", part) : part)),
   );
+}
 
 /** `tone` is "good", "bad", "warning" or "info". */
 export function callout(tone, title, text, ...actions) {
@@ -24,7 +29,7 @@ export function callout(tone, title, text, ...actions) {
 
 /** `about` names the photo at fault, where there are several. */
 export function failure(error, retry, about) {
-  if (!error.code) reportError(error); // a fault of the console's own
+  if (typeof error.code !== "string") reportError(error); // a fault of the console's own
   const { title, text } = advice(error);
   return callout(
     "bad",
@@ -37,11 +42,25 @@ export function failure(error, retry, about) {
 export const empty = (symbol, title, text, ...actions) =>
   h("div.empty", icon(symbol), h("h2", title), prose(text), h("div.actions", actions));
 
-export function toast(...content) {
-  const note = h("div.toast", icon("good"), h("span", content));
-  document.getElementById("toasts").replaceChildren(note);
-  setTimeout(() => note.remove(), 5000);
+/** Shows callouts above every page, until they are dismissed or others take their place. */
+export function float(...callouts) {
+  const dismiss = iconButton("close", "Dismiss", () => note.remove());
+  const note = h("div.toast", h("div.stack", callouts), dismiss);
+  fill(document.getElementById("toasts"), note);
+  return note;
 }
+
+export const dismissToasts = () => fill(document.getElementById("toasts"));
+
+/** Says in passing that something is done. */
+export function toast(...content) {
+  const note = float(callout("good", content));
+  setTimeout(() => note.remove(), TOAST_MS);
+}
+
+/** Puts the outcome of a change in `host`, or above the next page if the user has moved on. */
+export const report = (host, ...callouts) =>
+  isLeft(host) ? float(callouts) : fill(host, callouts).scrollIntoView({ block: "nearest" });
 
 /** A form that runs `action` once at a time, and shows a failure above its last part. */
 export function actionForm(action, ...content) {
@@ -55,9 +74,17 @@ export function actionForm(action, ...content) {
     try {
       await action();
     } catch (error) {
-      fill(trouble, failure(error));
+      report(trouble, failure(error));
     }
     form.ariaBusy = "false";
   };
   return form;
+}
+
+/** A problem that no form shows, such as that of a button's action, is never lost. */
+export function showStrayFailures() {
+  addEventListener("unhandledrejection", (event) => {
+    event.preventDefault();
+    float(failure(event.reason));
+  });
 }

@@ -1,6 +1,7 @@
 // Where photos come in: dropped, pasted, chosen from files, or taken with the camera.
 
 import { fill, h } from "../lib/dom.js";
+import { isWriting } from "../lib/writes.js";
 import { takePhoto } from "./camera.js";
 import { button } from "./controls.js";
 import { icon } from "./icons.js";
@@ -53,8 +54,8 @@ export function acceptStrayPhotos() {
   const pass = (event, files) => {
     if (!files.length) return;
     event.preventDefault();
-    if (document.querySelector("dialog")) return;
-    const zones = [...document.querySelectorAll(".picker:not([hidden])")];
+    if (document.querySelector("dialog") || isWriting()) return;
+    const zones = [...document.querySelectorAll("main:not([inert]) .picker:not([hidden])")];
     const aimedAt = event.type === "drop" && event.target.closest(".picker");
     const free = zones.find((zone) => !zone.classList.contains("filled"));
     (aimedAt || free || zones[0])?.deliver(files);

@@ -2,8 +2,6 @@
 
 import { h } from "../lib/dom.js";
 import { whole } from "../lib/photo.js";
-import { button } from "./controls.js";
-import { dialog, footer } from "./dialogs.js";
 
 const percent = (share) => `${100 * share}%`;
 
@@ -60,17 +58,13 @@ function marked({ width, height }, { box, tone = "plain", title, detail, onclick
   );
 }
 
-/** Asks which of a photo's faces is meant. Resolves to its index, or to null. */
-export function chooseFace(photo, faces) {
-  return dialog("Which face?", (done) => {
-    const marks = faces
-      .toSorted((a, b) => a.box.x - b.box.x)
-      .map(({ box, index }, n) => ({ box, title: `Face ${n + 1}`, onclick: () => done(index) }));
-    return h(
-      "div.stack",
-      h("p", "This photo shows several people. Select the one you mean."),
-      stage(photo, marks),
-      footer(button("Cancel", () => done())),
-    );
-  });
-}
+/** Marks for choosing one of a photo's `faces`, which are numbered from left to right. */
+export const faceChoices = (faces, choose) =>
+  faces
+    .toSorted((a, b) => a.box.x - b.box.x)
+    .map(({ box, index }, n) => ({
+      box,
+      index,
+      title: `Face ${n + 1}`,
+      onclick: () => choose(index),
+    }));

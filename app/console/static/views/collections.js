@@ -1,7 +1,9 @@
-import { api } from "../lib/api.js";
-import { h, reloadPage } from "../lib/dom.js";
+import { api, Problem } from "../lib/api.js";
+import { h } from "../lib/dom.js";
 import { count, headcount, oneIn } from "../lib/format.js";
-import { can, chooseCollection, session } from "../lib/session.js";
+import { trackChanges } from "../lib/forms.js";
+import { isLeft, reloadPage, replacePage } from "../lib/place.js";
+import { can, session } from "../lib/session.js";
 import { button, choice, facts, field, pageHead, select, textInput } from "../parts/controls.js";
 import { ask } from "../parts/dialogs.js";
 import { callout, toast } from "../parts/notices.js";
@@ -23,7 +25,13 @@ export function collections() {
 function card(collection) {
   const { name, subject_count: subjects, face_count: faces } = collection;
   const deletable = can("everything") && name !== "default";
-  return h(
+  // This page may be old, and a dialog must tell what holds now.
+  const opening = (dialog) => async () => {
+    const current = await api.get(`collections/${name}`);
+    if (current.id !== collection.id) throw new Problem({ code: "collection_not_found" });
+    if (!isLeft(element)) await dialog(current);
+  };
+  const element = h(
     "section.card.stack",
     { ariaLabel: name },
     h("div", h("h2", name), h("p.hint", `${headcount(subjects)}, ${count(faces, "photo")}`)),
@@ -33,10 +41,11 @@ function card(collection) {
     ]),
     h(
       "div.actions",
-      button("Settings", () => edit(collection)),
-      deletable && button("Delete", () => erase(collection), { kind: "wary", symbol: "delete" }),
+      button("Settings", opening(edit)),
+      deletable && button("Delete", opening(erase), { kind: "wary", symbol: "delete" }),
     ),
   );
+  return element;
 }
 
 function create() {
@@ -45,7 +54,7 @@ function create() {
     maxLength: 64,
     pattern: "[A-Za-z0-9][A-Za-z0-9._\\-]*",
   });
-  ask({
+  return ask({
     title: "New collection",
     content: field(
       "Name",
@@ -54,8 +63,9 @@ function create() {
     ),
     verb: "Create",
     async action() {
-      chooseCollection((await api.post("collections", { name: name.value })).name);
-      reloadPage();
+      const made = await api.post("collections", { name: name.value });
+      toast(`${made.name} is created.`);
+      if (!isLeft(name)) replacePage("collections", { collection: made.id });
     },
   });
 }
@@ -79,28 +89,31 @@ function edit(collection) {
     "A new model will then need everyone to be enrolled again.",
   );
   loss.hidden = true;
-  let keepCrops = collection.keep_crops;
-  const onchange = ({ target }) => {
-    keepCrops = target.checked;
-    loss.hidden = keepCrops || !collection.keep_crops;
-  };
-  ask({
+  const crops = choice("checkbox", "Keep a crop of each enrolled face", {
+    checked: collection.keep_crops,
+    onchange: () => (loss.hidden = changes()?.keep_crops !== false),
+  });
+  const rates = Object.entries(inputs).map(([name, input]) => [
+    name,
+    () => Number(input.value) || null,
+  ]);
+  const changes = trackChanges({
+    ...Object.fromEntries(rates),
+    keep_crops: () => crops.control.checked,
+  });
+  return ask({
     title: `Settings of ${collection.name}`,
     content: [
       h("p", "A stricter rate lets fewer strangers through, and misses more of the right people."),
       rows,
-      choice("checkbox", "Keep a crop of each enrolled face", { checked: keepCrops, onchange }),
+      crops,
       loss,
     ],
     verb: "Save",
     async action() {
-      const rates = Object.entries(inputs).map(([name, { value }]) => [
-        name,
-        Number(value) || null,
-      ]);
-      await api.patch(`collections/${collection.name}`, {
-        ...Object.fromEntries(rates),
-        keep_crops: keepCrops,
+      if (!changes()) return;
+      await api.patch(`collections/${collection.name}`, changes(), {
+        collection_id: collection.id,
       });
       toast("The settings are saved.");
       reloadPage();
@@ -108,9 +121,9 @@ function edit(collection) {
   });
 }
 
-function erase({ name, subject_count: subjects }) {
+function erase({ id, name, subject_count: subjects }) {
   const typed = textInput({ required: true, pattern: name.replaceAll(".", "\\.") });
-  ask({
+  return ask({
     title: `Delete ${name}?`,
     content: [
       h("p", `The collection and the ${headcount(subjects)} in it are erased for good.`),
@@ -119,7 +132,7 @@ function erase({ name, subject_count: subjects }) {
     verb: "Delete",
     danger: true,
     async action() {
-      await api.delete(`collections/${name}`);
+      await api.delete(`collections/${name}`, { collection_id: id });
       toast(`${name} is erased.`);
       reloadPage();
     },

@@ -1,42 +1,75 @@
 import { api } from "../lib/api.js";
-import { fillLatest, h, theirs } from "../lib/dom.js";
-import { against, cover, oneIn } from "../lib/format.js";
+import { fillLatest, h } from "../lib/dom.js";
+import { findFaces } from "../lib/faces.js";
+import { against, occlusionOf } from "../lib/format.js";
 import { openPhoto } from "../lib/photo.js";
-import { currentCollection } from "../lib/session.js";
-import { choice, field, nameInput, pageHead, submitButton } from "../parts/controls.js";
-import { icon } from "../parts/icons.js";
-import { meter } from "../parts/meter.js";
-import { actionForm, failure } from "../parts/notices.js";
+import { choice, pageHead, submitButton } from "../parts/controls.js";
+import { actionForm, callout, failure } from "../parts/notices.js";
+import { namesakes, personButtons, personFields } from "../parts/people.js";
 import { picker } from "../parts/picker.js";
-import { chooseFace, stage } from "../parts/stage.js";
+import { faceChoices, stage } from "../parts/stage.js";
+import { verdictCard } from "../parts/verdict.js";
 
-export function compare() {
-  const collection = currentCollection();
-  const verdict = h("section", { ariaLabel: "Result", ariaLive: "polite" });
-  const [first, second] = [slot("First photo", update), slot("Second photo", update)];
-  const name = nameInput();
-  const claim = h(
-    "div.card",
-    { hidden: true },
-    actionForm(update, field("Name", name, "Exactly as it was enrolled."), submitButton("Verify")),
-  );
+export function compare({ collection }) {
+  const verdict = h("section.stack", { ariaLabel: "Result", ariaLive: "polite" });
+  const [first, second] = [
+    slot("First photo", collection, update),
+    slot("Second photo", collection, update),
+  ];
+  const fields = personFields(collection, {
+    onChange: (person) => claimIs(person && fields.who()),
+  });
+  const form = actionForm(() => claimIs(fields.who()), fields.element, submitButton("Verify"));
+  const claimCard = h("div.card.stack", { hidden: true }, form, fields.suggestions);
+  let claim = null;
 
+  function claimIs(who) {
+    if (!who && !claim) return;
+    claim = who;
+    return update();
+  }
+
+  /** Runs at every change of a photo, a face or the name, and first takes the old verdict away. */
   async function update() {
-    const subject = claim.hidden ? null : name.value.trim();
-    const slots = claim.hidden ? { image: first, reference: second } : { image: first };
-    const work = async (current) => {
-      for (const one of Object.values(slots)) await one.open();
-      if (subject === "" || Object.values(slots).some((one) => !one.photo)) return null;
-      const answer = await verify(slots, { subject, collection: collection.name }, current);
-      if (!current()) return null;
-      const tone = answer.match ? "good" : "warning";
-      first.mark(answer.face, tone, against(answer.score, answer.threshold).text);
-      slots.reference?.mark(answer.reference_face, tone);
-      return result(answer, subject, collection);
-    };
-    const about = (error) => error.slot ?? slots[error.field]?.label;
-    await fillLatest(verdict, work, (error) => failure(error, null, about(error)));
+    const slots = claimCard.hidden ? [first, second] : [first];
+    verdict.replaceChildren();
+    for (const one of [first, second]) one.draw();
+    await fillLatest(
+      verdict,
+      (current) => judge(slots, current),
+      (error) => failure(error, update),
+    );
     verdict.firstChild?.scrollIntoView({ block: "nearest" });
+  }
+
+  async function judge(slots, current) {
+    for (const one of slots) await one.ready();
+    if (!current()) return null;
+    const failures = slots.map((one) => one.failure()).filter(Boolean);
+    if (failures.length) return failures;
+    if (slots.some((one) => one.index === undefined) || (slots.length === 1 && !claim)) return null;
+    const other =
+      slots.length > 1
+        ? { reference: second.photo.file, reference_face_index: second.index }
+        : claim;
+    let answer;
+    try {
+      answer = await api.examine("verify", {
+        collection: collection.name,
+        image: first.photo.file,
+        face_index: first.index,
+        ...other,
+      });
+    } catch (error) {
+      if (error.code !== "ambiguous_subject") throw error;
+      const people = personButtons(await namesakes(collection, error.subjects), fields.choose);
+      return h("div.card.people-list", h("h2", "Which person?"), people);
+    }
+    if (!current()) return null;
+    const tone = answer.match ? "good" : "warning";
+    first.draw(tone, against(answer.score, answer.threshold).text);
+    slots[1]?.draw(tone);
+    return verdictCard(answer, collection);
   }
 
   const mode = (label, byName) =>
@@ -44,7 +77,7 @@ export function compare() {
       name: "against",
       checked: !byName,
       onchange() {
-        [second.zone.hidden, claim.hidden] = [byName, !byName];
+        [second.zone.hidden, claimCard.hidden] = [byName, !byName];
         update();
       },
     });
@@ -56,64 +89,62 @@ export function compare() {
   );
   return [
     pageHead("Compare", "Decide whether it is the same person. Nothing is stored.", modes),
+    h("div.pair", first.zone, second.zone, claimCard),
     verdict,
-    h("div.pair", first.zone, second.zone, claim),
   ];
 }
 
-/** One side of the comparison: its picker, its photo, and the face chosen in it. */
-function slot(label, onChange) {
-  let opening = null;
+/** One side of the comparison: its picker, its `photo`, and the `index` of the face chosen in it. */
+function slot(label, collection, onChange) {
+  let state = {};
+  let ready;
   const zone = picker(label, ([file]) => {
-    [opening, self.photo, self.index] = [openPhoto(file), null, null];
-    opening.catch(() => zone.show(null));
+    const own = (state = {}); // so that a slow photo cannot take the place of a later one
+    ready = open(file, collection)
+      .catch((error) => ({ error }))
+      .then((opened) => Object.assign(own, opened) === state && draw());
     onChange();
   });
-  const self = {
-    label,
+
+  function choose(index) {
+    state.index = index;
+    onChange();
+  }
+
+  /** `tone` and `score` are for the chosen face, once there is a verdict. */
+  function draw(tone = "chosen", score) {
+    const { photo, faces, index } = state;
+    if (!photo) return zone.show(null);
+    const about = faces[index] && [score, occlusionOf(faces[index])].filter(Boolean).join(" · ");
+    if (faces.length === 1)
+      return zone.show(stage(photo, [{ box: faces[0].box, tone, title: about }]));
+    const marks = faceChoices(faces, choose).map((mark) =>
+      mark.index === index ? { ...mark, tone, detail: about } : mark,
+    );
+    const prompt =
+      index === undefined
+        ? callout("info", "Which face?", "Select the one you mean.")
+        : h("p.hint", "Select another face to compare that one.");
+    const focused = zone.querySelector(".mark:focus");
+    zone.show(h("div.stack", stage(photo, marks), prompt));
+    if (focused) zone.querySelector(`.mark.${tone}`)?.focus({ preventScroll: true });
+  }
+
+  return {
     zone,
-    async open() {
-      const awaited = opening;
-      const photo = await awaited?.catch((error) =>
-        Promise.reject(Object.assign(error, { slot: label })),
-      );
-      if (photo && awaited === opening) zone.show(stage((self.photo = photo)));
+    draw,
+    ready: () => ready,
+    failure: () => state.error && failure(state.error, null, label),
+    get photo() {
+      return state.photo;
     },
-    mark(face, tone, score) {
-      const title = [score, cover(face)].filter(Boolean).join(" · ");
-      zone.show(stage(self.photo, [{ box: face.box, tone, title }]));
+    get index() {
+      return state.index;
     },
   };
-  return self;
 }
 
-async function verify(slots, fields, current) {
-  const { image, reference } = slots;
-  try {
-    return await api.send("verify", {
-      image: image.photo.file,
-      face_index: image.index,
-      reference: reference?.photo.file,
-      reference_face_index: reference?.index,
-      ...fields,
-    });
-  } catch (error) {
-    const crowded = error.faces && current() && slots[error.field];
-    if (crowded) crowded.index = await chooseFace(crowded.photo, error.faces);
-    if (!crowded || crowded.index === null) throw error;
-    return verify(slots, fields, current);
-  }
-}
-
-function result({ match, score, threshold }, subject, collection) {
-  const named = subject && [match ? "This is " : "No match with ", theirs(subject)];
-  const text = match
-    ? `The threshold is set to pass ${oneIn(collection.false_match_rate)} impostors. A match does not prove presence.`
-    : "The score is below the threshold. A poor photo of the right person can fall short too.";
-  return h(
-    `div.card.verdict.${match ? "good" : "warning"}`,
-    icon(match ? "good" : "bad"),
-    h("div", h("h2", named || (match ? "Same person" : "No match")), h("p.hint", text)),
-    meter(score, threshold),
-  );
+async function open(file, collection) {
+  const photo = await openPhoto(file);
+  return { photo, ...(await findFaces(collection, photo)) };
 }

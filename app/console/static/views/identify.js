@@ -1,54 +1,75 @@
 import { api } from "../lib/api.js";
-import { fill, fillLatest, h, theirs } from "../lib/dom.js";
-import { against, count, cover } from "../lib/format.js";
+import { fill, fillLatest, h } from "../lib/dom.js";
+import { against, count, occlusionOf } from "../lib/format.js";
 import { closeUp, openPhoto } from "../lib/photo.js";
-import { can, currentCollection } from "../lib/session.js";
-import { button, chip, field, nameInput, pageHead } from "../parts/controls.js";
-import { ask } from "../parts/dialogs.js";
+import { isLeft } from "../lib/place.js";
+import { can } from "../lib/session.js";
+import { button, chip, pageHead, submitButton } from "../parts/controls.js";
+import { cancelButton, dialog, footer } from "../parts/dialogs.js";
+import { checkAndEnrol } from "../parts/enrolment-check.js";
+import { reportEnrolment } from "../parts/enrolment-outcome.js";
 import { meter } from "../parts/meter.js";
-import { callout, empty, failure, toast } from "../parts/notices.js";
+import { actionForm, callout, empty, failure } from "../parts/notices.js";
+import { named, personFields, personLink, personOf } from "../parts/people.js";
 import { picker } from "../parts/picker.js";
 import { stage } from "../parts/stage.js";
 
-export function identify() {
-  const collection = currentCollection();
-  const results = h("section.stack", { ariaLabel: "Results", ariaLive: "polite" });
-  const zone = picker("A photo of one or more people", ([file]) => look(file));
+export function identify({ collection }) {
+  const results = h(
+    "section.stack",
+    { ariaLabel: "Results", ariaLive: "polite" },
+    waiting(collection),
+  );
+  const outcome = h("div.stack", { ariaLive: "polite" });
+  const zone = picker("A photo of one or more people", ([chosen]) => {
+    file = chosen;
+    fill(outcome);
+    look();
+  });
+  let file;
 
-  function look(file) {
-    fillLatest(
-      results,
-      async (current) => {
-        zone.show(null);
-        const photo = await openPhoto(file);
-        if (current()) zone.show(stage(photo));
-        const { faces } = await api.send("identify", { image: file, collection: collection.name });
-        if (current()) zone.show(stage(photo, faces.map(mark)));
-        if (!faces.length) {
-          return callout(
-            "warning",
-            "No face found",
-            "Try a photo with the face larger, or better lit.",
-          );
-        }
-        const enrol = async (index) => {
-          if (await enrolFace(photo, index, collection.name)) look(file);
-        };
-        return [
-          summary(faces),
-          faces.map((face, index) =>
-            result(photo, face, faces.length > 1 ? index + 1 : undefined, () => enrol(index)),
-          ),
-        ];
-      },
-      (error) => failure(error),
-    );
+  function look() {
+    if (isLeft(zone)) return;
+    fill(results);
+    zone.show(null);
+    fillLatest(results, describe, (error) => failure(error));
   }
 
-  fill(results, waiting(collection));
+  async function describe(current) {
+    const photo = await openPhoto(file);
+    if (current()) zone.show(stage(photo));
+    const { faces } = await api.examine("identify", {
+      image: photo.file,
+      collection: collection.name,
+    });
+    if (current()) zone.show(stage(photo, faces.map(mark)));
+    if (!faces.length) {
+      return callout(
+        "warning",
+        "No face found",
+        "Try a photo with the face larger, or better lit.",
+      );
+    }
+    const number = (index) => (faces.length > 1 ? index + 1 : undefined);
+    return [
+      summary(faces),
+      faces.map((face, index) =>
+        result(photo, face, number(index), () => enrol(photo, face, index)),
+      ),
+    ];
+  }
+
+  async function enrol(photo, face, index) {
+    const who = await askWho(collection, photo, face);
+    const done = who && (await checkAndEnrol(collection, [{ photo, index }], who));
+    if (!done) return;
+    reportEnrolment(outcome, done, look);
+    look();
+  }
+
   return [
     pageHead("Identify", "Name everyone in a photo. It is not stored."),
-    h("div.split", zone, results),
+    h("div.split", zone, h("div.stack", outcome, results)),
   ];
 }
 
@@ -61,50 +82,50 @@ function waiting(collection) {
   return empty("people", "Nobody is enrolled yet", "Until then, every face is unknown.", enrol);
 }
 
-const nameOf = (face) => (face.match ? theirs(face.match.subject) : "Unknown");
+const unnamed = (face) => (face.withheld ? "Name withheld" : "Unknown");
 
 function mark(face) {
   const [best] = face.candidates;
-  const detail = [best && against(best.score, face.threshold).text, cover(face)];
+  const detail = [
+    best && !face.withheld && against(best.score, face.threshold).text,
+    occlusionOf(face),
+  ];
   return {
     box: face.box,
     tone: face.match ? "good" : "warning",
-    title: nameOf(face),
+    title: face.match ? named(personOf(face.match)) : unnamed(face),
     detail: detail.filter(Boolean).join(" · "),
   };
 }
 
 function summary(faces) {
-  const named = faces.filter((face) => face.match).length;
-  return h("h2.overline", `${count(faces.length, "face")}, ${named} named`);
+  const known = faces.filter((face) => face.match).length;
+  return h("h2.overline", `${count(faces.length, "face")}, ${known} named`);
 }
 
 function result(photo, face, number, enrol) {
-  const { match, candidates, near_ties: ties, quality } = face;
-  const linked = match && can("enroll");
-  const name = linked
-    ? h("a", { href: `#/people/${match.subject_id}` }, nameOf(face))
-    : nameOf(face);
+  const { match, candidates, near_ties: ties, quality, withheld } = face;
+  const reasons = new Set([withheld, quality.problem].filter(Boolean));
   return h(
     "article.card.result",
     h("div.crop", { "data-number": number }, closeUp(photo, face.box)),
     h(
       "div.about",
-      h("h3", name),
+      h("h3", match ? personLink(personOf(match)) : unnamed(face)),
       h(
         "div.chips",
-        match ? chip("Match", "good") : chip("No match", "warning"),
-        chip(cover(face) ?? "Uncovered"),
+        match ? chip("Match", "good") : chip(withheld ? "Cannot tell" : "No match", "warning"),
+        chip(occlusionOf(face) ?? "Uncovered"),
       ),
     ),
-    candidates[0] && meter(candidates[0].score, face.threshold),
+    candidates[0] && !withheld && meter(candidates[0].score, face.threshold),
     ties.length > 0 &&
       h(
         "p.hint",
         "Matches about as well: ",
-        ties.map((tie, n) => [n > 0 && ", ", theirs(tie.subject)]),
+        ties.map((tie, n) => [n > 0 && ", ", personLink(personOf(tie))]),
       ),
-    quality.problem && h("p.hint", quality.problem),
+    [...reasons].map((reason) => h("p.hint", reason)),
     !match &&
       !quality.problem &&
       can("enroll") &&
@@ -112,16 +133,23 @@ function result(photo, face, number, enrol) {
   );
 }
 
-function enrolFace(photo, index, collection) {
-  const name = nameInput();
-  return ask({
-    title: "Enrol this face",
-    content: field("Name", name, "Enrol only people who have agreed to it."),
-    verb: "Enrol",
-    async action() {
-      const fields = { image: photo.file, subject: name.value.trim(), face_index: index };
-      const { subject } = await api.send("enroll", { ...fields, collection, skip_duplicate: true });
-      toast(theirs(subject), " is enrolled.");
-    },
-  });
+/** Resolves to the fields that name the face's person, or to null. */
+function askWho(collection, photo, face) {
+  const fields = personFields(collection, { nameNeeded: true });
+  return dialog("Who is this?", (close) =>
+    h(
+      "div.stack",
+      actionForm(
+        () => close(fields.who()),
+        h(
+          "div.person",
+          h("div.crop", closeUp(photo, face.box)),
+          h("p.hint", "Enrol only people who have agreed to it."),
+        ),
+        fields.element,
+        footer(cancelButton(close), submitButton("Check and enrol")),
+      ),
+      fields.suggestions,
+    ),
+  );
 }

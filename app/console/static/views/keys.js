@@ -1,6 +1,7 @@
 import { api } from "../lib/api.js";
-import { fill, h, reloadPage, theirs } from "../lib/dom.js";
+import { fill, h, theirs } from "../lib/dom.js";
 import { date, number } from "../lib/format.js";
+import { reloadPage } from "../lib/place.js";
 import { session } from "../lib/session.js";
 import {
   button,
@@ -21,7 +22,7 @@ const ROLES = [
   ["admin", "admin: everything"],
   ["monitor", "monitor: metrics only"],
 ];
-const HEADS = ["Name", "Role", "Collections", "Rate limit", "Created", ""];
+const HEADS = ["Name", "Role", "Collections", "Rate limit", "Created", "Last used", ""];
 
 export async function keys() {
   const { items } = await api.get("keys");
@@ -47,6 +48,7 @@ function row(key) {
     key.collections ? key.collections.join(", ") || "None" : "All",
     key.rate_limit ? `${number(key.rate_limit)} a minute` : "Default",
     date(key.created_at),
+    key.last_used_at ? date(key.last_used_at) : "Never",
     button("Revoke", () => revoke(key, own), { kind: "wary", ariaLabel: `Revoke ${key.name}` }),
   ];
   return h(
@@ -100,20 +102,23 @@ function reveal(value) {
     await navigator.clipboard.writeText(value);
     fill(copy, "Copied");
   });
-  return dialog("Copy the key now", (done) =>
-    h(
-      "div.stack",
-      field("Key", secret, "It is shown only this once: kedface stores just its hash."),
-      footer(
-        navigator.clipboard && copy,
-        button("Done", () => done(), { kind: "primary" }),
+  return dialog(
+    "Copy the key now",
+    (done) =>
+      h(
+        "div.stack",
+        field("Key", secret, "It is shown only this once: kedface stores just its hash."),
+        footer(
+          navigator.clipboard && copy,
+          button("Done", () => done(), { kind: "primary" }),
+        ),
       ),
-    ),
+    { lasting: true },
   );
 }
 
 function revoke({ id, name }, own) {
-  ask({
+  return ask({
     title: ["Revoke ", theirs(name), "?"],
     content: h(
       "p",

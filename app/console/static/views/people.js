@@ -1,80 +1,49 @@
 import { api } from "../lib/api.js";
-import { fillLatest, h, onPause, theirs } from "../lib/dom.js";
+import { h, onPause } from "../lib/dom.js";
 import { count, headcount } from "../lib/format.js";
-import { currentCollection } from "../lib/session.js";
-import { button, pageHead, textInput } from "../parts/controls.js";
-import { firstCrop } from "../parts/crop.js";
+import { typed } from "../lib/forms.js";
+import { remember, remembered } from "../lib/place.js";
+import { pageHead, searchBox } from "../parts/controls.js";
+import { crop } from "../parts/crop.js";
 import { icon } from "../parts/icons.js";
-import { empty, failure } from "../parts/notices.js";
+import { empty } from "../parts/notices.js";
+import { pagedList } from "../parts/pager.js";
+import { nameplate } from "../parts/people.js";
 
 const PAGE = 24;
 
-export async function people() {
-  const { name: collection, subject_count: subjects, face_count: faces } = currentCollection();
+export async function people({ collection }) {
+  const { name, subject_count: subjects, face_count: faces } = collection;
   const enrol = h("a.button.primary", { href: "#/enrol" }, icon("add"), "Enrol someone");
   if (!subjects) {
     const text =
       "One photo enrols a person. For a whole folder or a spreadsheet, use `kedface enroll`.";
     return [
-      pageHead("People", `Everyone enrolled in ${collection}.`),
+      pageHead("People", `Everyone enrolled in ${name}.`),
       empty("people", "Nobody is enrolled yet", text, enrol),
     ];
   }
-  const search = textInput({
-    type: "search",
-    ariaLabel: "Search by name",
-    placeholder: "Search",
-    maxLength: 255,
-  });
-  const list = h("section.stack", { ariaLabel: "People", tabIndex: -1 });
-
-  /** `cursors` has one for each page up to the one to show. */
-  function show(cursors = [""]) {
-    const turnTo = async (next) => {
-      await show(next);
-      list.focus();
-    };
-    const load = async () => {
-      const query = { collection, search: search.value.trim(), order: "newest", limit: PAGE };
-      const { items, next_cursor: next } = await api.get("subjects", {
-        ...query,
-        cursor: cursors.at(-1),
-      });
-      if (!items.length)
-        return empty("search", "Nobody has that name", "Try fewer letters, or another collection.");
-      const pager = h(
-        "nav.pager",
-        { ariaLabel: "Pages" },
-        button("Previous", () => turnTo(cursors.slice(0, -1)), { disabled: cursors.length === 1 }),
-        h("span.hint", `Page ${cursors.length}`),
-        button("Next", () => turnTo([...cursors, next]), { disabled: !next }),
-      );
-      return [h("ul.gallery", items.map(card)), (next || cursors.length > 1) && pager];
-    };
-    return fillLatest(list, load, (error) => failure(error, () => show(cursors)));
-  }
-
-  onPause(search, show);
-  await show();
-  return [
-    pageHead(
-      "People",
-      `${headcount(subjects)} and ${count(faces, "photo")}, newest first.`,
-      h("div.search", icon("search"), search),
-      enrol,
-    ),
-    list,
-  ];
-}
-
-function card({ id, name, face_count: faces }) {
-  return h(
-    "li",
-    h(
-      "a.card",
-      { href: `#/people/${id}`, title: name },
-      firstCrop(id),
-      h("div.caption", h("strong", theirs(name)), h("span.hint", count(faces, "photo"))),
-    ),
+  const search = searchBox({ value: remembered().search ?? "" });
+  const query = { collection: name, order: "newest", limit: PAGE, images: true };
+  const list = await pagedList(
+    "People",
+    (cursor) => api.get("subjects", { ...query, search: typed(search.input), cursor }),
+    ({ items }) =>
+      items.length
+        ? h("ul.gallery.of-people", items.map(card))
+        : empty(
+            "search",
+            "Nobody has that name or ID",
+            "Try fewer letters, or another collection.",
+          ),
   );
+  onPause(search.input, () => {
+    remember({ search: search.input.value });
+    list.restart();
+  });
+  const lead = `${headcount(subjects)} and ${count(faces, "photo")}, newest first.`;
+  return [pageHead("People", lead, search, enrol), list];
 }
+
+const card = (person) =>
+  h("li", h("a.card", { href: `#/people/${person.id}` }, crop(person.image), nameplate(person)));

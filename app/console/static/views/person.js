@@ -1,111 +1,146 @@
 import { api } from "../lib/api.js";
-import { fill, h, reloadPage, theirs } from "../lib/dom.js";
-import { count, cover, date } from "../lib/format.js";
+import { h, theirs } from "../lib/dom.js";
+import { count, date, moment, occlusionOf, plain } from "../lib/format.js";
+import { trackChanges, typed } from "../lib/forms.js";
+import { isLeft, reloadPage, remembered, replacePage } from "../lib/place.js";
 import { can } from "../lib/session.js";
 import { button, facts, field, iconButton, nameInput, pageHead } from "../parts/controls.js";
 import { crop } from "../parts/crop.js";
 import { ask } from "../parts/dialogs.js";
 import { icon } from "../parts/icons.js";
-import { empty, failure, toast } from "../parts/notices.js";
+import { empty, toast } from "../parts/notices.js";
+import { pagedList } from "../parts/pager.js";
+import { chooseAnother, named } from "../parts/people.js";
+import { deleteFace, mergePeople, moveFace } from "../parts/repairs.js";
 
 const PAGE = 24;
+const LISTS = { people: "People", review: "Review" };
 
-export async function person(id) {
-  const subject = await api.get(`subjects/${id}`);
-  const trouble = h("div");
-  const guarded = (action) => () => action().catch((error) => fill(trouble, failure(error)));
-  const gallery = h("ul.gallery");
-  const more = button("Show more", guarded(loadFaces));
-  let cursor = "";
+export async function personPage({ collection, person }) {
+  let image;
+  const photos = await pagedList(
+    "Photos",
+    (cursor) => api.get("faces", { subject_id: person.id, limit: PAGE, cursor, images: true }),
+    ({ items }) => {
+      image = items[0]?.image;
+      if (items.length)
+        return h(
+          "ul.gallery",
+          items.map((face) => faceCard(face, person, collection)),
+        );
+      return empty("photo", "No photos", "This person cannot be recognised until one is added.");
+    },
+  );
+  const leave = () => (LISTS[remembered().from] ? history.back() : replacePage("people"));
 
-  async function loadFaces() {
-    const page = await api.get("faces", { subject_id: id, limit: PAGE, cursor });
-    gallery.append(...page.items.map(faceCard));
-    cursor = page.next_cursor;
-    more.hidden = cursor === null;
+  async function merge() {
+    const other = await chooseAnother("Merge with whom?", collection, person);
+    const merged = other && (await mergePeople({ ...person, image }, other));
+    if (merged && !isLeft(photos))
+      replacePage(`people/${merged.id}`, { ...remembered(), cursors: null });
   }
 
-  await loadFaces();
-  const none = empty("photo", "No photos", "This person cannot be recognised until one is added.");
+  async function erase() {
+    const current = await api.get(`subjects/${person.id}`); // the question must tell today's loss
+    if (isLeft(photos)) return;
+    if ((await askToErase(current)) && !isLeft(photos)) leave();
+  }
+
+  const id = person.external_id && ["ID ", theirs(person.external_id), " · "];
   return [
-    h("a.back", { href: "#/people" }, icon("back"), "People"),
+    h("button.back", { onclick: leave }, icon("back"), LISTS[remembered().from] ?? "People"),
     pageHead(
-      theirs(subject.name),
-      `${count(subject.face_count, "photo")} in ${subject.collection}`,
-      h("a.button", { href: `#/enrol/${id}` }, icon("add"), "Add photos"),
-      button("Rename", () => rename(subject)),
-      can("admin") &&
-        button(
-          "Export",
-          guarded(() => download(id)),
-          { symbol: "download" },
-        ),
-      button("Delete", () => erase(subject), { kind: "wary", symbol: "delete" }),
+      theirs(person.name),
+      [id, `${count(person.face_count, "photo")} in ${person.collection}`],
+      h("a.button", { href: `#/enrol/${person.id}` }, icon("add"), "Add photos"),
+      button("Edit", () => edit(person)),
+      button("Merge", merge, { symbol: "merge" }),
+      can("admin") && button("Export", () => download(person.id), { symbol: "download" }),
+      button("Delete", erase, { kind: "wary", symbol: "delete" }),
     ),
-    trouble,
-    h("div.split", h("div.stack", subject.face_count ? gallery : none, more), details(subject)),
+    h("div.split", photos, details(person)),
   ];
 }
 
-function details({ id, metadata, created_at: created, expires_at: expires }) {
-  const shown = (value) => theirs(typeof value === "string" ? value : JSON.stringify(value));
-  const own = Object.entries(metadata).map(([key, value]) => [theirs(key), shown(value)]);
+function details({ id, metadata, origin, created_at: created, expires_at: expires }) {
+  const own = Object.entries(metadata).map(([key, value]) => [theirs(key), theirs(plain(value))]);
   const rows = [
     ["Enrolled", date(created)],
-    ["Expires", expires ? date(expires) : "Never"],
-    ["Id", h("code", id)],
+    ...(origin ? [["Came from", theirs(origin)]] : []),
+    ["Expires", expires ? moment(expires) : "Never"],
+    ["In the API", h("code", id)],
   ];
   return h("section.card", { ariaLabel: "Details" }, facts([...own, ...rows]));
 }
 
-function faceCard(face) {
-  const remove = () =>
-    ask({
-      title: "Delete this photo?",
-      content: h("p", "It is erased for good. The person stays, with any other photos."),
-      verb: "Delete",
-      danger: true,
-      async action() {
-        await api.delete(`faces/${face.id}`);
-        toast("The photo is erased.");
-        reloadPage();
-      },
-    });
-  const about = [date(face.created_at), cover(face.face)].filter(Boolean).join(" · ");
+function faceCard(face, person, collection) {
+  const move = async () => {
+    const target = await chooseAnother("Whose photo is this?", collection, person);
+    if (target) await moveFace(face, person, target);
+  };
+  const day = date(face.created_at);
   return h(
     "li.card",
-    crop(face),
+    crop(face.image),
     h(
       "div.caption",
-      h("span.hint", about),
-      iconButton("delete", `Delete the photo of ${date(face.created_at)}`, remove),
+      h("span.hint", [day, occlusionOf(face.face)].filter(Boolean).join(" · ")),
+      h(
+        "div.actions",
+        iconButton("move", `Move the photo of ${day}`, move),
+        iconButton("delete", `Delete the photo of ${day}`, () => deleteFace(face, person)),
+      ),
     ),
   );
 }
 
-function rename(subject) {
-  const name = nameInput({ value: subject.name });
-  ask({
-    title: "Rename",
-    content: field("Name", name),
+/** A time as a `datetime-local` input takes it: on the user's clock, to the minute. */
+function onLocalClock(text) {
+  const time = new Date(text);
+  return new Date(time - time.getTimezoneOffset() * 60_000).toISOString().slice(0, 16);
+}
+
+function edit(person) {
+  const name = nameInput({ value: person.name });
+  const externalId = nameInput({ value: person.external_id ?? "", required: false });
+  const expiry = h("input", {
+    type: "datetime-local",
+    value: person.expires_at ? onLocalClock(person.expires_at) : "",
+  });
+  const changes = trackChanges({
+    name: () => name.value.trim(),
+    external_id: () => typed(externalId),
+    expires_at: () => (expiry.value ? new Date(expiry.value).toISOString() : null),
+  });
+  return ask({
+    title: ["Edit ", named(person)],
+    content: [
+      field("Name", name),
+      field("ID", externalId, "An employee or badge number. It tells people of one name apart."),
+      field("Expires", expiry, "They are erased at this time. Leave it blank to keep them."),
+    ],
     verb: "Save",
     async action() {
-      await api.patch(`subjects/${subject.id}`, { name: name.value.trim() });
+      if (!changes()) return;
+      await api.patch(`subjects/${person.id}`, changes());
       reloadPage();
     },
   });
 }
 
-function erase({ id, name, face_count: faces }) {
-  ask({
-    title: ["Delete ", theirs(name), "?"],
-    content: h("p", `Their name, details and ${count(faces, "photo")} are erased for good.`),
+function askToErase(person) {
+  return ask({
+    title: ["Delete ", named(person), "?"],
+    content: h(
+      "p",
+      `Their name, details and ${count(person.face_count, "photo")} are erased for good.`,
+    ),
     verb: "Delete",
     danger: true,
     async action() {
-      await api.delete(`subjects/${id}`);
-      toast(theirs(name), " is erased.");
-      location.replace("#/people");
+      await api.delete(`subjects/${person.id}`);
+      toast(named(person), " is erased.");
+      return true;
     },
   });
 }

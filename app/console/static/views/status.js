@@ -1,15 +1,27 @@
-import { h, reloadPage } from "../lib/dom.js";
+import { h } from "../lib/dom.js";
 import { count, number, sentence } from "../lib/format.js";
+import { reloadPage } from "../lib/place.js";
 import { session } from "../lib/session.js";
 import { button, facts, pageHead } from "../parts/controls.js";
 import { callout } from "../parts/notices.js";
 
 const DATABASES = { sqlite: "SQLite", postgresql: "Postgres" };
+const PIPELINES = {
+  neural: "The most accurate. It uses downloaded networks.",
+  embedded: "kedface's own network, which needs no download. The neural pipeline is more accurate.",
+  classic: "It uses no network, and is the least accurate.",
+};
 
 export function status() {
   const { notice, key, model_change: change, ...service } = session.status;
   const total = (name) => number(session.collections.reduce((sum, one) => sum + one[name], 0));
-  const card = (title, rows) => h("section.card.stack", h("h2", title), facts(rows));
+  const card = (title, rows, ...notes) =>
+    h(
+      "section.card.stack",
+      h("h2", title),
+      facts(rows),
+      notes.map((note) => note && h("p.hint", note)),
+    );
   return [
     pageHead(
       "Status",
@@ -23,11 +35,16 @@ export function status() {
     change && modelChange(change),
     h(
       "div.cards",
-      card("Model", [
-        ["Pipeline", sentence(service.pipeline)],
-        ["Id", h("code", service.model)],
-        ["Liveness check", "None"],
-      ]),
+      card(
+        "Model",
+        [
+          ["Pipeline", sentence(service.pipeline)],
+          ["Id", h("code", service.model)],
+          ["Liveness check", "None"],
+        ],
+        PIPELINES[service.pipeline],
+        service.calibration && `Its thresholds come from ${service.calibration}.`,
+      ),
       card("Service", [
         ["Version", service.version],
         ["Database", DATABASES[service.database] ?? service.database],
@@ -42,12 +59,14 @@ export function status() {
   ];
 }
 
-function modelChange({ model, pipeline, faces, done, stranded }) {
+function modelChange({ model, pipeline, faces, done, stranded, running }) {
   const lost = stranded ? ` ${count(stranded, "face")} cannot be.` : "";
   return h(
     "section.card.stack",
-    h("h2", `Moving to the ${pipeline} model `, h("code", model)),
-    h("progress", { max: faces, value: done, ariaLabel: "Faces carried over" }),
+    running
+      ? h("h2", `Moving to the ${pipeline} model `, h("code", model))
+      : h("h2", `A move to the ${pipeline} model `, h("code", model), " has stopped"),
+    running && h("progress", { max: faces, value: done, ariaLabel: "Faces carried over" }),
     h("p.hint", `${number(done)} of ${count(faces, "face")} are carried over.${lost}`),
   );
 }

@@ -1,0 +1,111 @@
+// Putting the gallery right, from a person's page or from Review. Each shows the faces concerned
+// and asks first.
+
+import { api } from "../lib/api.js";
+import { h, theirs } from "../lib/dom.js";
+import { moment, plain } from "../lib/format.js";
+import { reloadPage } from "../lib/place.js";
+import { choice, facts } from "./controls.js";
+import { crop, sideBySide } from "./crop.js";
+import { ask } from "./dialogs.js";
+import { callout, toast } from "./notices.js";
+import { named, nameplate } from "./people.js";
+
+const lastPhoto = (owner) =>
+  owner.face_count === 1 &&
+  callout("warning", "This is their only photo", [
+    named(owner),
+    " will not be recognised until another is added.",
+  ]);
+
+export function deleteFace(face, owner) {
+  return ask({
+    title: "Delete this photo?",
+    content: [
+      sideBySide(["Stored as", crop(face.image), nameplate(owner)]),
+      h("p", "It is erased for good. The person stays, with any other photos."),
+      lastPhoto(owner),
+    ],
+    verb: "Delete",
+    danger: true,
+    async action() {
+      await api.delete(`faces/${face.id}`);
+      toast("The photo is erased.");
+      reloadPage();
+    },
+  });
+}
+
+export function moveFace(face, owner, target) {
+  return ask({
+    title: ["Move this photo to ", named(target), "?"],
+    content: [
+      sideBySide(
+        ["Now stored as", crop(face.image), nameplate(owner)],
+        ["Goes to", crop(target.image), nameplate(target)],
+      ),
+      lastPhoto(owner),
+    ],
+    verb: "Move",
+    async action() {
+      const moved = await api.patch(`faces/${face.id}`, { subject_id: target.id });
+      toast("The photo now belongs to ", theirs(moved.subject), ".");
+      reloadPage();
+    },
+  });
+}
+
+/** Resolves to the person who remains, or to null. */
+export async function mergePeople(first, second) {
+  const keeps = [first, second].map((person) =>
+    choice("radio", ["Keep ", named(person)], { name: "kept", checked: person === first }),
+  );
+  const chosen = () => (keeps[0].control.checked ? [first, second] : [second, first]);
+  const outcome = await ask({
+    title: "Merge these two?",
+    content: [
+      sideBySide(
+        [null, crop(first.image), nameplate(first)],
+        [null, crop(second.image), nameplate(second)],
+      ),
+      h("fieldset.column", h("legend", "Whose name stays"), keeps),
+      h("p", "They become one person with all the photos and details. This cannot be undone."),
+    ],
+    verb: "Merge",
+    action: () =>
+      merge(...chosen()).catch((error) => (error.conflicts ? error : Promise.reject(error))),
+  });
+  return outcome?.conflicts ? settleConflicts(...chosen(), outcome.conflicts) : outcome;
+}
+
+async function merge(target, source, keep) {
+  const merged = await api.post(`subjects/${target.id}/merge`, { from: source.id, keep });
+  toast("They are one person now: ", named(merged), ".");
+  return merged;
+}
+
+function settleConflicts(target, source, conflicts) {
+  const option = (keep, person, side) =>
+    h(
+      "div.card.stack",
+      choice("radio", ["Those of ", named(person)], { name: "keep", value: keep, required: true }),
+      facts(conflicts.map((conflict) => describe(conflict.field, conflict[side]))),
+    );
+  const options = h(
+    "div.stack",
+    option("target", target, "current"),
+    option("source", source, "other"),
+  );
+  return ask({
+    title: "Their details differ",
+    content: [h("p", "Nothing is merged yet. Choose which details to keep."), options],
+    verb: "Merge",
+    action: () => merge(target, source, options.querySelector(":checked").value),
+  });
+}
+
+function describe(field, value) {
+  if (field === "expires_at") return ["Expires", value ? moment(value) : "Never"];
+  const label = field === "external_id" ? "ID" : theirs(field.replace(/^metadata\./, ""));
+  return [label, value === null ? "None" : theirs(plain(value))];
+}
