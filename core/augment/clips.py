@@ -1,0 +1,66 @@
+"""Synthetic clips: one photo as a camera might film it. The head itself never turns."""
+
+import io
+from collections.abc import Iterable, Iterator
+from itertools import chain
+
+import av
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from core.arrays import Pixels
+from core.detection.detector import Face
+from core.images.decode import Photo
+from core.images.geometry import resize, rotation, shift
+
+RATE = 10
+"""Frames a second."""
+SIDE = 192
+
+_PIXEL_FORMATS = {"gif": "rgb8", "mjpeg": "yuvj420p"}
+
+
+def filmed(photo: Photo, face: Face, frames: int, rng: Generator) -> Iterator[Pixels]:
+    """The face crosses the view and grows from about 24 to about 64 pixels.
+
+    The light drifts between a quarter and all of the photo's. Each frame has its own blur, of up
+    to 2 pixels, and its own noise.
+    """
+    widths = np.geomspace(rng.uniform(20, 28), rng.uniform(52, 76), frames)
+    places = np.linspace(*(SIDE / 2 + rng.uniform(-20, 20, (2, 2))), frames)
+    tilts = np.linspace(*rng.uniform(-8, 8, 2), frames)
+    lights = np.geomspace(*rng.uniform(0.25, 1, 2), frames)
+    noise = rng.uniform(2, 6)
+    for width, place, tilt, light in zip(widths, places, tilts, lights, strict=True):
+        scale = width / face.box.width
+        matrix = shift(*place) @ rotation(tilt) @ resize(scale) @ shift(*-face.box.centre)
+        image = photo.warp(matrix, SIDE, SIDE).astype(np.float32) * np.float32(light)
+        blurred = cv2.GaussianBlur(image, (0, 0), rng.uniform(0.3, 2))
+        grain = noise * rng.standard_normal((SIDE, SIDE, 1), np.float32)
+        yield np.asarray(blurred + grain).clip(0, 255).round().astype(np.uint8)
+
+
+def encode_video(
+    frames: Iterable[Pixels],
+    container: str = "mp4",
+    codec: str = "libx264",
+    rate: int = RATE,
+    rotation: int = 0,
+    **options: str,
+) -> bytes:
+    """RGB frames as a file. `rotation` is the degrees by which a player turns them to the left."""
+    file, rest = io.BytesIO(), iter(frames)
+    first = next(rest)
+    with av.open(file, "w", container) as output:
+        stream = output.add_stream(codec, rate, options=options)
+        assert isinstance(stream, av.VideoStream)
+        stream.height, stream.width = first.shape[:2]
+        stream.pix_fmt = _PIXEL_FORMATS.get(codec, "yuv420p")
+        stream.codec_context.thread_count = 1
+        if rotation:
+            stream.set_display_rotation(rotation)
+        for pixels in chain([first], rest):
+            output.mux(stream.encode(av.VideoFrame.from_ndarray(pixels, "rgb24")))
+        output.mux(stream.encode(None))
+    return file.getvalue()
