@@ -64,7 +64,9 @@ def _as_form(schema: dict[str, Any], shape: type[UploadModel]) -> dict[str, Any]
         field = given.get("anyOf", [{}])[0] | field
         described = {k: field[k] for k in ("title", "description") if k in field}
         if name in shape.photo_fields:
-            field = described | {"type": "string", "format": "binary"}
+            file = {"type": "string", "format": "binary"}
+            several = name == "image" and shape.mostly_bursts
+            field = described | ({"type": "array", "items": file} if several else file)
         elif field["type"] == "object":
             field = described | {"type": "string"}
         if "anyOf" in given and name not in shape.photo_fields:

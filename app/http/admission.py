@@ -15,6 +15,7 @@ from fastapi import Request
 
 from app.errors import Code, ServiceError
 from app.http.body_limits import LimitedBody
+from app.http.schemas import UploadModel
 from app.http.uploads import read_fields
 from app.service.context import Service
 from app.service.photos import too_large
@@ -103,10 +104,13 @@ class Admission:
         self._memory = UploadMemory(self._settings.upload_memory_mb * MEGABYTE)
 
     @asynccontextmanager
-    async def admit(self, request: Request, photos: int) -> AsyncIterator[dict[str, Any]]:
+    async def admit(
+        self, request: Request, shape: type[UploadModel]
+    ) -> AsyncIterator[dict[str, Any]]:
         """Holds a place in the queue and the body's memory, and gives the body's fields."""
         content_type = request.headers.get("content-type", "")
         encoding = 1.4 if "json" in content_type else 1  # base64
+        photos = sum(name != "video" for name in shape.photo_fields)  # it stands in for `image`
         limit = int(photos * self._settings.max_upload_bytes * encoding) + FIELD_BYTES
         body: LimitedBody = request.state.body
         body.allow(limit, too_large(self._settings))
@@ -117,7 +121,7 @@ class Admission:
             self._admitted.track_inprogress(),
             self._memory.open(client) as upload,
         ):
-            yield await read_fields(content_type, self._chunks(request, upload))
+            yield await read_fields(content_type, self._chunks(request, upload), shape)
 
     async def _chunks(self, request: Request, upload: Upload) -> AsyncIterator[bytes]:
         async for chunk in request.stream():

@@ -53,7 +53,7 @@ class PhotoBody:
 
     async def __call__(self, request: Request) -> AsyncIterator[UploadModel]:
         admission = shared_by(request).admission
-        async with admission.admit(request, photos=len(self.shape.photo_fields)) as fields:
+        async with admission.admit(request, self.shape) as fields:
             yield self.parse(self.shape, fields, request.query_params)
 
 

@@ -1,9 +1,12 @@
 """The bases of requests and answers, and the shape of a photo in a request."""
 
 import base64
-from typing import Annotated, ClassVar
+from typing import Annotated, Any, ClassVar, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, WithJsonSchema
+from pydantic import BaseModel, BeforeValidator, ConfigDict, WithJsonSchema, model_validator
+
+from app.errors import invalid
+from app.service.clips import Clip
 
 _FROM_URL_SAFE = bytes.maketrans(b"-_", b"+/")
 
@@ -33,10 +36,19 @@ def photo_bytes(value: object) -> object:
         raise ValueError("send the photo's bytes in base64; kedface fetches no URL") from None
 
 
-Photo = Annotated[
-    bytes,
-    BeforeValidator(photo_bytes),
-    WithJsonSchema({"type": "string", "contentEncoding": "base64"}),
+def _photo_list(value: object) -> object:
+    photos = [photo_bytes(one) for one in (value if isinstance(value, list) else [value])]
+    if not all(isinstance(photo, bytes) for photo in photos):
+        raise ValueError("send a photo's bytes in base64, or a list of such")
+    return photos
+
+
+_BASE64 = {"type": "string", "contentEncoding": "base64"}
+Photo = Annotated[bytes, BeforeValidator(photo_bytes), WithJsonSchema(_BASE64)]
+Burst = Annotated[
+    list[bytes],
+    BeforeValidator(_photo_list),
+    WithJsonSchema({"oneOf": [_BASE64, {"type": "array", "items": _BASE64}]}),
 ]
 
 
@@ -45,6 +57,8 @@ class UploadModel(BaseModel):
 
     photo_fields: ClassVar[tuple[str, ...]]
     """The fields that hold a photo. The limit on the body grows with their number."""
+    mostly_bursts: ClassVar[bool] = False
+    """Whether the OpenAPI form shows `image` as a list of files, or as one."""
 
 
 class PhotoRequest(RequestModel, UploadModel):
@@ -52,3 +66,32 @@ class PhotoRequest(RequestModel, UploadModel):
 
     image: Photo
     """A JPEG, PNG, HEIC, AVIF, WebP, TIFF, BMP, GIF or PGM photo."""
+
+
+class ClipRequest(RequestModel, UploadModel):
+    """A request that takes a photo, a burst of photos or a video."""
+
+    photo_fields: ClassVar[tuple[str, ...]] = ("image", "video")
+
+    image: Burst | None = None
+    """A JPEG, PNG, HEIC, AVIF, WebP, TIFF, BMP, GIF or PGM photo, or up to 30 in order."""
+    video: Photo | None = None
+    """In place of `image`: a short MP4, MOV, MKV, WebM, AVI, MJPEG, GIF or WebP video."""
+
+    @model_validator(mode="after")
+    def _photos_or_video(self) -> Self:
+        if bool(self.image) == (self.video is not None):
+            raise invalid("image", "send either `image` or `video`, and not both.")
+        return self
+
+    @property
+    def clip(self) -> Clip:
+        return Clip(self.video, self.image or [])
+
+    @property
+    def photo_or_clip(self) -> bytes | Clip:
+        clip = self.clip
+        return clip.photos[0] if len(clip.photos) == 1 else clip
+
+    def options(self) -> dict[str, Any]:
+        return {name: value for name, value in self if name not in ("image", "video")}

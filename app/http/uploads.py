@@ -8,6 +8,8 @@ from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import MultipartParser, parse_options_header
 
 from app.errors import Code, ServiceError, invalid
+from app.http.schemas import UploadModel
+from app.service.clips import MOST_PHOTOS, too_many_photos
 
 MOST_JSON_VALUES = 100_000
 MOST_PARTS = 32
@@ -16,8 +18,10 @@ MOST_PARTS = 32
 class _Form:
     """Collects the parts of a multipart body by name. File names and types are ignored."""
 
-    def __init__(self) -> None:
+    def __init__(self, takes_burst: bool) -> None:
         self.fields: dict[str, bytes] = {}
+        self.burst: list[bytes] = []
+        self._takes_burst = takes_burst
         self.complete = False
         self._headers: dict[bytes, bytes] = {}
         self._header = [b"", b""]
@@ -46,22 +50,31 @@ class _Form:
     def _end_part(self) -> None:
         _, options = parse_options_header(self._headers.get(b"content-disposition"))
         name = options.get(b"name", b"").decode(errors="replace")[:80]
-        if name in self.fields:
+        content, self._headers, self._chunks = b"".join(self._chunks), {}, []
+        if name == "image" and self._takes_burst:
+            if len(self.burst) == MOST_PHOTOS:
+                raise too_many_photos()
+            self.burst.append(content)
+        elif name in self.fields:
             raise invalid(name, "send it once. Each request takes one value, or one photo.")
-        if len(self.fields) == MOST_PARTS:
+        elif len(self.fields) == MOST_PARTS:
             raise FormParserError
-        self.fields[name] = b"".join(self._chunks)
-        self._headers, self._chunks = {}, []
+        else:
+            self.fields[name] = content
 
 
-async def read_fields(content_type: str, chunks: AsyncIterator[bytes]) -> dict[str, Any]:
-    """A body's fields: bytes from a form, values from JSON."""
+async def read_fields(
+    content_type: str, chunks: AsyncIterator[bytes], shape: type[UploadModel]
+) -> dict[str, Any]:
+    """A body's fields: bytes from a form, values from JSON, or a bare photo or video as one."""
     kind, options = parse_options_header(content_type)
     match kind.lower():
         case b"multipart/form-data" if boundary := options.get(b"boundary"):
-            return await _read_form(chunks, boundary)
+            return await _read_form(chunks, boundary, takes_burst="video" in shape.photo_fields)
         case b"application/json":
             return await _read_json(chunks)
+        case bare if (field := bare.partition(b"/")[0].decode("latin-1")) in shape.photo_fields:
+            return {field: b"".join([chunk async for chunk in chunks])}
     raise ServiceError(
         Code.INVALID_REQUEST,
         "Send multipart/form-data with its boundary (curl -F image=@photo.jpg), "
@@ -69,8 +82,10 @@ async def read_fields(content_type: str, chunks: AsyncIterator[bytes]) -> dict[s
     )
 
 
-async def _read_form(chunks: AsyncIterator[bytes], boundary: bytes) -> dict[str, bytes]:
-    form = _Form()
+async def _read_form(
+    chunks: AsyncIterator[bytes], boundary: bytes, takes_burst: bool
+) -> dict[str, Any]:
+    form = _Form(takes_burst)
     try:
         parser = form.parser(boundary)
         async for chunk in chunks:
@@ -79,7 +94,10 @@ async def _read_form(chunks: AsyncIterator[bytes], boundary: bytes) -> dict[str,
         form.complete = False
     if not form.complete:
         raise ServiceError(Code.INVALID_REQUEST, "The multipart body is malformed or cut short.")
-    return form.fields
+    burst = [photo for photo in form.burst if photo] or form.burst[:1]
+    if burst == [b""] and form.fields.get("video"):  # a browser's form, with `image` left blank
+        burst = []
+    return {**form.fields, "image": burst} if burst else form.fields
 
 
 async def _read_json(chunks: AsyncIterator[bytes]) -> dict[str, Any]:

@@ -18,16 +18,17 @@ from app.gallery import audit, faces, models, subjects, templates
 from app.gallery.records import DEFAULT_COLLECTION, Role, StoredFace, now
 from app.service import enrolment_plan
 from app.service.access import Caller, enter
+from app.service.clips import Clip
 from app.service.collections import require_same
 from app.service.context import Service
 from app.service.enrolment_plan import Change, Order, Plan
-from app.service.face_choice import matching_face, pick_face
+from app.service.face_choice import matching_face, people_in, pick_face
 from app.service.face_description import FaceChoice, FaceDescription, describe_choice, describe_face
 from app.service.identity import SubjectNamed
 from app.service.search import Gallery, Match, open_gallery, rank
 from app.service.values import clean_expiry, clean_external_id, clean_metadata, clean_origin
 from core.detection.detector import Face
-from core.engine import Enrolment
+from core.engine import Enrolment, Probe
 from core.images.decode import Photo
 
 
@@ -70,7 +71,7 @@ class _Examined(NamedTuple):
 def enroll(
     service: Service,
     caller: Caller,
-    image: bytes,
+    image: bytes | Clip,
     subject: str | None = None,
     *,
     subject_id: str | None = None,
@@ -94,7 +95,7 @@ def enroll(
         raise invalid("subject_id", "send it without `external_id` and `new_subject`.")
     order = Order(
         who=SubjectNamed(subject, clean_external_id(external_id), subject_id),
-        photo_digest=hashlib.sha256(image).hexdigest(),
+        photo_digest=_file_digest(image),
         face_index=face_index,
         metadata=clean_metadata(metadata or {}),
         expires_at=clean_expiry(expires_at),
@@ -119,7 +120,7 @@ def _attempt(
     service: Service,
     caller: Caller,
     gallery: Gallery,
-    image: bytes,
+    image: bytes | Clip,
     order: Order,
     receipt: _Receipt | None,
 ) -> Enrolled | None:
@@ -158,26 +159,42 @@ def _digest(*values: object) -> str:
     return hashlib.sha256(json.dumps(values, sort_keys=True, default=str).encode()).hexdigest()
 
 
+def _file_digest(image: bytes | Clip) -> str:
+    files = image.files if isinstance(image, Clip) else [image]
+    return hashlib.sha256(b"".join(files)).hexdigest()
+
+
 def _examine(
-    service: Service, gallery: Gallery, image: bytes, index: int | None, own: list[bytes]
+    service: Service, gallery: Gallery, image: bytes | Clip, index: int | None, own: list[bytes]
 ) -> _Examined:
     engine = gallery.engine
+    field = image.field if isinstance(image, Clip) else "image"
 
-    def enrol(photo: Photo, found: list[Face]) -> _Examined:
-        group = engine.describe(photo, found) if len(found) > 1 else []
+    def choose(found: list[Face], group: list[Probe]) -> tuple[int, list[FaceChoice]]:
         matching = matching_face(engine.matcher, found, group, own) if index is None else None
-        chosen = matching or pick_face(found, index)
-        bystanders = [face for face in found if face is not chosen]
+        chosen = matching or pick_face(found, index, field)
         usable = [
             describe_choice(number, found[number])
             for number, probe in enumerate(group)
             if found[number] is not chosen and not probe.quality.problem
         ]
-        return _Examined(engine.enrol(photo, chosen, bystanders), found.index(chosen), usable)
+        return found.index(chosen), usable
 
-    examined = service.photos.examine(engine, image, enrol)
+    def enrol(photo: Photo, found: list[Face]) -> _Examined:
+        chosen, usable = choose(found, engine.describe(photo, found) if len(found) > 1 else [])
+        return _Examined(engine.enrol(photo, found[chosen], found), chosen, usable)
+
+    if isinstance(image, Clip):
+        # Only the best frame is stored, so that its crop can make the template again.
+        people = people_in(service.photos.follow(engine, image))
+        group = [track.probe for track in people]
+        chosen, usable = choose([probe.face for probe in group], group if len(group) > 1 else [])
+        best = people[chosen].best
+        examined = _Examined(engine.enrol(best.photo(), best.face, best.bystanders), chosen, usable)
+    else:
+        examined = service.photos.examine(engine, image, enrol)
     if problem := examined.enrolment.probe.quality.problem:
-        raise ServiceError(Code.LOW_QUALITY, f"image: {problem}", field="image")
+        raise ServiceError(Code.LOW_QUALITY, f"{field}: {problem}", field=field)
     return examined
 
 

@@ -7,6 +7,7 @@ from core.detection.detector import Face, dominant_face
 from core.engine import Probe
 from core.scoring.consistency import matching_faces
 from core.scoring.matcher import Matcher
+from core.tracks import Track
 
 
 def no_face(field: str) -> ServiceError:
@@ -19,7 +20,7 @@ def no_face(field: str) -> ServiceError:
 
 def pick_face(faces: Sequence[Face], index: int | None, field: str = "image") -> Face:
     """The face that the caller chose, or the one that dominates. Never a bystander."""
-    option = "face_index" if field == "image" else f"{field}_face_index"
+    option = "face_index" if field in ("image", "video") else f"{field}_face_index"
     if not faces:
         raise no_face(field)
     if index is not None:
@@ -35,6 +36,18 @@ def pick_face(faces: Sequence[Face], index: int | None, field: str = "image") ->
         field=field,
         faces=faces,
     )
+
+
+def people_in(tracks: Sequence[Track]) -> list[Track]:
+    """Those to choose from, largest first. A face of no use counts only if there is no other."""
+    usable = [track for track in tracks if not track.probe.quality.problem]
+    return sorted(usable or tracks, key=lambda track: -track.probe.face.box.area)
+
+
+def pick_track(people: Sequence[Track], index: int | None, field: str) -> int:
+    """As `pick_face`, by each person's best frame."""
+    faces = [track.probe.face for track in people]
+    return faces.index(pick_face(faces, index, field))
 
 
 def matching_face(

@@ -4,17 +4,19 @@ import threading
 import traceback
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from typing import TypeVar
 
 from app.errors import Code, ServiceError
 from app.metrics import Metrics
 from app.service.abandonment import stop_if_abandoned
+from app.service.clips import Clip, open_clip
 from app.settings import MEGABYTE, Settings
 from core.detection.detector import Face
 from core.engine import Engine
 from core.errors import ImageError, ImageTooLargeError, UnsupportedImageError
 from core.images.decode import Photo, open_photo
+from core.tracks import Track, follow
 
 T = TypeVar("T")
 
@@ -63,9 +65,9 @@ class Photos:
         """What `work` makes of a photo and its faces. The pixels are let go before it returns."""
         if len(data) > self._settings.max_upload_bytes:
             raise too_large(self._settings, field)
-        try:
+        with _refusals(field):
             photo = open_photo(data, self._settings.max_pixels, stop_if_abandoned)
-            with self._cores, self._memory.hold(photo.memory_needed):
+            with self._working(photo.memory_needed):
                 try:
                     with self._metrics.timed("decode"):
                         photo.load()
@@ -73,19 +75,40 @@ class Photos:
                         faces = engine.detect(photo)
                     with self._metrics.timed("describe"):
                         return work(photo, faces)
-                except Exception as error:
-                    _let_go(error)
-                    raise
                 finally:
                     del photo
-        except ImageError as error:
-            code = _CODES.get(type(error), Code.CORRUPT_IMAGE)
-            raise ServiceError(code, f"{field}: {error}", field=field) from None
+
+    def follow(self, engine: Engine, clip: Clip, min_face_size: float = 0) -> list[Track]:
+        """One track for each person in a video or burst."""
+        if sum(map(len, clip.files)) > self._settings.max_upload_bytes:
+            raise too_large(self._settings, clip.field)
+        with _refusals(clip.field):
+            frames, memory = open_clip(engine, clip, self._settings.max_pixels)
+            with self._working(memory), closing(frames):
+                return follow(engine, frames, min_face_size)
 
     def size_of(self, data: bytes) -> tuple[int, int]:
         """The width and height of a photo that `examine` has accepted. Only its header is read."""
         photo = open_photo(data, self._settings.max_pixels)
         return photo.width, photo.height
+
+    @contextmanager
+    def _working(self, memory: int) -> Iterator[None]:
+        with self._cores, self._memory.hold(memory):
+            try:
+                yield
+            except Exception as error:
+                _let_go(error)
+                raise
+
+
+@contextmanager
+def _refusals(field: str) -> Iterator[None]:
+    try:
+        yield
+    except ImageError as error:
+        code = _CODES.get(type(error), Code.CORRUPT_IMAGE)
+        raise ServiceError(code, f"{field}: {error}", field=field) from None
 
 
 def _let_go(error: BaseException | None) -> None:
@@ -98,7 +121,7 @@ def _let_go(error: BaseException | None) -> None:
 def too_large(settings: Settings, field: str | None = None) -> ServiceError:
     return ServiceError(
         Code.TOO_LARGE,
-        f"A photo may be at most {settings.max_upload_mb:g} MB. Send a smaller one, "
-        "or raise KEDFACE_MAX_UPLOAD_MB.",
+        f"A photo, burst or video may be at most {settings.max_upload_mb:g} MB. "
+        "Send a smaller one, or raise KEDFACE_MAX_UPLOAD_MB.",
         field=field,
     )

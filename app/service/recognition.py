@@ -10,8 +10,9 @@ from app.gallery.records import DEFAULT_COLLECTION, Role
 from app.gallery.templates import Reference
 from app.service import identity
 from app.service.access import Caller
+from app.service.clips import Clip
 from app.service.context import Service
-from app.service.face_choice import no_face, pick_face
+from app.service.face_choice import no_face, people_in, pick_face, pick_track
 from app.service.face_description import FaceDescription, describe_face
 from app.service.identity import SubjectNamed
 from app.service.models import active_model
@@ -87,10 +88,12 @@ def detect(
     *,
     max_faces: int | None = None,
     min_confidence: float = 0,
+    min_face_size: float = 0,
 ) -> Detection:
     caller.require(Role.MATCH)
     model = active_model(service)
-    probes = _probes(service, service.engines.get(model), image, max_faces, min_confidence)
+    engine = service.engines.get(model)
+    probes = _probes(service, engine, image, max_faces, min_confidence, min_face_size)
     return Detection(model.id, [describe_face(probe) for probe in probes])
 
 
@@ -103,12 +106,13 @@ def identify(
     top_k: int = 1,
     max_faces: int | None = None,
     min_confidence: float = 0,
+    min_face_size: float = 0,
     false_name_rate: float | None = None,
     false_match_rate: float | None = None,
 ) -> Identification:
     gallery = open_gallery(service, caller, Role.MATCH, collection)
     threshold = gallery.naming_threshold(false_name_rate, false_match_rate)
-    probes = _probes(service, gallery.engine, image, max_faces, min_confidence)
+    probes = _probes(service, gallery.engine, image, max_faces, min_confidence, min_face_size)
     faces = []
     for probe, ranked in zip(probes, rank(service, gallery, probes, top_k), strict=True):
         passing = [candidate for candidate in ranked if candidate.score >= threshold]
@@ -127,7 +131,7 @@ def identify(
 def verify(
     service: Service,
     caller: Caller,
-    image: bytes,
+    image: bytes | Clip,
     claim: Claim,
     *,
     collection: str = DEFAULT_COLLECTION,
@@ -135,7 +139,10 @@ def verify(
     every_face: bool = False,
     false_match_rate: float | None = None,
 ) -> Verification:
-    """Compares the photo's one dominant or chosen face, or `every_face`, with the claim."""
+    """Compares the photo's one dominant or chosen face, or `every_face`, with the claim.
+
+    Of a clip, one person's track is compared, so its many frames give one chance.
+    """
     gallery = open_gallery(service, caller, Role.MATCH, collection)
     rate = gallery.rate("false_match_rate", false_match_rate)
     subject = subject_id = external_id = reference_face = None
@@ -156,8 +163,13 @@ def verify(
         chosen = faces if every_face else [pick_face(faces, face_index)]
         return gallery.engine.describe(photo, chosen)
 
+    if isinstance(image, Clip):
+        people = people_in(service.photos.follow(gallery.engine, image))
+        probes = [people[pick_track(people, face_index, image.field)].probe]
+    else:
+        probes = service.photos.examine(gallery.engine, image, describe)
     comparisons = []
-    for probe in service.photos.examine(gallery.engine, image, describe):
+    for probe in probes:
         scored = score_of(probe)
         match, withheld = scored.score >= threshold, scored.withheld(threshold)
         comparisons.append(Comparison(describe_face(probe), scored.score, match, withheld))
@@ -168,11 +180,18 @@ def verify(
 
 
 def _probes(
-    service: Service, engine: Engine, image: bytes, max_faces: int | None, min_confidence: float
+    service: Service,
+    engine: Engine,
+    image: bytes,
+    max_faces: int | None,
+    min_confidence: float,
+    min_face_size: float,
 ) -> list[Probe]:
     def describe(photo: Photo, faces: list[Face]) -> list[Probe]:
-        wanted = [face for face in faces if face.confidence >= min_confidence][:max_faces]
-        return engine.describe(photo, wanted)
+        wanted = [
+            f for f in faces if f.confidence >= min_confidence and f.box.width >= min_face_size
+        ]
+        return engine.describe(photo, wanted[:max_faces])
 
     return service.photos.examine(engine, image, describe)
 

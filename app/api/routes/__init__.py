@@ -1,9 +1,10 @@
 """A router for each resource."""
 
-from app.api.routes import api_keys, collections, monitoring, recognition, review, subjects
+from app.api.routes import api_keys, collections, monitoring, recognition, review, subjects, tracks
 
 ROUTERS = [
     recognition.router,
+    tracks.router,
     subjects.router,
     review.router,
     collections.router,

@@ -52,12 +52,12 @@ async def verify(
     caller: MatchKey,
     asked: Annotated[shapes.VerifyRequest, photo_body(shapes.VerifyRequest)],
 ) -> shapes.Verification:
-    """Decide whether a photo shows an enrolled subject, or the person in a second photo."""
+    """Decide whether a photo or clip shows an enrolled subject, or the person in a second photo."""
     found = await pools.matching.run(
         recognition.verify,
         service,
         caller,
-        asked.image,
+        asked.photo_or_clip,
         SubjectNamed(asked.subject, asked.external_id, asked.subject_id)
         if asked.reference is None
         else recognition.ReferencePhoto(asked.reference, asked.reference_face_index),
@@ -90,10 +90,15 @@ async def enroll(
     request: Request,
     response: Response,
 ) -> shapes.Enrollment:
-    """Create a subject from a photo, or add a photo to one."""
+    """Create a subject from a photo or a clip's best frame, or add that to one."""
     token = request.headers.get("idempotency-key")
     enrolled = await pools.enrolling.run(
-        enrolment.enroll, service, caller, **vars(asked), idempotency_key=token
+        enrolment.enroll,
+        service,
+        caller,
+        asked.photo_or_clip,
+        **asked.options(),
+        idempotency_key=token,
     )
     if enrolled.replayed:
         response.headers["Idempotent-Replayed"] = "true"

@@ -21,7 +21,7 @@ from app.api.schemas.common import (
 )
 from app.errors import invalid
 from app.gallery.records import DEFAULT_COLLECTION
-from app.http.schemas import Answer, Photo, PhotoRequest
+from app.http.schemas import Answer, ClipRequest, Photo, PhotoRequest
 from app.service.face_description import FaceChoice
 from app.service.values import METADATA_BYTES
 
@@ -33,6 +33,14 @@ def _json_text(value: object) -> object:
 
 
 FaceIndex = Annotated[int, Field(ge=0)]
+MinFaceSize = Annotated[
+    float,
+    Field(
+        ge=0,
+        le=100_000,
+        description="Leave out faces narrower than this many pixels, such as those of passers-by.",
+    ),
+]
 Withheld = Annotated[
     str | None,
     Field(
@@ -50,6 +58,7 @@ class DetectRequest(PhotoRequest):
     """Keep only this many of the largest faces."""
     min_confidence: float = Field(default=0, ge=0, le=1)
     """Leave out faces of which the detector is less sure."""
+    min_face_size: MinFaceSize = 0
 
 
 class IdentifyRequest(DetectRequest):
@@ -62,7 +71,7 @@ class IdentifyRequest(DetectRequest):
     """No single comparison is laxer than this. By default the collection's."""
 
 
-class EnrollRequest(PhotoRequest):
+class EnrollRequest(ClipRequest):
     subject: Name | None = None
     """The person's name, in any script. Only a subject that exists can do without it."""
     external_id: ExternalId | None = None
@@ -96,8 +105,8 @@ class EnrollRequest(PhotoRequest):
         return self
 
 
-class VerifyRequest(PhotoRequest):
-    photo_fields = ("image", "reference")
+class VerifyRequest(ClipRequest):
+    photo_fields = ("image", "video", "reference")
 
     subject: Name | None = None
     """Who the photo is said to show. Send this, `external_id`, `subject_id` or `reference`."""

@@ -15,6 +15,7 @@ ROLES = {
     "get_status": ANYONE,
     "get_metrics": {"monitor", "admin"},
     **dict.fromkeys(["identify", "verify", "detect", "list_collections", "get_collection"], MATCH),
+    "track": MATCH,
     **dict.fromkeys(["enroll", "list_subjects", "create_subject", "get_subject"], ENROLL),
     **dict.fromkeys(["update_subject", "list_faces", "get_face", "get_face_image"], ENROLL),
     **dict.fromkeys(["merge_subjects", "update_face", "delete_face", "delete_subject"], ENROLL),

@@ -104,7 +104,7 @@ def test_each_form_of_base64_gives_the_same_bytes(data, encode):
 @pytest.mark.parametrize("path", ["/v1/identify", "/v1/subjects"])
 def test_malformed_bodies(lite, orl, path):
     for kind, body in [
-        ("image/jpeg", orl(1, 1)),
+        ("text/plain", orl(1, 1)),
         ("multipart/form-data", b"--x--"),
         ("multipart/form-data; boundary=x", b"--x\r\nContent-Disposition: form-data; na"),
         ("multipart/form-data; boundary=x", b"no boundary here"),

@@ -1,0 +1,67 @@
+"""The call that follows faces through a video or burst."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from app.api.schemas.common import (
+    CollectionName,
+    Face,
+    FalseMatchRate,
+    FalseNameRate,
+    ModelId,
+)
+from app.api.schemas.recognition import Match, MinFaceSize, Withheld
+from app.gallery.records import DEFAULT_COLLECTION
+from app.http.schemas import Answer, ClipRequest
+from app.service.values import NAME_LENGTH
+
+Source = Annotated[
+    str, Field(json_schema_extra={"minLength": 1, "maxLength": NAME_LENGTH}, examples=["door"])
+]
+
+
+class TrackRequest(ClipRequest):
+    mostly_bursts = True
+
+    collection: CollectionName = DEFAULT_COLLECTION
+    source: Source | None = None
+    """Your name for the camera or door."""
+    top_k: int = Field(default=1, ge=1, le=100)
+    """How many candidates to list for each track."""
+    min_face_size: MinFaceSize = 0
+    false_name_rate: FalseNameRate | None = None
+    """The share of strangers' tracks that may get a name. By default the collection's."""
+    false_match_rate: FalseMatchRate | None = None
+    """No single comparison is laxer than this. By default the collection's."""
+    attempt: Annotated[int, Field(ge=1, le=1_000_000)] | None = None
+    """If you may ask about one visit several times, count from 1. Attempts share the error rate."""
+    provisional: bool = False
+    """You will ask again, so an unknown track is not recorded."""
+
+
+class Track(Answer):
+    start: float = Field(examples=[0.4])
+    end: float = Field(examples=[2.9])
+    """Seconds from the first frame. The photos of a burst count as 0.2 seconds apart."""
+    frames: int = Field(examples=[26])
+    """In how many of the examined frames the face was found."""
+    face: Face
+    """In the track's best frame."""
+    face_time: float = Field(examples=[2.1])
+    """When that frame is."""
+    match: Match | None
+    """Null for an unknown person."""
+    candidates: list[Match]
+    """The best `top_k` subjects, whether or not they reach the threshold."""
+    near_ties: list[Match] = Field(examples=[[]])
+    """Other subjects that pass too, such as one person under two names."""
+    threshold: float = Field(examples=[0.5])
+    """The least score that gives a name."""
+    withheld: Withheld
+
+
+class Tracking(Answer):
+    model: ModelId
+    tracks: list[Track]
+    """One for each person, by `start`."""

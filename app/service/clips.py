@@ -1,0 +1,63 @@
+"""A video or a burst of photos as a caller sends it, and its frames."""
+
+from collections.abc import Generator, Sequence
+from dataclasses import dataclass
+
+from app.errors import Code, ServiceError
+from app.service.abandonment import stop_if_abandoned
+from core.engine import Engine
+from core.errors import ImageTooLargeError
+from core.images.decode import Photo, open_photo
+from core.images.video import open_video
+from core.tracks import BURST_INTERVAL, MEMORY_NEEDED, ClipFrame, examined_frames
+
+MOST_PHOTOS = 30
+
+_MOST_EFFORT = 4
+"""A burst may cost as much to decode as this many of the costliest photos."""
+_BYTES_PER_PIXEL = 50
+"""Of a video's frame: the decoder's reference frames, and the copies that detection makes."""
+
+Frames = Generator[ClipFrame, None, None]
+
+
+@dataclass(frozen=True)
+class Clip:
+    video: bytes | None = None
+    photos: Sequence[bytes] = ()
+
+    @property
+    def field(self) -> str:
+        return "image" if self.video is None else "video"
+
+    @property
+    def files(self) -> Sequence[bytes]:
+        return self.photos if self.video is None else [self.video]
+
+
+def too_many_photos() -> ServiceError:
+    detail = f"image: a burst may have at most {MOST_PHOTOS} photos. Send more as a `video`."
+    return ServiceError(Code.TOO_LARGE, detail, field="image")
+
+
+def open_clip(engine: Engine, clip: Clip, max_pixels: int) -> tuple[Frames, int]:
+    """The frames, none decoded yet, and the bytes that following them holds at a time."""
+    if clip.video is not None:
+        video = open_video(clip.video)
+        memory = MEMORY_NEEDED + _BYTES_PER_PIXEL * video.frame_pixels
+        return examined_frames(engine, video, stop_if_abandoned), memory
+    if len(clip.photos) > MOST_PHOTOS:
+        raise too_many_photos()
+    photos = [open_photo(data, max_pixels, stop_if_abandoned) for data in clip.photos]
+    if sum(photo.effort for photo in photos) > _MOST_EFFORT:
+        raise ImageTooLargeError("The photos are too large for one burst. Send smaller copies.")
+    memory = MEMORY_NEEDED * len(photos) // MOST_PHOTOS
+    return _burst_frames(engine, photos), memory + 2 * max(one.memory_needed for one in photos)
+
+
+def _burst_frames(engine: Engine, photos: list[Photo]) -> Frames:
+    """Empties `photos`, so that each one's pixels go once the next has been read."""
+    for index in range(len(photos)):
+        photo = photos.pop(0)
+        photo.load()
+        yield ClipFrame(index * BURST_INTERVAL, photo, engine.detect(photo))

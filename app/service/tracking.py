@@ -1,0 +1,103 @@
+"""One decision for each person in a video or burst. Nothing of a probe outlives its call."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from app.gallery.records import DEFAULT_COLLECTION, Role
+from app.service.access import Caller
+from app.service.clips import Clip
+from app.service.context import Service
+from app.service.face_description import FaceDescription, describe_face
+from app.service.search import Gallery, Match, open_gallery, rank
+from app.service.values import tidy_name
+from core.scoring.matcher import Withheld
+from core.scoring.thresholds import rate_of_score, score_of_rate
+from core.tracks import Track
+
+
+@dataclass(frozen=True)
+class DecidedTrack:
+    start: float
+    end: float
+    frames: int
+    face: FaceDescription
+    face_time: float
+    match: Match | None
+    candidates: Sequence[Match]
+    near_ties: Sequence[Match]
+    threshold: float
+    withheld: Withheld | None
+
+
+@dataclass(frozen=True)
+class Tracking:
+    model: str
+    tracks: list[DecidedTrack]
+
+
+def track(
+    service: Service,
+    caller: Caller,
+    clip: Clip,
+    *,
+    collection: str = DEFAULT_COLLECTION,
+    source: str | None = None,
+    top_k: int = 1,
+    min_face_size: float = 0,
+    false_name_rate: float | None = None,
+    false_match_rate: float | None = None,
+    attempt: int | None = None,
+    provisional: bool = False,
+) -> Tracking:
+    """With `provisional`, the caller may ask again, so an unknown track is not recorded yet."""
+    gallery = open_gallery(service, caller, Role.MATCH, collection)
+    source = None if source is None else tidy_name(source, "source")
+    threshold = gallery.naming_threshold(false_name_rate, false_match_rate)
+    if attempt:
+        threshold = _attempt_threshold(threshold, attempt)
+    tracks = service.photos.follow(gallery.engine, clip, min_face_size)
+    rankings = rank(service, gallery, [one.probe for one in tracks], top_k)
+    decisions = []
+    for one, ranked in zip(tracks, rankings, strict=True):
+        decisions.append(decided := _decide(one, ranked, threshold, top_k))
+        if decided.match or not provisional:
+            _record(service, caller, gallery, source, one, decided)
+    return Tracking(gallery.model_id, decisions)
+
+
+def _attempt_threshold(threshold: float, attempt: int) -> float:
+    """Attempts get 1/2, 1/6, 1/12 ... of the error rate. However many there are, that sums to 1."""
+    return score_of_rate(rate_of_score(threshold) / (attempt * (attempt + 1)))
+
+
+def _decide(track: Track, ranked: list[Match], threshold: float, top_k: int) -> DecidedTrack:
+    passing = [candidate for candidate in ranked if candidate.score >= threshold]
+    return DecidedTrack(
+        start=round(track.start, 3),
+        end=round(track.end, 3),
+        frames=track.frames,
+        face=describe_face(track.probe),
+        face_time=round(track.best_time, 3),
+        match=passing[0] if passing else None,
+        candidates=ranked[:top_k],
+        near_ties=passing[1:],
+        threshold=threshold,
+        withheld=ranked[0].candidate.withheld(threshold) if ranked else None,
+    )
+
+
+def _record(
+    service: Service,
+    caller: Caller,
+    gallery: Gallery,
+    source: str | None,
+    track: Track,
+    decided: DecidedTrack,
+) -> None:
+    """Every final decision passes here. `track.best.crop()` gives the face's best crop."""
+    who = decided.match.subject_id if decided.match else None
+    outcome = "match" if who else "unknown"
+    service.metrics.decisions.labels("track", outcome).inc()
+    if service.settings.audit_matches:
+        event = caller.did("track", gallery.collection.name, who, outcome=outcome)
+        service.audit_buffer.note(event)
