@@ -21,6 +21,7 @@ from app.cli import (
     review_commands,
     serve,
     train,
+    watch_command,
 )
 from app.cli.single_sample import single_sample
 from core.data.listed_paths import as_text
@@ -37,6 +38,7 @@ for group in (
     serve,
     enroll_command,
     recognition_commands,
+    watch_command,
     people_commands,
     review_commands,
     collection_commands,

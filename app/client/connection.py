@@ -1,13 +1,16 @@
 """Calls on a running service. One connection may be shared between threads."""
 
+import math
 import threading
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self
 from urllib.parse import quote
 
 import httpx
 
+from app.client.terminal import note
 from app.errors import Code
 from core.errors import KedfaceError
 
@@ -20,7 +23,7 @@ _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _TRY_AGAIN = (429, 502, 503, 504)
 # What is wrong with one photo or one person. Any other refusal would meet every call alike.
 _ABOUT_ONE_CALL = (404, 408, 409, 413, 415, 422, 500)
-_SHARED_FIELDS = ("collection", "origin", "false_match_rate", "false_name_rate")
+_SHARED_FIELDS = ("collection", "origin", "source", "false_match_rate", "false_name_rate")
 _SHARED_CODES = (Code.NOT_FOUND, Code.COLLECTION_NOT_FOUND)
 _PAGE_SIZE = 1000
 
@@ -38,7 +41,10 @@ class RefusalError(KedfaceError):
 class Connection:
     """Paths start below /v1. Any call may be sent twice, when its answer is lost."""
 
-    def __init__(self, url: str, key: str | None, collection: str = "default") -> None:
+    def __init__(
+        self, url: str, key: str | None, collection: str = "default", persistent: bool = False
+    ) -> None:
+        """A `persistent` one waits for the service without end, and says so."""
         key = (key or "").strip()
         if not (key and key.isascii() and key.isprintable()):
             raise KedfaceError(
@@ -51,6 +57,7 @@ class Connection:
             raise KedfaceError(f"--url: {error}") from None
         self.collection = collection
         self._url = address.copy_with(userinfo=b"")
+        self._persistent = persistent
         self._stopping = threading.Event()
         self._http = httpx.Client(
             base_url=address,
@@ -82,14 +89,30 @@ class Connection:
             ) from None
 
     def upload(self, path: str, fields: Mapping[str, object]) -> Json:
-        """Posts a form for the collection. Bytes go as files, and None is left out."""
+        """Posts a form for the collection. Bytes go as files, also in a list. None is left out."""
         fields = {"collection": self.collection, **fields}
-        files = {k: ("photo", v) for k, v in fields.items() if isinstance(v, bytes)}
-        text = {k: str(v) for k, v in fields.items() if k not in files and v is not None}
+        listed = {k: v if isinstance(v, list) else [v] for k, v in fields.items() if v is not None}
+        parts = [(name, value) for name, values in listed.items() for value in values]
+        files = [(name, ("photo", value)) for name, value in parts if isinstance(value, bytes)]
+        text = {name: str(value) for name, value in parts if not isinstance(value, bytes)}
         return self._request("POST", path, files=files, data=text)
 
     def send(self, method: str, path: str, body: Json | None = None) -> Json:
         return self._request(method, path, json=body)
+
+    @contextmanager
+    def stream(
+        self, path: str, headers: Mapping[str, str], seconds: float
+    ) -> Iterator[httpx.Response]:
+        """An answer about the collection, read as it comes. httpx raises what is worth a retry."""
+        options: Json = {"params": {"collection": self.collection}, "timeout": seconds}
+        with self._http.stream("GET", f"v1/{path}", headers=headers, **options) as response:
+            if response.status_code in (*_TRY_AGAIN, 500):
+                response.raise_for_status()
+            if not response.is_success:
+                response.read()
+                self._answer(response)
+            yield response
 
     def erase(self, path: str) -> None:
         """A subject or face that has gone already counts as erased."""
@@ -118,6 +141,8 @@ class Connection:
     def _request(
         self, method: str, path: str, patience: float = PATIENCE_SECONDS, **body: Any
     ) -> Json:
+        patience = math.inf if self._persistent else patience
+        is_first = True
         while True:
             response = None
             try:
@@ -130,6 +155,9 @@ class Connection:
                     ) from None
             if response is not None and not self._worth_repeating(response, patience):
                 return self._answer(response)
+            if self._persistent and is_first:
+                note(f"Waiting for kedface at {self._url}.")
+            is_first = False
             asked = response.headers.get("retry-after", "") if response is not None else ""
             pause = int(asked) if asked.isdecimal() else 1
             if response is None or response.status_code != 429:  # a rate limit always passes

@@ -1,0 +1,117 @@
+"""`kedface watch`: one thread examines the camera, and another asks the service.
+
+So a service that is slow or away costs no frames. Its bursts wait in memory.
+"""
+
+import math
+import threading
+import time
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import asdict
+from datetime import datetime
+from queue import Queue
+
+from app.client.bursts import Burst, BurstMaker, Lost
+from app.client.camera import Camera, Gap
+from app.client.connection import Connection, Json
+from app.client.terminal import note, person_label, print_json, printable
+from app.client.visits import Visit, Visits
+from core.detection.registry import DETECTORS
+from core.images.video import VideoFrame
+from core.networks.runtime import Runtime
+
+MOST_WAITING = 1000
+"""Bursts of about 50 kB each. Past this, the oldest are kept."""
+
+Event = Burst | Lost | Gap
+
+
+def watch(
+    camera: Camera,
+    connection: Connection,
+    stop: threading.Event,
+    options: Json,
+    min_face_size: int | None,
+    as_json: bool,
+) -> None:
+    """Until a recording ends or `stop` is set."""
+    events: Queue[Event] = Queue()
+
+    def report(visit: Visit, track: Json) -> None:
+        _print(_record(visit, track, options["source"], camera.is_live), as_json)
+
+    def ask() -> None:
+        visits = Visits(connection, options, report)
+        try:
+            while True:
+                event = events.get()
+                if isinstance(event, Gap):
+                    visits.advance(event.time)
+                else:
+                    visits.take(event)
+                if event.time == math.inf:
+                    return
+        finally:
+            stop.set()
+
+    maker = BurstMaker(DETECTORS.open(DETECTORS.part("own"), Runtime()), min_face_size)
+    with ThreadPoolExecutor(1) as pool:
+        asking = pool.submit(ask)
+        try:
+            with closing(camera.frames()) as frames:
+                _examine(camera, frames, maker, events, stop)
+        finally:
+            events.put(Gap(math.inf))
+        asking.result()
+
+
+def _examine(
+    camera: Camera,
+    frames: Iterable[VideoFrame | Gap],
+    maker: BurstMaker,
+    events: Queue[Event],
+    stop: threading.Event,
+) -> None:
+    now, is_full = 0.0, False
+    for frame in frames:
+        if stop.is_set():
+            break
+        now = frame.time
+        found: Iterable[Event] = ()
+        if isinstance(frame, VideoFrame):
+            found = maker.examine(frame)
+        elif frame.is_break:
+            found = maker.close(now)
+        for event in found:
+            # A recording can wait for the service, and a camera cannot.
+            while not camera.is_live and events.qsize() > 10 and not stop.is_set():
+                stop.wait(0.05)
+            was_full, is_full = is_full, events.qsize() >= MOST_WAITING
+            if is_full and not was_full:
+                note("Too many faces are waiting for the service. Further ones are dropped.")
+            if not is_full or (isinstance(event, Lost) and events.qsize() < 2 * MOST_WAITING):
+                events.put(event)
+        if events.empty():
+            events.put(Gap(now))
+    for event in maker.close(now):
+        events.put(event)
+
+
+def _record(visit: Visit, track: Json, source: str, is_live: bool) -> Json:
+    seen = datetime.fromtimestamp(time.time() - time.monotonic() + visit.time).astimezone()
+    when = {"time": seen} if is_live else {"seconds": round(visit.time, 2)}
+    box = {name: round(value, 1) for name, value in asdict(visit.burst.box).items()}
+    decision = {name: track[name] for name in ("match", "candidates", "threshold", "withheld")}
+    return {**when, "source": source, **decision, "box": box}
+
+
+def _print(record: Json, as_json: bool) -> None:
+    if as_json:
+        print_json(record)
+        return
+    when = f"{record['time']:%Y-%m-%d %H:%M:%S}" if "time" in record else f"{record['seconds']} s"
+    match = record["match"]
+    who = f"{person_label(match)}  {match['score']:.3f}" if match else "unknown"
+    print(printable(f"{when}  {record['source']}  {who}"), flush=True)

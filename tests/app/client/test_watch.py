@@ -1,0 +1,143 @@
+"""`kedface watch`, on recordings and on a real RTSP server."""
+
+import json
+import shutil
+import subprocess
+import threading
+import time
+from contextlib import closing, contextmanager
+from itertools import islice
+
+import pytest
+
+from app.client import camera as cameras
+from core.images.video import VideoFrame
+from tests.support import data
+from tests.support.api import ok
+from tests.support.photos import opened, saved
+from tests.support.processes import needed, wait_for
+from tests.support.rtsp import PASSWORD, RtspCamera
+from tests.support.server import KEDFACE, Server, environment
+from tests.support.videos import crossing, empty, mp4, scene, walk
+
+
+@pytest.fixture
+def visits(kedface, served, orl, tmp_path, monkeypatch):
+    """Gives the name and time of each visit that a match key reports for these frames."""
+    for person in (1, 3):
+        ok(served.enroll(orl(person, 1), f"s{person}"))
+    monkeypatch.setenv("KEDFACE_API_KEY", served.new_key("match").key)
+
+    def watched(frames, *options):
+        (path := tmp_path / "clip 1:2.mp4").write_bytes(mp4(frames))
+        done = kedface("watch", path, "--source", "door", "--json", *options)
+        assert (done.code, done.err) == (0, "")
+        records = map(json.loads, done.out.splitlines())
+        return [(one["match"] and one["match"]["subject"], one["seconds"]) for one in records]
+
+    return watched
+
+
+@pytest.fixture
+def camera(tmp_path):
+    return RtspCamera(needed(shutil.which("mediamtx"), "MediaMTX"), tmp_path, scene())
+
+
+def test_each_visit_is_reported_once_and_within_a_second(visits, orl):
+    def stand(person, photo):
+        return walk(orl(person, photo), 8, 100, 104)
+
+    frames = empty(10) + crossing(orl(1, 3), orl(3, 3), 20) + empty(20) + stand(1, 7)
+    frames += stand(5, 1) + empty(30) + stand(5, 2) + stand(9, 1) + empty(120) + stand(1, 3)
+    reported = sorted(visits(frames), key=lambda visit: (visit[1], visit[0]))
+    assert [name for name, _ in reported] == ["s1", "s3", None, None, "s1"]
+    for (_, seconds), appeared in zip(reported, [1, 1, 5.8, 10.4, 23.2], strict=True):
+        assert 0 <= seconds - appeared < 0.7
+
+
+def test_someone_who_comes_nearer_is_not_first_reported_as_unknown(visits, served, orl):
+    def at(width):
+        return saved(opened(orl(1, 3)).resize((width, width * 112 // 92)), "PNG")
+
+    far = saved(opened(at(9)).resize((36, 44)), "PNG")
+    assert [name for name, _ in visits(walk(far, 8, 90, 90) + walk(at(92), 8, 70, 70))] == ["s1"]
+    assert [name for name, _ in visits(walk(at(36), 4), "--min-face-size", 60)] == []
+
+
+def test_a_stream_that_cannot_be_read_is_an_error(kedface, served, tmp_path):
+    (tmp_path / "notes.txt").write_text("no video")
+    for stream in (f"rtsp:/viewer:{PASSWORD}@127.0.0.1/door", tmp_path / "notes.txt"):
+        done = kedface("watch", stream)
+        assert (done.code, done.out) == (2, "")
+        assert "stream" in done.err
+        assert PASSWORD not in done.err
+
+
+@pytest.mark.slow
+def test_a_wrong_password_stops_it_and_is_not_shown(kedface, served, camera):
+    with camera.running():
+        done = kedface("watch", camera.url.replace(PASSWORD, "wrong-Word"))
+    assert done.code == 2
+    assert "401" in done.err
+    assert "Word" not in done.err + done.out
+
+
+@pytest.mark.slow
+def test_a_slow_reader_gets_fresh_frames_and_no_backlog(camera):
+    with camera.running(), closing(cameras.Camera(camera.url, threading.Event()).frames()) as read:
+        frames = (frame for frame in read if isinstance(frame, VideoFrame))
+        next(frames)
+        held_until = time.monotonic() + 3 * cameras.STALE_SECONDS
+        time.sleep(3 * cameras.STALE_SECONDS)
+        arrivals = [frame.time for frame in islice(frames, 3)]
+    assert min(arrivals) > held_until - cameras.STALE_SECONDS
+
+
+@contextmanager
+def watching(server, stream, log):
+    settings = {"url": server.url, "api_key": server.api.new_key("match").key, "stream": stream}
+    with log.open("w") as output:
+        process = subprocess.Popen(
+            [*KEDFACE, "watch", "--source", "door"],
+            env=environment(settings),
+            cwd=data.ROOT,
+            stdout=output,
+            stderr=output,
+        )
+    try:
+        yield process
+    finally:
+        process.kill()
+        process.wait()
+
+
+@pytest.mark.slow
+def test_it_outlives_the_camera_and_the_service(camera, orl, tmp_path):
+    log = tmp_path / "watch.log"
+
+    def said(text):
+        wait_for(lambda: text in log.read_text() or process.poll() is not None, 120)
+        assert process.poll() is None, log.read_text()
+
+    with Server(tmp_path) as server:
+        for person in (1, 3, 7):
+            ok(server.api.enroll(orl(person, 1), f"s{person}"))
+        with watching(server, camera.url, log) as process:
+            said("Cannot read the camera")
+            camera.frame = scene((orl(1, 3), 50))
+            with camera.running():
+                said("door  s1")
+            camera.frame = scene((orl(3, 3), 250))
+            with camera.running():
+                said("door  s3")
+                assert server.stop() == 0
+                camera.frame = scene((orl(7, 3), 150))
+                said("Waiting for kedface")
+                camera.frame = scene()
+                server.start()
+                said("door  s7")
+                process.terminate()
+                assert process.wait(60) == 0
+    lines = log.read_text().splitlines()
+    assert [line.split()[3] for line in lines if "  door  " in line] == ["s1", "s3", "s7"]
+    assert PASSWORD not in log.read_text()

@@ -1,0 +1,65 @@
+"""A camera for tests: MediaMTX on the loopback address, and a thread that publishes to it."""
+
+import itertools
+import json
+import socket
+import subprocess
+import threading
+import time
+from contextlib import contextmanager, suppress
+
+import av
+
+from tests.support.processes import free_port, wait_for
+
+PASSWORD = "s3cret-Word"
+_OTHER_PROTOCOLS = ("rtmp", "hls", "webrtc", "srt", "api", "metrics", "pprof", "playback")
+
+
+class RtspCamera:
+    """`with camera.running():` serves `camera.frame`, which may be changed, at `camera.url`."""
+
+    def __init__(self, program, folder, frame, rate=10):
+        self.frame, self._rate, self._port = frame, rate, free_port()
+        self.url = f"rtsp://viewer:{PASSWORD}@127.0.0.1:{self._port}/door"
+        self._command, self._folder = [program, folder / "mediamtx.yml"], folder
+        rights = [{"action": "publish"}, {"action": "read"}]
+        settings = dict.fromkeys(_OTHER_PROTOCOLS, False) | {
+            "logLevel": "error",
+            "rtspAddress": f"127.0.0.1:{self._port}",
+            "rtspTransports": ["tcp"],
+            "authInternalUsers": [{"user": "viewer", "pass": PASSWORD, "permissions": rights}],
+            "paths": {"door": {}},
+        }
+        self._command[1].write_text(json.dumps(settings))
+
+    @contextmanager
+    def running(self):
+        stop = threading.Event()
+        publisher = threading.Thread(target=self._publish, args=[stop])
+        with subprocess.Popen(self._command, cwd=self._folder) as server:
+            try:
+                wait_for(self._listens)
+                publisher.start()
+                yield self
+            finally:
+                stop.set()
+                server.kill()
+                if publisher.is_alive():
+                    publisher.join()
+
+    def _listens(self):
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", self._port)) == 0
+
+    def _publish(self, stop):
+        options = {"rtsp_transport": "tcp"}
+        with suppress(av.FFmpegError), av.open(self.url, "w", "rtsp", options=options) as output:
+            encoding = {"preset": "ultrafast", "tune": "zerolatency", "g": "10", "threads": "1"}
+            stream = output.add_stream("libx264", self._rate, options=encoding)
+            stream.height, stream.width = self.frame.shape[:2]
+            began = time.monotonic()
+            for index in itertools.count():
+                if stop.wait(began + index / self._rate - time.monotonic()):
+                    return
+                output.mux(stream.encode(av.VideoFrame.from_ndarray(self.frame, "rgb24")))
