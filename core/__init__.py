@@ -1,1 +1,1 @@
-"""Arrays in, arrays out: vision, features, the KED classifier, training and evaluation."""
+"""Arrays in, arrays out: the recognition pipeline, its training and its evaluation."""

@@ -62,11 +62,11 @@ class Capturer:
     embed: Embedders
 
     def __call__(
-        self, views: Sequence[View], *, as_references: bool, second_looks: bool = True
+        self, views: Sequence[View], *, as_references: bool, further_views: bool = True
     ) -> Captures:
         """One or more faces. What is captured as a reference can also serve as a probe.
 
-        Without `second_looks`, each face costs one view, even if it is occluded.
+        Without `further_views`, each face costs one view, even if it is occluded.
         """
         acquisition = self.acquisition
         first = self.embed(views, acquisition.features + acquisition.conditions.features)
@@ -78,7 +78,7 @@ class Capturer:
             for name in acquisition.features
         }
         aligned, further = list(views), {}
-        for row, view in enumerate(views if second_looks else []):
+        for row, view in enumerate(views if further_views else []):
             # The detector guesses the landmarks that an occlusion hides, so those are corrected.
             occlusion = acquisition.conditions.occlusion(conditions[row]).kind
             if realign := acquisition.realigners.get(occlusion):

@@ -75,11 +75,11 @@ class Engine:
         return self.detector.detect(photo)
 
     def describe(self, photo: Photo, faces: Sequence[Face]) -> list[Probe]:
-        """In a crowd, only the first `BATCH` faces get a second look, which bounds its cost."""
+        """In a crowd, only the first `BATCH` faces get further views, which bounds its cost."""
         probes: list[Probe] = []
         for start in range(0, len(faces), BATCH):
             batch = faces[start : start + BATCH]
-            probes += self._described(photo, batch, as_references=False, second_looks=not start)[0]
+            probes += self._described(photo, batch, as_references=False, further_views=not start)[0]
         return probes
 
     def enrol(self, photo: Photo, face: Face, bystanders: Sequence[Face] = ()) -> Enrolment:
@@ -102,11 +102,11 @@ class Engine:
         return enrolment if bystanders else replace(enrolment, crop=crop)
 
     def _described(
-        self, photo: Photo, faces: Sequence[Face], as_references: bool, second_looks: bool = True
+        self, photo: Photo, faces: Sequence[Face], as_references: bool, further_views: bool = True
     ) -> tuple[list[Probe], Templates]:
         model = self.model
         views = [View(without_lines(photo, face), face.landmarks) for face in faces]
-        captures = self.capture(views, as_references=as_references, second_looks=second_looks)
+        captures = self.capture(views, as_references=as_references, further_views=further_views)
         templates, references = make_templates(
             captures, model.acquisition.views, model.project, model.scorer
         )

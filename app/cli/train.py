@@ -103,6 +103,7 @@ def train(
     from core.data.samples import for_training, read_samples
     from core.embedding.onnx_network import Convention
     from core.engine import Engine
+    from core.evaluation.comparison import compare_models
     from core.model.file import save_model
     from core.training.append import append_occlusions
     from core.training.recipe import DEFAULTS, Term
@@ -115,6 +116,10 @@ def train(
     convention = Convention(colour_order, input_mean, input_std, input_size)
     if convention != Convention() and not network:
         raise DataError("The options for a network's input need --network.")
+    if network and (append_to or templates_of or pipeline == "classic"):
+        raise DataError("--network goes with none of --append-to, --templates-of and classic.")
+    if network and feature and not any(Term.parse(f, "onnx").feature == "onnx" for f in feature):
+        raise DataError("With --network, one --feature must be `embedding`, which is its output.")
     chosen: dict[str, Any] = {
         "projection": projection,
         "exact_basis": exact_basis,
@@ -146,8 +151,6 @@ def train(
                 Trainer(runtime(), reader).train(samples, recipe, cameras, kept), out
             )
             if left_out:
-                from core.evaluation.comparison import compare_models
-
                 engines = (Engine.open(one, runtime()) for one in (model, best_packaged_model()))
                 comparison = compare_models(reader, next(engines), next(engines), left_out)
             elif hold_out:

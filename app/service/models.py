@@ -132,6 +132,7 @@ def switch_model(
     service.engines.open(file)
     with service.database.write() as connection:
         if not begin_change(connection, file):
+            models.retire(connection, "next")  # choosing the active model gives up any change
             return file.stored, []
     return file.stored, carry_over(service, file, drop_stranded=drop_stranded, track=track)
 

@@ -5,21 +5,23 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
+from sqlalchemy import Connection
+
 from app.errors import ServiceError
 from app.gallery import collections, models
 from app.gallery.records import StoredModel
 from app.logs import fields, log
 from app.service.context import Service
 from app.service.engines import ModelFile, read_model
-from app.service.models import SupersededError, begin_change, carry_over, count_faces
+from app.service.models import SupersededError, active_model, begin_change, carry_over, count_faces
 from app.weights import HOW_TO_GET
-from core.errors import WeightsError
+from core.errors import KedfaceError, WeightsError
 from core.progress import T
 
 _NO_WEIGHTS = (
-    "The embedded pipeline is in use because the weights of the neural one, which recognises more "
-    "faces, could not be had. To move up, with no new enrolment, restart kedface where it can "
-    f"reach huggingface.co, or supply the weights and restart it. {HOW_TO_GET}"
+    "The {} pipeline is in use. The neural one recognises more faces, and needs two downloaded "
+    "networks. To move up, with no new enrolment, restart kedface where it can reach "
+    f"huggingface.co, or supply the weights and restart it. {HOW_TO_GET}"
 )
 _NO_CROPS = (
     "This gallery stays on the {} pipeline, because some faces have no crop that a better one "
@@ -36,7 +38,10 @@ def settled_model(service: Service) -> Iterator[None]:
     file, setting = _choose(service)
     with service.database.write() as connection:
         collections.lock_all(connection)
-        moving = begin_change(connection, file)
+        if setting != models.last_setting(connection) and setting != "auto":
+            models.retire(connection, "next")  # the earlier setting may have begun a change
+        overtaken = setting == "auto" and _would_drop(connection, file)
+        moving = not overtaken and begin_change(connection, file)
         models.note_setting(connection, setting)
     if notice := model_notice(service, file.stored):
         log.warning(notice)
@@ -45,7 +50,7 @@ def settled_model(service: Service) -> Iterator[None]:
     try:
         if moving:
             mover.start()
-            mover.join(PATIENCE_SECONDS)
+            mover.join(PATIENCE_SECONDS if _opens(service, active_model(service)) else None)
         yield
     finally:
         stop.set()
@@ -58,8 +63,9 @@ def model_notice(service: Service, model: StoredModel) -> str | None:
     if (service.settings.model, model.source) != ("auto", "packaged") or model.pipeline == "neural":
         return None
     with service.database.read() as connection:
-        stays = model.pipeline == "classic" or models.any_without_crop(connection)
-    return _NO_CROPS.format(model.pipeline) if stays else _NO_WEIGHTS
+        if models.any_without_crop(connection):
+            return _NO_CROPS.format(model.pipeline)
+    return _NO_WEIGHTS.format(model.pipeline)
 
 
 def _choose(service: Service) -> tuple[ModelFile, str]:
@@ -69,6 +75,8 @@ def _choose(service: Service) -> tuple[ModelFile, str]:
         active, coming = models.find(connection, "active"), models.find(connection, "next")
         last_setting, faces = models.last_setting(connection), count_faces(connection)
         crops_missing = models.any_without_crop(connection)
+    if coming and not _opens(service, coming):
+        coming = None
 
     def as_it_is(model: StoredModel) -> ModelFile:
         """A packaged model is renewed with each release."""
@@ -96,6 +104,21 @@ def _choose(service: Service) -> tuple[ModelFile, str]:
         file = _best_available(service, bool(faces and active and active.pipeline == "neural"))
     service.engines.open(file)
     return file, setting
+
+
+def _opens(service: Service, model: StoredModel) -> bool:
+    try:
+        service.engines.open(service.engines.stored_file(model))
+    except KedfaceError:
+        return False
+    return True
+
+
+def _would_drop(connection: Connection, file: ModelFile) -> bool:
+    """Whether, since `auto` made its choice, another replica has taken the gallery higher."""
+    taken = (models.find(connection, "active"), models.find(connection, "next"))
+    higher = any(model and model.pipeline == "neural" for model in taken)
+    return higher and file.stored.pipeline != "neural" and count_faces(connection) > 0
 
 
 def _best_available(service: Service, on_neural: bool) -> ModelFile:

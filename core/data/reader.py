@@ -56,7 +56,9 @@ class Reader:
                 pool.submit(attempt, s) for s in samples[:ahead]
             )
             for index, sample in enumerate(self.track(samples, description)):
-                running.extend(pool.submit(attempt, s) for s in samples[index + ahead :][:1])
+                running.extend(
+                    pool.submit(attempt, s) for s in samples[index + ahead : index + ahead + 1]
+                )
                 result = running.popleft().result()
                 if isinstance(result, Problem):
                     self.problems[sample] = result

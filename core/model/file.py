@@ -87,7 +87,8 @@ def parse_model(data: bytes, name: str = "The model file") -> Model:
                 model = _model(manifest, members)
             else:
                 model = _model(version_1.upgraded(manifest), members)
-                model = replace(model, recorded_id=version_1.model_id(manifest, model))
+                recorded = {model.digest: version_1.model_id(manifest, model)}
+                model = replace(model, recorded_ids=recorded)
             validate(model)
             return model
     except ModelFileError:
@@ -163,6 +164,7 @@ def _manifest(model: Model, members: _Members) -> Json:
         "pipeline": model.pipeline,
         "notes": model.notes,
         "compatible_ids": model.compatible_ids,
+        "recorded_ids": model.recorded_ids,
         "detector": asdict(acquisition.detector),
         "embedders": [asdict(part) for part in acquisition.embedders],
         "views": asdict(acquisition.views),
@@ -237,4 +239,5 @@ def _model(manifest: Json, members: _Members) -> Model:
         Calibration(**calibration),
         dict(manifest["notes"]),
         tuple(manifest["compatible_ids"]),
+        dict(manifest.get("recorded_ids", {})),
     )

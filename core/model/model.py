@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
@@ -70,21 +70,24 @@ class Model:
     """What it was trained on, for people to read."""
     compatible_ids: tuple[str, ...] = ()
     """Earlier models with this projection, whose templates serve where no crop is left."""
-    recorded_id: str | None = None
-    """The id of a version 1 file, which galleries have stored and so cannot change."""
+    recorded_ids: Mapping[str, str] = field(default_factory=dict)
+    """By `digest`, the id that a version 1 file had. Galleries hold it, so it must not change."""
 
     @cached_property
-    def id(self) -> str:
+    def digest(self) -> str:
         """A hash of everything that shapes a template.
 
         So it changes neither with the calibration nor with an appended kind of occlusion.
         """
-        digest = _digest(
+        return _digest(
             (self.acquisition.digest(BUILT_IN), self.scorer.settings.neighbours),
             self.scorer.background,
             *_contents(self.projection),
         )
-        return self.recorded_id or f"{self.pipeline}-{digest[:12]}"
+
+    @property
+    def id(self) -> str:
+        return self.recorded_ids.get(self.digest, f"{self.pipeline}-{self.digest[:12]}")
 
     @property
     def dimension(self) -> int:
@@ -96,11 +99,6 @@ class Model:
 
     def project(self, features: Features) -> Floats:
         return self.projection([features[name] for name in self.acquisition.features])
-
-    def successor(self) -> "Model":
-        """This model, ready to be changed in ways that leave its templates usable."""
-        earlier = (self.recorded_id,) if self.recorded_id else ()
-        return replace(self, compatible_ids=self.compatible_ids + earlier, recorded_id=None)
 
 
 def _contents(projection: Projection, columns: int | None = None) -> Iterator[object]:

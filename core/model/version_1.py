@@ -51,6 +51,7 @@ def upgraded(old: Json) -> Json:
             "levels": curve["knots"],
             "neg_log_fmrs": curve["evidences"],
             "pairs": curve["pairs"],
+            "source": "training" if curve["prior"] else "calibration on the user's own faces",
             "least_genuine": 1.6 if old["pipeline"] == "neural" else 0.5,
             "margin": asdict(
                 CameraMargin.flat(max(curve["prior"], curve["floor"]), curve["floor"])

@@ -40,9 +40,9 @@ class Runtime:
                 if sha256_of(path) == file.sha256:
                     return path
                 cause = f"{path} is damaged or another file: its SHA-256 is not {file.sha256}."
-                break
             except OSError as error:
-                cause = f"Cannot read {places[0]}: {error.strerror}."
+                if path == places[0]:
+                    cause = f"Cannot read {path}: {error.strerror}."
         raise WeightsError(cause)
 
     def open(self, file: WeightsFile, rewrite: Callable[[Path], bytes]) -> Session:

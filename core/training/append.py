@@ -42,6 +42,8 @@ def append_occlusions(
         raise DataError(f"Give at most {MOST_PHOTOS:,} photos; there are {len(samples):,}.")
     views = Augmenter(engine.detector, recipe.finds_occluded_faces).for_templates(retakes=False)
     old = model.acquisition.conditions
+    if len(set(old.features)) < len(old.features):
+        raise DataError("This model has one feature under two kernels. Train it anew instead.")
     # The features that recognise a face see any occlusion; those of the conditions may not.
     features = tuple(dict.fromkeys(old.features + model.acquisition.features))
     first = Captured.joined(first_views(reader, engine.capture, samples, views, features))
@@ -57,9 +59,11 @@ def append_occlusions(
 
     capture = replace(engine.capture, acquisition=acquisition)
     data = Captured.joined(read_captured(reader, capture, samples, views, "Describing photos"))
-    atoms = {kind: fit_atoms(model.projection, data, kind, recipe.atoms) for kind in kinds}
+    terms = {f"{i}": data.captures.features[name] for i, name in enumerate(acquisition.features)}
+    as_terms = replace(data, captures=replace(data.captures, features=terms))
+    atoms = {kind: fit_atoms(model.projection, as_terms, kind, recipe.atoms) for kind in kinds}
     scorer = replace(model.scorer, atoms={**model.scorer.atoms, **atoms})
-    model = replace(model.successor(), acquisition=acquisition, scorer=scorer)
+    model = replace(model, acquisition=acquisition, scorer=scorer)
     trial = scorer, LabelledTemplates.of(data, model)
     return replace(model, calibration=with_new_states(model.calibration, [trial]))
 

@@ -33,16 +33,17 @@ def in_feature_spaces(
     spaces = {}
     for term in terms:
         samples = plain_views(first)[term.feature]
-        spaces[term.feature] = _space(term.kernel_for(samples), samples, first.people, recipe)
+        spaces[str(term)] = _space(term.kernel_for(samples), samples, first.people, recipe)
     batches = map(Captured.joined, iter(lambda: _first_rows(photos, CHUNK // 2), []))
     return spaces, Captured.joined(in_spaces(batch, spaces) for batch in chain([first], batches))
 
 
 def in_spaces(data: Captured, spaces: Mapping[str, KernelMap]) -> Captured:
+    """Each space is named `FEATURE` or `FEATURE:KERNEL`, and so are the coordinates in it."""
     taken, coordinates = data.captures.taken, {}
     for name, space in spaces.items():
         coordinates[name] = np.zeros((*taken.shape, space.coefficients.shape[1]), np.float32)
-        coordinates[name][taken] = space(data.captures.features[name][taken])
+        coordinates[name][taken] = space(data.captures.features[name.partition(":")[0]][taken])
     return replace(data, captures=replace(data.captures, features=coordinates))
 
 

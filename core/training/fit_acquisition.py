@@ -33,7 +33,7 @@ def fit_conditions(
     reader: Reader, capture: Capturer, samples: Sequence[Sample], views: Variation, recipe: Recipe
 ) -> Conditions:
     """Conditions are told from a face as the detector aligns it, before any correction."""
-    features = recipe.condition_features or recipe.features
+    features = tuple(dict.fromkeys(recipe.condition_features or recipe.features))
     labelled = [sample for sample in samples if sample.condition != CLEAR]
     photos = first_views(
         reader, capture, shuffled(labelled + _some_clear(samples)), views, features

@@ -31,7 +31,7 @@ def recalibrate(model: Model, faces: LabelledTemplates) -> Recalibration:
     calibration, rates = refit(model.calibration, (model.scorer, faces))
     source = f"calibration on {len(faces):,} faces of {len(set(faces.people)):,} people"
     calibration = replace(calibration, source=source)
-    return Recalibration(replace(model.successor(), calibration=calibration), rates)
+    return Recalibration(replace(model, calibration=calibration), rates)
 
 
 def with_cameras(engine: Engine, cameras: Sequence[Sequence[Sample]], reader: Reader) -> Model:
@@ -43,7 +43,7 @@ def with_cameras(engine: Engine, cameras: Sequence[Sequence[Sample]], reader: Re
         model.scorer, old, quantiles, sets, DEFAULTS[model.pipeline].margin_without_look
     )
     source = f"{old.source}, with a margin for {len(cameras)} camera(s)"
-    return replace(model.successor(), calibration=replace(old, margin=margin, source=source))
+    return replace(model, calibration=replace(old, margin=margin, source=source))
 
 
 def faces_of_photos(engine: Engine, samples: Sequence[Sample], reader: Reader) -> LabelledTemplates:

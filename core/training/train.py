@@ -71,12 +71,9 @@ class Trainer:
         source = f"training on {people:,} people"
         calibration = replace(fit_calibration(trials), source=source)
         if templates_of:
-            model = replace(
-                templates_of.successor(), acquisition=acquisition, calibration=calibration
-            )
-            if model.id != templates_of.id:
-                earlier = dict.fromkeys((*model.compatible_ids, templates_of.id))
-                model = replace(model, compatible_ids=tuple(earlier))
+            model = replace(templates_of, acquisition=acquisition, calibration=calibration)
+            earlier = tuple(dict.fromkeys((*model.compatible_ids, templates_of.id)))
+            model = replace(model, compatible_ids=earlier, recorded_ids={})
         else:
             projection = fit_projection(data, recipe)
             notes: dict[str, str | int | float] = {
@@ -111,8 +108,14 @@ class Trainer:
                 f"To keep the templates of {kept.id}, train with --pipeline {kept.pipeline} and "
                 f"its features: {', '.join(kept.acquisition.features)}."
             )
-        if len(set(recipe.features)) < len(recipe.features):
-            raise DataError("Give each feature once.")
+        # The thresholds come from projections fitted here, which must stand for the kept one.
+        if kept and not 0.9 < len(by_person(samples)) / int(kept.notes.get("people", 1)) < 1.1:
+            raise DataError(
+                f"To keep the templates of {kept.id}, give the people that it was trained on. "
+                "For thresholds from other people, use `kedface calibrate`."
+            )
+        if len(set(recipe.terms)) < len(recipe.terms):
+            raise DataError("Give each feature with its kernel once.")
         given = kept.acquisition.embedders if kept else [recipe.network] if recipe.network else []
         embedders = parts_for(recipe.features + recipe.condition_features, given)
         detector = DETECTORS.part(recipe.detector)
@@ -169,6 +172,7 @@ def _packaged_margin(recipe: Recipe, calibration: Calibration) -> CameraMargin:
 def _require_people(count: int, least: int) -> None:
     if count < least:
         raise DataError(
-            f"Training needs faces of at least {FEWEST_PEOPLE} people, and there are {count}. "
+            f"Training needs faces of at least {FEWEST_PEOPLE} people, and there are {count}"
+            f"{' beside those held out' * (least < FEWEST_PEOPLE)}. "
             "To recognise a few people, enrol them: that needs no training."
         )

@@ -13,6 +13,7 @@ from app.gallery import tables
 from app.service import collections, enrolment, models, recognition, subjects
 from app.service.access import OPERATOR
 from app.service.context import open_service
+from app.service.engines import read_model
 from app.service.monitoring import status
 from app.weights import HubRuntime
 from core.errors import WeightsError
@@ -133,6 +134,13 @@ def test_faces_with_no_crop_that_come_during_a_change_are_listed_before_they_are
     _, stranded = models.switch_model(service, None, drop_stranded=True, track=meanwhile)
     assert ([face.id for face in stranded], models.active_model(service)) == (faces, old)
     assert len(models_of_templates(service)) == 3 + 3 + 3
+
+
+def test_choosing_the_active_model_gives_up_a_change(service, enrolled, other_model):
+    with service.database.write() as connection:
+        assert models.begin_change(connection, read_model(other_model))
+    models.switch_model(service, "neural")
+    assert status(service, OPERATOR).model_change is None
 
 
 def test_a_face_with_no_crop_keeps_its_template_under_a_compatible_model(

@@ -82,6 +82,14 @@ def test_a_setting_that_has_not_changed_does_not_undo_a_switch(start, other_mode
         assert active_model(service).pipeline == "embedded"
 
 
+def test_a_gallery_whose_network_is_gone_can_start_on_another_model(start, orl, monkeypatch):
+    monkeypatch.setattr("app.service.startup.PATIENCE_SECONDS", 0)
+    with start() as service:
+        enrolment.enroll(service, OPERATOR, orl(2, 1), "Ada")
+    with start(weights=False, model="embedded") as service:
+        assert name_of(service, orl(2, 3)) == "Ada"
+
+
 def test_what_is_asked_for_by_name_is_what_runs(start, tmp_path, other_model):
     names_both_files = f"(?s)KEDFACE_WEIGHTS_DIR.*{YUNET.name}.*{SFACE.name}"
     for model in ("neural", other_model):
