@@ -54,8 +54,8 @@ def without_lines(photo: Photo, face: Face) -> Photo:
 
 
 def without_faint_copy(photo: Photo, faces: list[Face]) -> list[Face]:
-    """The faces, less any that is a washed-out print of another."""
-    if not 2 <= len(faces) <= _MOST_PORTRAITS:
+    """The faces, largest first, less any of some size that is a washed-out print of another."""
+    if not 2 <= len(faces) <= _MOST_PORTRAITS or faces[1].box.width < faces[0].box.width / 3:
         return faces
     crops = [grey(align(photo, face.landmarks, _PORTRAIT)).astype(np.float32) for face in faces]
     return [

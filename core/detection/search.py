@@ -111,8 +111,9 @@ class _Search:
                 return
             if not self._worth_it(sighting):
                 continue
-            # In a crowd, the thorough looks are kept for the sightings that are in doubt.
+            # Thorough looks are not spent on bystanders, or on the sure faces of a crowd.
             is_plain = len(self.faces) >= _CROWD and sighting.confidence >= SURE
+            is_plain |= self._is_bystander(sighting)
             thorough = not is_plain and self.thorough_looks < _MAX_THOROUGH_LOOKS
             self.followed_up += 1
             self.thorough_looks += thorough
@@ -158,6 +159,10 @@ class _Search:
 
     def _is_portrait(self) -> bool:
         return self._widest() > PORTRAIT * self.longer
+
+    def _is_bystander(self, sighting: Face) -> bool:
+        """Whether it is in the background of a portrait."""
+        return bool(self.faces) and self._is_portrait() and sighting.box.width < self._widest() / 2
 
     def _widest(self) -> float:
         return max(face.box.width for face in self.faces)
