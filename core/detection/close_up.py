@@ -14,7 +14,7 @@ from core.arrays import Floats
 from core.detection.detector import Box, Face, Network
 from core.detection.id_cards import has_lines, without_lines
 from core.detection.sightings import face_view, moved
-from core.images.align import FACE, align, grey
+from core.images.align import FACE, grey
 from core.images.decode import Photo
 from core.images.geometry import resize, rotation, shift, transform
 
@@ -37,6 +37,7 @@ _CLEAR = 0.92
 """Needs no further check."""
 
 _FRAME = FACE.widened(24, 0.8)
+_CENTRED = FACE.landmarks - FACE.landmarks.mean(axis=0)
 _MIRROR = np.array([[-1.0, 0, _FRAME.width - 1], [0, 1, 0], [0, 0, 1]])
 _MIRRORED_ORDER = [1, 0, 2, 4, 3]
 _SETTLED = 7
@@ -59,7 +60,8 @@ class CloseUp:
 
 def close_up(network: Network, photo: Photo, landmarks: Floats) -> CloseUp | None:
     """The face at about `landmarks`, from two passes: an aligned crop and its mirror image."""
-    crop, to_crop = align(photo, landmarks, _FRAME), _FRAME.from_photo(landmarks)
+    to_crop = _FRAME.from_photo(landmarks)
+    crop = photo.warp(to_crop, _FRAME.width, _FRAME.height)
     seen = []
     if face := _in_middle(network(crop, WORTH_A_LOOK)):
         seen.append(face)
@@ -118,8 +120,9 @@ def confirm(network: Network, photo: Photo, sighting: Face, thorough: bool = Tru
 
 def roll(face: Face) -> float:
     """Degrees by which the face is tilted clockwise, from -180 to 180."""
-    to_face = FACE.from_photo(face.landmarks)
-    return -math.degrees(math.atan2(to_face[1, 0], to_face[0, 0]))
+    # The angle of `geometry.similarity`, without the rest of its work.
+    (xx, xy), (yx, yy) = (_CENTRED.T @ face.landmarks).tolist()
+    return math.degrees(math.atan2(xy - yx, xx + yy))
 
 
 def _settle(network: Network, photo: Photo, landmarks: Floats) -> CloseUp | None:
