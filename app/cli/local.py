@@ -1,6 +1,6 @@
 """For commands that work on the database named by the settings, beside any running service."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from typing import TYPE_CHECKING
 
@@ -23,10 +23,19 @@ def local_service(*, create: bool = False) -> Iterator["Service"]:
 @contextmanager
 def local_database(*, create: bool = False) -> Iterator["Database"]:
     """The database as it is, with no migration."""
+    from sqlalchemy.exc import DBAPIError
+
     from app.gallery.database import Database, database_url
 
     with closing(Database(database_url(_settings(create)))) as database:
-        yield database
+        try:
+            yield database
+        except DBAPIError as error:
+            cause = str(error.orig).partition("\n")[0]  # Postgres may quote a row in the rest
+            raise KedfaceError(
+                f"Cannot use the database: {cause}. If it is damaged, restore a backup into a new "
+                "data folder or an empty database."
+            ) from error
 
 
 def _settings(create: bool) -> "Settings":
@@ -47,10 +56,3 @@ def _settings(create: bool) -> "Settings":
         with suppress(OSError):  # opening the database then says what is wrong
             file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     return settings
-
-
-def print_table(heads: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
-    """Plain columns that are never wrapped or cut, so that ids can be copied."""
-    widths = [max(map(len, column)) for column in zip(heads, *rows, strict=True)]
-    for row in ([head.upper() for head in heads], *rows):
-        print("  ".join(map(str.ljust, row, widths)).rstrip())

@@ -105,6 +105,13 @@ def test_a_restore_replaces_a_gallery_only_if_told_stopped_and_sound(
         assert [api.name_of(orl(person, 3)) for person in (1, 2, 3)] == ["Ada", None, "Cy"]
 
 
+def test_a_damaged_database_is_named_as_the_cause(kedface, tmp_path):
+    (tmp_path / "data").mkdir()
+    (tmp_path / "data/kedface.db").write_bytes(b"overwritten" * 1000)
+    assert "file is not a database" in refused(kedface("backup", tmp_path / "backup"))
+    assert [path.name for path in tmp_path.iterdir()] == ["data"]
+
+
 def test_another_programs_tables_are_left_alone(kedface, postgres, tmp_path):
     settings = {"database_url": postgres.new_database()}
     with closing(Database(database_url(Settings.model_validate(settings)))) as database:
