@@ -1,11 +1,20 @@
 # Postgres with pgvector, two replicas and a proxy. docs/deployment.md says how to start it.
 name: kedface
 
-x-replica: &replica
+x-image: &image
   build:
     context: .
     dockerfile: docker/Dockerfile
   pull_policy: build # so that `up` runs the code that is checked out, not an older image
+  read_only: true
+  cap_drop: [ALL]
+  security_opt: ["no-new-privileges:true"]
+  restart: unless-stopped
+  logging: &logging
+    driver: local # rotates
+
+x-replica: &replica
+  <<: *image
   env_file:
     - path: .env # for any further KEDFACE_* setting
       required: false
@@ -17,16 +26,18 @@ x-replica: &replica
     postgres:
       condition: service_healthy
   networks: [inside]
-  read_only: true
   # All state is in Postgres. /data holds only a cache, and gets no volume that could keep more.
   tmpfs: [/tmp, "/data:uid=10001,mode=700"]
   working_dir: / # read-only: a backup written here fails, and does not vanish with the container
-  cap_drop: [ALL]
-  security_opt: ["no-new-privileges:true"]
   stop_grace_period: 30s
-  restart: unless-stopped
-  logging: &logging
-    driver: local # rotates
+
+# Clients reach cameras and brokers, so they get neither the database's network nor its password.
+x-client: &client
+  <<: *image
+  depends_on: [proxy]
+  networks: [outside]
+  healthcheck:
+    disable: true # the image's own asks a server
 
 services:
   postgres:
@@ -78,6 +89,30 @@ services:
     restart: unless-stopped
     logging: *logging
 
+  watch:
+    <<: *client
+    profiles: [watch]
+    command: [watch, --source, "${KEDFACE_WATCH_SOURCE:-camera}"]
+    environment:
+      KEDFACE_URL: http://proxy:8000
+      KEDFACE_API_KEY: ${KEDFACE_WATCH_KEY:-}
+      KEDFACE_STREAM: ${KEDFACE_STREAM:-}
+    tmpfs: [/tmp, "/data:uid=10001,mode=700"]
+
+  forward:
+    <<: *client
+    profiles: [forward]
+    command: [forward]
+    environment:
+      KEDFACE_URL: http://proxy:8000
+      KEDFACE_API_KEY: ${KEDFACE_FORWARD_KEY:-}
+      KEDFACE_WEBHOOK_URL: ${KEDFACE_WEBHOOK_URL:-}
+      KEDFACE_WEBHOOK_SECRET: ${KEDFACE_WEBHOOK_SECRET:-}
+      KEDFACE_MQTT_URL: ${KEDFACE_MQTT_URL:-}
+    tmpfs: [/tmp]
+    volumes:
+      - forward:/data # its place in the stream of events
+
 networks:
   inside:
     internal: true # the replicas and the database have no way out
@@ -85,3 +120,4 @@ networks:
 
 volumes:
   postgres:
+  forward:

@@ -68,6 +68,16 @@ def test_replicas_are_rebuilt_on_upgrade_and_keep_nothing(services):
         assert replica["working_dir"] not in in_memory
 
 
+def test_clients_start_only_when_asked_and_cannot_reach_the_database(tmp_path, services):
+    done = compose_config(tmp_path, SECRETS | {"COMPOSE_PROFILES": "watch,forward"})
+    everything = json.loads(done.stdout)["services"]
+    assert everything.keys() - services.keys() == {"watch", "forward"}
+    for client in (everything["watch"], everything["forward"]):
+        assert not client["networks"].keys() & services["postgres"]["networks"].keys()
+        assert client["networks"].keys() <= services["proxy"]["networks"].keys()
+        assert not set(SECRETS.values()) & set(client["environment"].values())
+
+
 def test_the_image_is_built_without_the_hub_and_says_so(tmp_path):
     env = {"HF_HUB_OFFLINE": "1", "HF_HOME": str(tmp_path / "hub"), "PYTHONPATH": str(ROOT)}
     command = [sys.executable, ROOT / "docker/fetch_weights.py", tmp_path / "weights"]
