@@ -75,10 +75,6 @@ def named(
     return [s for s in alike if names.canonical(s.name).lower() == wanted.lower()]
 
 
-def find_by_name(connection: Connection, collection_id: int, name: str) -> Subject | None:
-    return next((s for s in named(connection, collection_id, name) if s.name == name), None)
-
-
 def find_by_external_id(
     connection: Connection, collection_id: int, external_id: str
 ) -> Subject | None:

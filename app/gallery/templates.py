@@ -105,6 +105,3 @@ def vector_and_template(connection: Connection, model_id: str, number: int) -> t
     query = select(templates.c.key, templates.c.template).where(templates.c.face_number == number)
     vector, template = connection.execute(query.where(_OF_MODEL), {"model_id": model_id}).one()
     return vector, template
-
-
-KEY_TYPE, key_bytes, key_and_template = VECTOR_TYPE, vector_bytes, vector_and_template

@@ -113,23 +113,17 @@ def list_subjects(
 
 
 def find_subject(
-    service: Service,
-    caller: Caller,
-    name: str,
-    *,
-    collection: str = DEFAULT_COLLECTION,
-    any_case: bool = False,
+    service: Service, caller: Caller, name: str, *, collection: str = DEFAULT_COLLECTION
 ) -> Subject | None:
-    """The subject whose name is spelt exactly so. An ambiguous name is refused.
+    """The subject whose name is spelt exactly so, spaces included. An ambiguous name is refused.
 
-    `any_case` also forgives letter case and spacing, so it must never lead to a delete, a merge or
-    a rename: sent twice, such a request would reach a second person.
+    It is safe before a delete. With a looser match, a request sent twice would erase two people.
     """
     with service.database.read() as connection:
         within = enter(connection, caller, Role.ENROLL, collection)
         name = check_name(name, "name")
-        found = identity.named(connection, within.id, name, any_case=any_case)
-    return identity.only_one([subject for subject in found if any_case or subject.name == name])
+        found = subjects.named(connection, within.id, name)
+    return identity.only_one([subject for subject in found if subject.name == name])
 
 
 def get_subject(service: Service, caller: Caller, subject_id: str) -> Subject:

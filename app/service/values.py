@@ -78,6 +78,3 @@ def clean_rate(kind: str, rate: float, field: str | None = None) -> float:
     if not LOWEST_RATE <= rate <= HIGHEST_RATES[kind]:
         raise invalid(field or kind, f"give a rate from {LOWEST_RATE:g} to {HIGHEST_RATES[kind]}.")
     return rate
-
-
-clean_name = check_name

@@ -2,7 +2,7 @@
 
 Likeness is measured by `Matcher.resemblance`: -log10 of the share of strangers who are as alike as
 a pair. So 2 is a likeness that one stranger in a hundred reaches, under any model. The constants
-were chosen on LFW's `train` people; `python -m benchmarks.consistency` measures them on the others.
+were chosen on LFW's `train` people and ORL's odd ones; docs/review.md measures them on others.
 """
 
 import math
@@ -17,12 +17,14 @@ from core.scoring.matcher import Matcher
 from core.scoring.template import Templates
 from core.scoring.thresholds import identify_threshold, neg_log_fmr_of_score
 
-CLEAR_PAIR_NEEDS, CLEAR_PAIR_IS_SURE = 1.25, 2.0
+CLEAR_PAIR_NEEDS, CLEAR_PAIR_IS_SURE = 1.25, 2.5
 """Multiples of a model's `least_genuine_resemblance`, which occluded and poor photos set.
 
 Two clear photos below the first are two people, and above the second are taken as one. Between
 them lie both a person's hard photos and strangers before one camera, so the cohort decides.
 """
+CLEAR_PAIR_IS_CHOSEN = 2.0
+"""The multiple at which a face is taken out of a group unasked. It is then checked like any."""
 PER_TENFOLD_REFERENCES = 0.7
 """Each of a person's photos gives a stranger another chance, though not an independent one."""
 CLEAR_LEAD = 2.0
@@ -33,15 +35,11 @@ LEAST_FALSE_DUPLICATE_RATE = 0.001
 """...unless that is a smaller share than this, at which too many real duplicates would be lost."""
 
 
-def _bars(matcher: Matcher, face: Templates, references: Templates) -> tuple[Floats, Floats]:
-    """For each reference, the resemblance that one face needs, and that which leaves no doubt."""
+def _bar(matcher: Matcher, face: Templates, references: Templates, if_clear: float) -> Floats:
+    """The resemblance asked of one face and each reference: `if_clear` times more if both are."""
     clear = (states(face.conditions)[0, 0] * states(references.conditions)[:, 0]).clip(0, 1)
-    chances = PER_TENFOLD_REFERENCES * math.log10(len(references))
-    needed, sure = (
-        matcher.least_genuine_resemblance * (1 + (multiple - 1) * clear) + chances
-        for multiple in (CLEAR_PAIR_NEEDS, CLEAR_PAIR_IS_SURE)
-    )
-    return needed, sure
+    least = matcher.least_genuine_resemblance * (1 + (if_clear - 1) * clear)
+    return np.asarray(least + PER_TENFOLD_REFERENCES * math.log10(len(references)))
 
 
 def same_person(
@@ -53,7 +51,8 @@ def same_person(
     slow, so it is called only in doubt.
     """
     (resemblance,) = matcher.resemblance(face, references)
-    needed, sure = _bars(matcher, face, references)
+    needed = _bar(matcher, face, references, CLEAR_PAIR_NEEDS)
+    sure = _bar(matcher, face, references, CLEAR_PAIR_IS_SURE)
     if (resemblance >= sure).any() or (resemblance < needed).all():
         return np.asarray(resemblance >= sure)
     return np.asarray(np.minimum(resemblance, neg_log_fmr_of_score(score())) >= needed)
@@ -62,11 +61,11 @@ def same_person(
 def matching_faces(
     matcher: Matcher, group: Sequence[Templates], references: Templates
 ) -> list[int]:
-    """Which faces of one photo are surely the person of the references: mostly one, or none."""
-    leads = [
-        (matcher.resemblance(face, references) - _bars(matcher, face, references)[1]).max()
-        for face in group
-    ]
+    """Which faces of one photo are the person of the references: mostly one, or none."""
+    leads = []
+    for face in group:
+        bar = _bar(matcher, face, references, CLEAR_PAIR_IS_CHOSEN)
+        leads.append((matcher.resemblance(face, references) - bar).max())
     # Each face of the group is another chance for a stranger.
     needed = max(math.log10(len(group)), max(leads) - CLEAR_LEAD)
     return [index for index, lead in enumerate(leads) if lead >= needed]

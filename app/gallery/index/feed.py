@@ -45,10 +45,6 @@ class Batch(NamedTuple):
     vectors: Floats
     removed: Ints
 
-    @property
-    def keys(self) -> Floats:
-        return self.vectors
-
 
 class GapError(Exception):
     """The log does not lead from one revision to the other, so the index must load afresh."""
@@ -83,6 +79,3 @@ def _batch(rows: Sequence[tuple[int, bytes | None]]) -> Batch:
     added = {number: vector for number, vector in rows if vector is not None}
     removed = np.array([number for number, vector in rows if vector is None], int)
     return Batch(np.fromiter(added, int), search_vectors(list(added.values())), removed)
-
-
-all_keys = all_vectors
