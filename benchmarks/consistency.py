@@ -169,10 +169,11 @@ def reviewed(service: Service, planted: set[tuple[str, str]]) -> str:
     items = review.review(service, OPERATOR, limit=1000).items
     answered = time.process_time()
     reported = [(i.kind, i.subjects[1 if i.kind == "duplicate" else 0].name) for i in items]
+    size = _gallery(service).collection.face_count
     hits = len(planted & set(reported))
     alarms = [kind for kind, name in reported if (kind, name) not in planted]
     return (
-        f"{_gallery(service).collection.face_count:,} faces: {hits} of {len(planted)} faults found; "
+        f"{size:,} faces: {hits} of {len(planted)} faults found; "
         f"false alarms: {alarms.count('duplicate')} duplicates, {alarms.count('mismatch')} "
         f"mismatches. CPU: {checked - began:.1f} s to check all ({pending:,} subjects pending "
         f"after one request), then {answered - checked:.3f} s a request"
