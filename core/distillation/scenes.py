@@ -67,11 +67,11 @@ class SceneMaker:
         Far faces come in large scenes, or the network would look for them only near an edge.
         """
         batches = [
-            (128, [self.close_up] * 20 + [self.crowd] * 8 + [self.non_face] * 3),
-            (256, [self.far_faces] * 4 + [self.crowd] * 4),
-            (384, [self.far_faces] * 3 + [self.crowd]),
+            (128, [self.close_up] * 20 + [self.crowd] * 10 + [self.non_face] * 2),
+            (256, [self.far_faces] * 2 + [self.crowd] * 7),
+            (384, [self.far_faces] * 2 + [self.crowd] * 3),
         ]
-        side, kinds = batches[rng.choice(3, p=(0.5, 0.25, 0.25))]
+        side, kinds = batches[rng.choice(3, p=(0.45, 0.3, 0.25))]
         return [make(side, rng) for make in kinds]
 
     def close_up(self, side: int, rng: Generator) -> Scene:

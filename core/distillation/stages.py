@@ -1,6 +1,7 @@
 """From labelled photos to both networks. Every stage is kept in the work folder."""
 
 import hashlib
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -65,7 +66,7 @@ def distil(
     optimise(detector, loss, steps, work / f"detector-{steps}.pt", track)
     loss = partial(detector_loss, detector, scenes.second_batch)
     checkpoint = work / f"detector-{steps}-second-round.pt"
-    optimise(detector, loss, -(-steps // 4), checkpoint, track, LEARNING_RATE / 2)
+    optimise(detector, loss, math.ceil(0.6 * steps), checkpoint, track, LEARNING_RATE / 2)
     export_detector(detector, out / "detector.onnx")
 
     composites = _composites(portraits, effort.composites, sface, work, track)
@@ -99,7 +100,9 @@ def _composites(
     portraits: Portraits, count: int, sface: SFace, work: Path, track: Track
 ) -> list[Arrays]:
     compositor, files = Compositor(portraits), []
-    for number in track(range(-(-count // _COMPOSITES_PER_FILE)), "Labelling composite faces"):
+    for number in track(
+        range(math.ceil(count / _COMPOSITES_PER_FILE)), "Labelling composite faces"
+    ):
         size = min(count - number * _COMPOSITES_PER_FILE, _COMPOSITES_PER_FILE)
         label = partial(compositor.labelled, size, sface, np.random.default_rng([1, number]))
         files.append(cached(work / f"composites-{number}-{size}.npz", label))
