@@ -45,6 +45,9 @@ def train(
         Literal["neural", "embedded", "classic"],
         typer.Option(help="Sets the detector and the defaults."),
     ] = "neural",
+    detector: Annotated[
+        str | None, typer.Option(help="yunet, own or viola-jones. [default: the pipeline's]")
+    ] = None,
     network: Annotated[
         Path | None, _own(help="An ONNX face network to use in place of the pipeline's.")
     ] = None,
@@ -133,6 +136,7 @@ def train(
     with reading(threads, cache) as reader:
         base = read_model(append_to).model if append_to else None
         recipe = DEFAULTS[base.pipeline if base else pipeline]
+        recipe = replace(recipe, detector=detector or recipe.detector)
         if network:
             recipe = with_network(recipe, network, convention, samples, runtime(), reader)
         recipe = replace(recipe, **{k: value for k, value in chosen.items() if value is not None})
