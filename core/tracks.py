@@ -8,6 +8,7 @@ import math
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import compress
 
 import numpy as np
 
@@ -207,7 +208,7 @@ def _people(engine: Engine, parts: Sequence[_Described]) -> list[list[_Described
         of_clear = likeness[between][both_clear[between]]
         if not at_once[between].any() and (not of_clear.size or of_clear.max() >= SAME_PERSON):
             person[person == person[other]] = person[one]
-    return [[parts[i] for i in np.flatnonzero(person == one)] for one in np.unique(person)]
+    return [list(compress(parts, person == one)) for one in np.unique(person)]
 
 
 def _fuse(engine: Engine, parts: Sequence[_Described]) -> Track:

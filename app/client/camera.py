@@ -124,7 +124,8 @@ class Camera:
                     yield Gap(time.monotonic())
                     continue
                 waited = time.monotonic() - arrived
-                dropping = waited > STALE_SECONDS or (dropping and not packet.is_keyframe)
+                can_resume = packet.is_keyframe and waited < FRESH_SECONDS
+                dropping = waited > STALE_SECONDS or (dropping and not can_resume)
                 for frame in () if dropping else decoded(packet):
                     # A key frame is always examined, or a slow machine might examine none.
                     if waited < FRESH_SECONDS or frame.key_frame:

@@ -19,13 +19,19 @@ WAIT_SECONDS = 2
 """An unknown face that shows badly is reported once it has not shown better for this long."""
 
 _MOST_RECALLED = 3
+_NEAR_MISS = 0.05
+_SHARP = 0.4
 
 
 @dataclass(eq=False)
 class Visit:
     burst: Burst
-    """The latest."""
+    """The latest that was decided on."""
     time: float
+    tracklet: int | None
+    """The one that shows the person now."""
+    is_resumed: bool = False
+    """Whether that is a later one than the visit began with."""
     attempts: int = 0
     track: Json | None = None
     """The service's latest decision."""
@@ -48,11 +54,13 @@ class Visits:
 
     def take(self, event: Burst | Lost) -> None:
         self.advance(event.time)
-        visit = next((v for v in self._visits if v.burst.tracklet == event.tracklet), None)
+        visit = next((one for one in self._visits if one.tracklet == event.tracklet), None)
+        if visit and (isinstance(event, Lost) or visit.is_resumed):
+            visit.tracklet, visit.lost_at = None, event.time
         if isinstance(event, Lost):
-            if visit:
-                visit.lost_at = event.time
-        elif visit is None:
+            return
+        # A poor view may have been taken for someone who had left, so each better one is checked.
+        if visit is None or visit.is_resumed:
             self._arrive(event)
         elif not visit.subject_id:
             visit.burst = event
@@ -66,35 +74,44 @@ class Visits:
         self._visits = [v for v in self._visits if time <= v.lost_at + AWAY_SECONDS]
 
     def _arrive(self, burst: Burst) -> None:
-        away = [v for v in self._visits if v.track and v.burst.tracklet not in burst.in_view]
+        away = [one for one in self._visits if one.track and one.tracklet not in burst.in_view]
         away = sorted(away, key=lambda visit: -visit.lost_at)[:_MOST_RECALLED]
         if not away:
-            self._visits.append(visit := Visit(burst, burst.time))
-            self._decide(visit)
+            self._decide(self._begin(burst))
             return
         crops = [visit.burst.crops[0] for visit in away] + burst.crops
         attempt = 1 + max((visit.attempts for visit in away if not visit.subject_id), default=0)
         track = self._ask(crops, attempt, provisional=True)
         if track is None or round(track["end"] / BURST_INTERVAL) < len(away):
             return  # the service sees no face in the burst
-        if (earliest := round(track["start"] / BURST_INTERVAL)) < len(away):
-            visit = away[earliest]
-            visit.burst, visit.lost_at = burst, math.inf
+        earliest, match = round(track["start"] / BURST_INTERVAL), track["match"]
+        visit = away[earliest] if earliest < len(away) else None
+        if visit is None or (match and visit.subject_id not in (None, match["subject_id"])):
+            visit = self._begin(burst)
+        else:
+            visit.tracklet, visit.is_resumed, visit.lost_at = burst.tracklet, True, math.inf
             if visit.subject_id:
                 return
+            visit.attempts = attempt - 1
+        if match:
+            visit.burst = burst
+            self._decided(visit, track)
+        elif visit.is_reported:
             visit.attempts = attempt
         else:
-            self._visits.append(visit := Visit(burst, burst.time))
-        if track["match"]:
-            self._decided(visit, track)
-        elif not visit.is_reported:
+            visit.burst = burst
             self._decide(visit)
+
+    def _begin(self, burst: Burst) -> Visit:
+        self._visits.append(visit := Visit(burst, burst.time, burst.tracklet))
+        return visit
 
     def _decide(self, visit: Visit) -> None:
         visit.attempts += 1
-        is_final = visit.burst.is_good and not visit.is_reported
-        if track := self._ask(visit.burst.crops, visit.attempts, provisional=not is_final):
-            self._decided(visit, track, is_final)
+        if track := self._ask(visit.burst.crops, visit.attempts, provisional=True):
+            self._decided(visit, track)
+            if not visit.is_reported and visit.burst.is_good and _is_plainly_unknown(track):
+                self._settle(visit)
 
     def _settle(self, visit: Visit) -> None:
         """The latest attempt again, for the service to record it."""
@@ -119,3 +136,10 @@ class Visits:
             note(f"The service refused a face: {error}")
             return None
         return max(tracks, key=lambda track: track["end"], default=None)
+
+
+def _is_plainly_unknown(track: Json) -> bool:
+    """Whether a better view of the face is unlikely to give it a name."""
+    quality = track["face"]["quality"]
+    is_near = any(one["score"] > track["threshold"] - _NEAR_MISS for one in track["candidates"])
+    return not (is_near or quality["problem"]) and quality["sharpness"] >= _SHARP

@@ -44,6 +44,10 @@ def open_clip(engine: Engine, clip: Clip, max_pixels: int) -> tuple[Frames, int]
     """The frames, none decoded yet, and the bytes that following them holds at a time."""
     if clip.video is not None:
         video = open_video(clip.video)
+        if video.frame_pixels > max_pixels:
+            raise ImageTooLargeError(
+                f"A frame may have at most {max_pixels / 1e6:g} megapixels. Send a smaller copy."
+            )
         memory = MEMORY_NEEDED + _BYTES_PER_PIXEL * video.frame_pixels
         return examined_frames(engine, video, stop_if_abandoned), memory
     if len(clip.photos) > MOST_PHOTOS:

@@ -5,12 +5,15 @@ import shutil
 import subprocess
 import threading
 import time
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from itertools import islice
 
 import pytest
+from PIL import ImageFilter
 
 from app.client import camera as cameras
+from core.images.decode import encode_jpeg
 from core.images.video import VideoFrame
 from tests.support import data
 from tests.support.api import ok
@@ -64,6 +67,16 @@ def test_someone_who_comes_nearer_is_not_first_reported_as_unknown(visits, serve
     assert [name for name, _ in visits(walk(at(36), 4), "--min-face-size", 60)] == []
 
 
+def test_a_far_newcomer_is_not_taken_for_the_person_who_has_just_left(visits, orl):
+    sharp = opened(orl(3, 3))
+    nearing = [
+        saved(sharp.filter(ImageFilter.GaussianBlur(r)), "PNG") for r in (6, 5, 4, 3, 2, 1, 0)
+    ]
+    frames = walk(orl(1, 3), 6, 90, 90) + empty(10)
+    frames += [scene((photo, 90)) for photo in nearing for _ in range(4)]
+    assert [name for name, _ in visits(frames)] == ["s1", "s3"]
+
+
 def test_a_stream_that_cannot_be_read_is_an_error(kedface, served, tmp_path):
     (tmp_path / "notes.txt").write_text("no video")
     for stream in (f"rtsp:/viewer:{PASSWORD}@127.0.0.1/door", tmp_path / "notes.txt"):
@@ -91,6 +104,28 @@ def test_a_slow_reader_gets_fresh_frames_and_no_backlog(camera):
         time.sleep(3 * cameras.STALE_SECONDS)
         arrivals = [frame.time for frame in islice(frames, 3)]
     assert min(arrivals) > held_until - cameras.STALE_SECONDS
+
+
+def test_an_http_camera_s_jpegs_are_live_frames(orl):
+    jpeg = encode_jpeg(scene((orl(1, 1), 50)))
+    part = b"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n" % len(jpeg)
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            kind = b"Content-Type: multipart/x-mixed-replace; boundary=frame"
+            self.wfile.write(b"HTTP/1.0 200 OK\r\n" + kind + b"\r\n\r\n")
+            with suppress(ConnectionError):
+                while True:
+                    self.wfile.write(part + jpeg + b"\r\n")
+                    time.sleep(0.02)
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as http:
+        threading.Thread(target=http.handle_request, daemon=True).start()
+        camera = cameras.Camera(f"http://127.0.0.1:{http.server_port}/video", threading.Event())
+        with closing(camera.frames()) as read:
+            frame = next(frame for frame in read if isinstance(frame, VideoFrame))
+            assert camera.is_live
+    assert abs(frame.pixels().astype(int) - scene((orl(1, 1), 50))).mean() < 3
 
 
 @contextmanager
