@@ -10,7 +10,7 @@ from typer import Argument, Context, Option
 
 from app.cli.progress import progress_bars
 from app.settings import load_settings, usable_cores
-from benchmarks import agreement, scale, stages, throughput
+from benchmarks import agreement, cameras, scale, stages, throughput
 from benchmarks.bench import Bench, Table
 
 SIZES = [1_000, 10_000, 100_000, 1_000_000]
@@ -72,6 +72,16 @@ def _scale(context: Context, sizes: Sizes = SIZES, changes: Changes = 40) -> Non
 def _agreement(context: Context, sizes: Sizes = SIZES[2:]) -> None:
     """The shortlist's decisions beside those of an exact search."""
     _show(agreement.agreement(context.obj, scale.of_sizes(context.obj, sizes)))
+
+
+@cli.command("cameras")
+def _cameras(
+    context: Context,
+    streams: Annotated[int, Option(min=1)] = 2,
+    seconds: Annotated[float, Option(min=1)] = 192,
+) -> None:
+    """`kedface watch` on live 1080p streams: delay, CPU and memory."""
+    _show(cameras.cameras(context.obj, streams, seconds))
 
 
 @cli.command("postgres-scale")

@@ -21,6 +21,7 @@ from app.cli.reports import (
     publish,
 )
 from app.cli.table_options import Column, Encoding, Sheet, table_options
+from app.cli.track_protocol import tracks
 from app.cli.train import Root, Threads
 from core.errors import DataError
 
@@ -125,6 +126,7 @@ def photos(
 
 evaluate.command()(one_camera)
 evaluate.command()(groups)
+evaluate.command()(tracks)
 
 
 @evaluate.command()

@@ -10,7 +10,8 @@ import numpy as np
 from numpy.random import Generator
 
 from core.arrays import Pixels
-from core.detection.detector import Face
+from core.detection.detector import Box, Face
+from core.detection.sightings import moved
 from core.images.decode import Photo
 from core.images.geometry import resize, rotation, shift
 
@@ -21,16 +22,16 @@ SIDE = 192
 _PIXEL_FORMATS = {"gif": "rgb8", "mjpeg": "yuvj420p"}
 
 
-def filmed(photo: Photo, face: Face, frames: int, rng: Generator) -> Iterator[Pixels]:
-    """The face crosses the view and grows from about 24 to about 64 pixels.
+def filmed(photo: Photo, face: Face, frames: int, rng: Generator) -> Iterator[tuple[Pixels, Box]]:
+    """Each frame, and where the face is in it. It moves, and grows from about 24 to 64 pixels.
 
     The light drifts between a quarter and all of the photo's. Each frame has its own blur, of up
     to 2 pixels, and its own noise.
     """
     widths = np.geomspace(rng.uniform(20, 28), rng.uniform(52, 76), frames)
-    places = np.linspace(*(SIDE / 2 + rng.uniform(-20, 20, (2, 2))), frames)
-    tilts = np.linspace(*rng.uniform(-8, 8, 2), frames)
-    lights = np.geomspace(*rng.uniform(0.25, 1, 2), frames)
+    places = SIDE / 2 + np.linspace(rng.uniform(-20, 20, 2), rng.uniform(-20, 20, 2), frames)
+    tilts = np.linspace(rng.uniform(-8, 8), rng.uniform(-8, 8), frames)
+    lights = np.geomspace(rng.uniform(0.25, 1), rng.uniform(0.25, 1), frames)
     noise = rng.uniform(2, 6)
     for width, place, tilt, light in zip(widths, places, tilts, lights, strict=True):
         scale = width / face.box.width
@@ -38,7 +39,8 @@ def filmed(photo: Photo, face: Face, frames: int, rng: Generator) -> Iterator[Pi
         image = photo.warp(matrix, SIDE, SIDE).astype(np.float32) * np.float32(light)
         blurred = cv2.GaussianBlur(image, (0, 0), rng.uniform(0.3, 2))
         grain = noise * rng.standard_normal((SIDE, SIDE, 1), np.float32)
-        yield np.asarray(blurred + grain).clip(0, 255).round().astype(np.uint8)
+        pixels = np.asarray(blurred + grain).clip(0, 255).round().astype(np.uint8)
+        yield pixels, moved(face, matrix).box
 
 
 def encode_video(

@@ -1,0 +1,176 @@
+"""`kedface watch` and the service on live streams, beside identifying every frame."""
+
+import itertools
+import json
+import os
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import av
+import cv2
+import numpy as np
+import psutil
+
+from benchmarks.bench import COLLECTION, Bench, Table, kedface
+from benchmarks.servers import ROOT, Server, form
+from core.arrays import Pixels
+from core.augment.clips import encode_video
+from core.data.samples import Sample
+from core.images.decode import encode_jpeg, open_photo
+
+WIDTH, HEIGHT, RATE = 1920, 1080, 15
+PEOPLE, EVERY_SECONDS, IN_VIEW_SECONDS = 6, 4, 8
+"""So two people are always in view, and each comes back as a new visit."""
+ENROLLED = 100
+
+_LOOP = PEOPLE * EVERY_SECONDS * RATE
+SIDE = 320
+
+
+@dataclass
+class _Stream:
+    """One client's stream: when its frames began, and when each visit was printed."""
+
+    began: float = 0
+    reports: list[tuple[float, str | None]] = field(default_factory=list)
+
+
+def cameras(bench: Bench, count: int, seconds: float) -> Iterator[Table]:
+    enrolled = {sample.person for sample in bench.enrolled[:ENROLLED]}
+    probes = (s for s in bench.samples if s.person in enrolled and s not in bench.enrolled)
+    people = list({sample.person: sample for sample in probes}.values())[:PEOPLE]
+    if not (path := bench.work / f"camera-{WIDTH}.ts").exists():
+        options = {"preset": "superfast", "b": "4M", "g": str(2 * RATE), "bf": "0"}
+        path.write_bytes(encode_video(_scene(people), "mpegts", "libx264", RATE, 0, **options))
+    with av.open(str(path)) as container:
+        starts = [packet.pos or 0 for packet in container.demux() if packet.size]
+    video = path.read_bytes()
+    chunks = [video[a:b] for a, b in itertools.pairwise([0, *starts[1:], len(video)])]
+    with bench.run(kedface(bench.gallery(ENROLLED, ENROLLED))) as server:
+        every_frame = _identifying_every_frame(server, str(path)) * RATE * count
+        streams = [_Stream() for _ in range(count)]
+        with _serving(chunks, streams) as url, ExitStack() as stack:
+            watchers = [
+                stack.enter_context(_watching(server, f"{url}/{number}", stream))
+                for number, stream in enumerate(streams)
+            ]
+            while not all(stream.reports for stream in streams):
+                if any(watcher.status() == psutil.STATUS_ZOMBIE for watcher in watchers):
+                    raise RuntimeError("kedface watch has stopped.")
+                time.sleep(0.2)
+            rows = [_period(server, watchers, streams, people, seconds / 4) for _ in range(4)]
+    for number, row in enumerate(rows, 1):
+        share = (row["watch, cores"] + row["service, cores"]) / every_frame
+        rows[number - 1] = {"quarter": number, **row, "share of every frame's CPU": share}
+    title = f"{count} streams for {seconds:g} s. Identifying every frame: {every_frame:.2f} cores"
+    yield title, [dict(row) for row in rows]
+
+
+def _scene(people: Sequence[Sample]) -> Iterator[Pixels]:
+    """Photos that walk across a textured wall in two lanes, under a sensor's noise."""
+    rng = np.random.default_rng(0)
+    wall = cv2.resize(rng.integers(60, 160, (27, 48, 3), np.uint8), (WIDTH, HEIGHT))
+    noises = [rng.integers(0, 6, (HEIGHT, WIDTH, 3), np.uint8) for _ in range(4)]
+    photos = [cv2.resize(open_photo(s.path.read_bytes()).pixels(), (SIDE, SIDE)) for s in people]
+    for index in range(_LOOP):
+        frame = wall.copy()
+        for number, photo in enumerate(photos):
+            way = (index - number * EVERY_SECONDS * RATE) % _LOOP / (IN_VIEW_SECONDS * RATE)
+            if way < 1:
+                left, top = round(way * (WIDTH - SIDE)), 100 + number % 2 * HEIGHT // 2
+                frame[top : top + SIDE, left : left + SIDE] = photo
+        yield np.asarray(cv2.add(frame, noises[index % len(noises)]), np.uint8)
+
+
+def _identifying_every_frame(server: Server, path: str) -> float:
+    """CPU seconds a frame, to decode it, make a JPEG of it and have that identified."""
+    with av.open(path) as container:
+        frames = container.decode(video=0)
+        spent = []
+        for frame in itertools.islice(frames, 2 * RATE + 1):
+            photo = encode_jpeg(frame.to_ndarray(format="rgb24").astype(np.uint8, copy=False))
+            server.ask("POST", "/v1/identify", form(photo, collection=COLLECTION))
+            spent.append(time.process_time() + server.cpu_seconds())
+    return (spent[-1] - spent[0]) / (len(spent) - 1)
+
+
+@contextmanager
+def _serving(chunks: Sequence[bytes], streams: Sequence[_Stream]) -> Iterator[str]:
+    """The frames over HTTP, at their rate and without end."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self) -> None:
+            self.wfile.write(b"HTTP/1.0 200 OK\r\nContent-Type: video/mp2t\r\n\r\n")
+            streams[int(self.path[1:])].began = began = time.monotonic()
+            with suppress(ConnectionError):
+                for index, chunk in enumerate(itertools.cycle(chunks)):
+                    time.sleep(max(began + index / RATE - time.monotonic(), 0))
+                    self.wfile.write(chunk)
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as http:
+        threading.Thread(target=http.serve_forever).start()
+        try:
+            yield f"http://127.0.0.1:{http.server_port}"
+        finally:
+            http.shutdown()
+
+
+@contextmanager
+def _watching(server: Server, url: str, stream: _Stream) -> Iterator[psutil.Process]:
+    command = [sys.executable, "-m", "app.cli.main", "watch", url, "--json"]
+    command += ["--collection", COLLECTION, "--url", f"http://127.0.0.1:{server.port}"]
+    environment = os.environ | {"KEDFACE_API_KEY": server.program.key}
+    with subprocess.Popen(command, env=environment, cwd=ROOT, stdout=subprocess.PIPE) as process:
+
+        def read() -> None:
+            for line in process.stdout or ():
+                match = json.loads(line)["match"]
+                stream.reports.append((time.monotonic(), match and match["subject"]))
+
+        (reader := threading.Thread(target=read)).start()
+        try:
+            yield psutil.Process(process.pid)
+        finally:
+            process.terminate()
+            reader.join()
+
+
+def _period(
+    server: Server,
+    watchers: Sequence[psutil.Process],
+    streams: Sequence[_Stream],
+    people: Sequence[Sample],
+    seconds: float,
+) -> dict[str, float]:
+    """A delay runs from the sending of a person's first frame to the line with their name."""
+
+    def cpu() -> tuple[float, float, float]:
+        own = sum(sum(watcher.cpu_times()[:2]) for watcher in watchers)
+        return time.monotonic(), own, server.cpu_seconds()
+
+    before = cpu()
+    time.sleep(seconds)
+    wall, watching, serving = np.subtract(cpu(), before).tolist()
+    entrances = {sample.person: number * EVERY_SECONDS for number, sample in enumerate(people)}
+    delays = [
+        (at - stream.began - entrances[name]) % (_LOOP / RATE)
+        for stream in streams
+        for at, name in stream.reports
+        if at > before[0] and name in entrances
+    ]
+    return {
+        "people who came": round(len(streams) * wall / EVERY_SECONDS),
+        "named": len(delays),
+        "median delay s": float(np.median(delays or [np.nan])),
+        "longest delay s": max(delays, default=np.nan),
+        "watch, cores": watching / wall,
+        "service, cores": serving / wall,
+        "watch MB each": round(max(watcher.memory_info().rss for watcher in watchers) / 1e6),
+        "service MB": round(server.megabytes()),
+    }
