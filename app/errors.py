@@ -22,6 +22,7 @@ class Code(StrEnum):
     COLLECTION_NOT_FOUND = auto()
     KEY_NOT_FOUND = auto()
     FINDING_NOT_FOUND = auto()
+    VISITOR_NOT_FOUND = auto()
     METHOD_NOT_ALLOWED = auto()
     UPLOAD_TIMEOUT = auto()
     SUBJECT_EXISTS = auto()

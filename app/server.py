@@ -10,6 +10,7 @@ import sys
 import tempfile
 import threading
 import time
+from collections.abc import Callable
 from contextlib import ExitStack, closing
 from queue import SimpleQueue
 from types import FrameType
@@ -70,12 +71,14 @@ def worker() -> FastAPI:
 def _application(service: Service) -> FastAPI:
     cv2.setNumThreads(1)  # there is a thread for each core already, each with its own photo
     _return_large_blocks()
-    app = create_app(service, on_start=_exit_in_time)
+    app: FastAPI = create_app(
+        service, on_start=lambda: _exit_in_time(on_signal=app.state.shared.stopping.set)
+    )
     gc.freeze()  # the collector need not walk the libraries again in the middle of a request
     return app
 
 
-def _exit_in_time(extra_seconds: float = 0) -> None:
+def _exit_in_time(extra_seconds: float = 0, on_signal: Callable[[], None] = lambda: None) -> None:
     """Adds a deadline to uvicorn's handlers of the signals to stop, which must be in place.
 
     Python waits for every thread, and a thread may be waiting for a lock or a database. Cutting it
@@ -91,6 +94,7 @@ def _exit_in_time(extra_seconds: float = 0) -> None:
 
     def wait_and_exit() -> None:
         signals.get()
+        on_signal()
         time.sleep(EXIT_SECONDS + extra_seconds)
         log.warning("Stopping now, with work unfinished.")
         os._exit(0)

@@ -65,6 +65,7 @@ class Settings(BaseSettings):
 
     audit_days: float = Field(default=90, gt=0, le=36_500)
     audit_matches: bool = True
+    sighting_gap_seconds: float = Field(default=60, ge=0, le=3600)
     cors_origins: Annotated[tuple[str, ...], NoDecode] = ()
     compreface_delete_all: bool = False
     log_level: Literal["debug", "info", "warning", "error"] = "info"

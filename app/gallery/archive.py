@@ -5,6 +5,7 @@ model                 the model file that made the templates (not in one subject
 subjects/ID.json      a subject with its faces and their templates
 crops/FACE_ID.jpg     a face's crop, where one is kept
 audit.json            what was done concerning the subject (only in one subject's export)
+sightings.json        when and where the subject was seen (the same)
 
 Version 2 added `external_id` and `origin`. Version 1 called a face's `search_vector` its `key`.
 """
@@ -22,6 +23,7 @@ from pydantic import AliasChoices, AwareDatetime, BaseModel, ConfigDict, Field
 from pydantic_core import to_json
 
 from app.gallery.records import COLLECTION_NAME, ID, Event
+from app.gallery.sightings import Sighting
 from core.errors import KedfaceError
 
 FORMAT: Literal["kedface-gallery"] = "kedface-gallery"
@@ -112,6 +114,9 @@ class ArchiveWriter:
 
     def add_events(self, events: Sequence[Event]) -> None:
         self._add_json("audit.json", events)
+
+    def add_sightings(self, sightings: Sequence[Sighting]) -> None:
+        self._add_json("sightings.json", sightings)
 
     def finish(self, manifest: Manifest) -> None:
         self._add_json("manifest.json", manifest)

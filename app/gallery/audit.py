@@ -53,5 +53,11 @@ def _about(connection: Connection, name: str) -> ColumnElement[bool]:
     return named & (audit.c.at >= since)
 
 
+def merged_into(connection: Connection, subject_id: str) -> str | None:
+    merge = (audit.c.subject_id == subject_id, audit.c.action == "subject.merge")
+    target: str | None = connection.scalar(select(audit.c.target).where(*merge).limit(1))
+    return target
+
+
 def forget(connection: Connection, before: datetime) -> None:
     connection.execute(delete(audit).where(audit.c.at < before))

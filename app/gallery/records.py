@@ -31,9 +31,13 @@ def is_collection_name(text: str) -> bool:
 
 
 class Role(StrEnum):
-    """`admin` includes `enroll`, which includes `match`. `monitor` reads metrics and no faces."""
+    """`admin` includes `enroll`, which includes `match`.
+
+    `monitor` reads metrics and no faces. `report` reads sightings and changes nothing.
+    """
 
     MONITOR = auto()
+    REPORT = auto()
     MATCH = auto()
     ENROLL = auto()
     ADMIN = auto()
@@ -68,6 +72,11 @@ class Collection:
     subject_count: int
     face_count: int
     created_at: datetime
+    visitor_days: float | None = None
+
+    @property
+    def keeps_visitors(self) -> bool:
+        return self.keep_crops and self.visitor_days is not None
 
 
 @dataclass(frozen=True)

@@ -102,6 +102,7 @@ collections = Table(
     Column("subject_count", BigInteger, nullable=False, default=0),
     Column("face_count", BigInteger, nullable=False, default=0),
     Column("created_at", Moment, nullable=False),
+    Column("visitor_days", Double),
     sqlite_autoincrement=True,
 )
 
@@ -207,6 +208,44 @@ changes = Table(
     Column("face_number", BigInteger, nullable=False),  # 0 where only a subject changed
     Column("removed", Boolean, nullable=False),
     Column("at", Moment, nullable=False, index=True),
+)
+
+sightings = Table(
+    "sightings",
+    metadata,
+    Column("number", Number, primary_key=True),  # never reused: readers of events resume by it
+    _belongs_to("collection_id", "collections.id"),
+    _belongs_to("subject_number", "subjects.number", nullable=True),
+    Column("source", Text, nullable=False),
+    Column("time", Moment, nullable=False),
+    Column("last_seen", Moment, nullable=False),
+    Column("score", Double),
+    Index(None, "collection_id", "number"),
+    Index(None, "collection_id", "time"),
+    Index(None, "collection_id", "source", "time"),
+    Index(None, "subject_number", "time"),
+    sqlite_autoincrement=True,
+)
+
+# Unknown people's visits, in collections that keep them.
+visits = Table(
+    "visits",
+    metadata,
+    Column("number", Number, primary_key=True),
+    Column("id", String(36), nullable=False, unique=True),
+    _belongs_to("collection_id", "collections.id"),
+    Column("visitor_id", String(36), nullable=False, index=True),
+    Column("source", Text, nullable=False),
+    Column("time", Moment, nullable=False),
+    Column("last_seen", Moment, nullable=False),
+    Column("quality", Double, nullable=False),
+    Column("model_id", String(64), nullable=False, index=True),
+    _padding(),
+    Column("search_vector", LargeBinary, nullable=False),
+    Column("template", LargeBinary, nullable=False),
+    Column("crop", LargeBinary, nullable=False),
+    Index(None, "collection_id", "time"),
+    sqlite_autoincrement=True,
 )
 
 receipts = Table(

@@ -38,6 +38,7 @@ async def _unlimited(request: Request) -> Caller:
 TheService = Annotated[Service, Depends(_service)]
 ThePools = Annotated[PhotoPools, Depends(_pools)]
 AnyKey = Annotated[Caller, Depends(_with_role(None))]
+ReportKey = Annotated[Caller, Depends(_with_role(Role.REPORT))]
 MatchKey = Annotated[Caller, Depends(_with_role(Role.MATCH))]
 EnrollKey = Annotated[Caller, Depends(_with_role(Role.ENROLL))]
 AdminKey = Annotated[Caller, Depends(_with_role(Role.ADMIN))]

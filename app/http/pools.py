@@ -94,6 +94,7 @@ class Pools:
         self.enrolling = FairPool("enrol", threads + 1)
         self.key_checks = Pool("key", 4)
         self.key_usage = Pool("usage", 4)
+        self.events = Pool("events", 2)
         self.health = Pool("health", 1)
 
     def close(self) -> None:

@@ -11,6 +11,7 @@ from app.service.context import Service
 
 _INCLUDES = {
     Role.MONITOR: {Role.MONITOR},
+    Role.REPORT: {Role.REPORT},
     Role.MATCH: {Role.MATCH},
     Role.ENROLL: {Role.MATCH, Role.ENROLL},
     Role.ADMIN: set(Role),

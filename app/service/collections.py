@@ -9,6 +9,7 @@ from app.service.access import Caller, enter, no_collection
 from app.service.context import COLLECTION_DEFAULTS, Service
 from app.service.subjects import erasing
 from app.service.values import HIGHEST_RATES, clean_rate
+from app.service.visit_grouping import apply_retention
 
 
 def require_same(collection: Collection, collection_id: int | None) -> Collection:
@@ -19,23 +20,29 @@ def require_same(collection: Collection, collection_id: int | None) -> Collectio
 
 
 def list_collections(service: Service, caller: Caller) -> list[Collection]:
-    caller.require(Role.MATCH)
+    caller.require(_reading_role(caller))
     with service.database.read() as connection:
         return [found for found in collections.every(connection) if caller.reaches(found.name)]
 
 
 def get_collection(service: Service, caller: Caller, name: str) -> Collection:
     with service.database.read() as connection:
-        return enter(connection, caller, Role.MATCH, name)
+        return enter(connection, caller, _reading_role(caller), name)
+
+
+def _reading_role(caller: Caller) -> Role:
+    """Either of these may read a collection's settings."""
+    return Role.REPORT if caller.has(Role.REPORT) else Role.MATCH
 
 
 def create_collection(service: Service, caller: Caller, name: str, **options: Any) -> Collection:
-    """`options` are the rates, their `max_` limits, and `keep_crops`."""
+    """`options` are the rates, their `max_` limits, `keep_crops` and `visitor_days`."""
     caller.require_unlimited()
     if not is_collection_name(name):
         raise invalid("name", "use up to 64 ASCII letters, digits, dots, dashes and underscores.")
     options = COLLECTION_DEFAULTS | options
     check_rates(options)
+    _check_visitors(options)
     with service.database.write() as connection:
         collections.lock_all(connection)
         if collections.find(connection, name):
@@ -49,17 +56,22 @@ def create_collection(service: Service, caller: Caller, name: str, **options: An
 def update_collection(
     service: Service, caller: Caller, name: str, collection_id: int | None = None, **options: Any
 ) -> Collection:
-    """Turning `keep_crops` off erases the crops already stored."""
+    """Turning `keep_crops` off erases the crops already stored, and turns visitors off too."""
     with service.database.write() as connection:
         collection = enter(connection, caller, Role.ADMIN, name, lock=True)
         require_same(collection, collection_id)
         if not options:
             return collection
+        if options.get("keep_crops") is False:
+            options.setdefault("visitor_days", None)
         check_rates(vars(collection) | options)
+        _check_visitors(vars(collection) | options)
         if collection.keep_crops and options.get("keep_crops") is False:
             faces.remove_crops(connection, collection.id)
         audit.add(connection, caller.did("collection.update", name))
-        return collections.change(connection, collection.id, **options)
+        changed = collections.change(connection, collection.id, **options)
+        apply_retention(connection, changed)
+        return changed
 
 
 def delete_collection(
@@ -81,6 +93,11 @@ def delete_collection(
                     connection, key.id, collections=[c for c in key.collections if c != name]
                 )
         audit.add(connection, caller.did("collection.delete", name))
+
+
+def _check_visitors(options: dict[str, Any]) -> None:
+    if options.get("visitor_days") is not None and not options["keep_crops"]:
+        raise invalid("visitor_days", "visitors are kept as crops, so turn `keep_crops` on too.")
 
 
 def check_rates(options: dict[str, Any]) -> None:

@@ -18,6 +18,8 @@ from app.service.audit_buffer import AuditBuffer
 from app.service.engines import Engines
 from app.service.key_usage import KeyUsage
 from app.service.photos import Photos
+from app.service.sighting_buffer import SightingBuffer
+from app.service.visit_buffer import VisitBuffer
 from app.settings import Settings
 from core.errors import KedfaceError
 from core.scoring.thresholds import DEFAULT_FALSE_MATCH_RATE, DEFAULT_FALSE_NAME_RATE
@@ -39,6 +41,8 @@ class Service:
     audit_buffer: AuditBuffer
     key_usage: KeyUsage
     metrics: Metrics
+    sighting_buffer: SightingBuffer
+    visit_buffer: VisitBuffer = field(default_factory=VisitBuffer)
     recent: RecentFaces = field(default_factory=RecentFaces)
 
     def refresh_index(self, connection: Connection) -> None:
@@ -63,9 +67,17 @@ def open_service(settings: Settings) -> Service:
         database.close()
         raise
     engines, metrics = Engines(settings, database), Metrics()
-    photos = Photos(settings, metrics)
-    audit_buffer, key_usage = AuditBuffer(database), KeyUsage(database, settings.rate_limit)
-    return Service(settings, database, engines, index, photos, audit_buffer, key_usage, metrics)
+    return Service(
+        settings,
+        database,
+        engines,
+        index,
+        Photos(settings, metrics),
+        AuditBuffer(database),
+        KeyUsage(database, settings.rate_limit),
+        metrics,
+        SightingBuffer(database, settings),
+    )
 
 
 def _make_private(folder: Path) -> None:

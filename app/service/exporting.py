@@ -6,7 +6,7 @@ from typing import IO, TypeVar
 
 from sqlalchemy import Connection
 
-from app.gallery import audit, collections, faces, models, subjects, templates
+from app.gallery import audit, collections, faces, models, sightings, subjects, templates
 from app.gallery.archive import (
     ArchiveWriter,
     CollectionEntry,
@@ -52,9 +52,10 @@ def export_gallery(
 
 
 def export_subject(service: Service, caller: Caller, subject_id: str, file: IO[bytes]) -> None:
-    """All that is held about one person, the audit trail's entries included."""
+    """All that is held about one person, their sightings and audit entries included."""
     caller.require(Role.ADMIN)
     service.audit_buffer.flush()
+    service.sighting_buffer.flush()
     with service.database.snapshot() as connection:
         subject = reach_subject(connection, caller, subject_id)
         model, archive = require_active(connection), ArchiveWriter(file)
@@ -62,6 +63,8 @@ def export_subject(service: Service, caller: Caller, subject_id: str, file: IO[b
         _write_subject(connection, archive, model, subject)
         events = partial(audit.page, connection, collections=None, subject_id=subject.id)
         archive.add_events(list(_all(events)))
+        seen = partial(sightings.page, connection, collection.id, subject_number=subject.number)
+        archive.add_sightings(list(_all(seen)))
     archive.finish(_manifest(model, [collection], 1, has_model_file=False))
     service.audit_buffer.note(caller.did("subject.export", subject.collection, subject.id))
 

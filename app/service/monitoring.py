@@ -25,6 +25,7 @@ class Status:
     model_change: ModelChange | None
     max_upload_mb: float
     max_megapixels: float
+    records_sightings: bool
     key: Caller
 
 
@@ -69,6 +70,7 @@ def status(service: Service, caller: Caller) -> Status:
         change if caller.collections is None else None,  # its counts span all collections
         settings.max_upload_mb,
         settings.max_megapixels,
+        settings.audit_matches,
         caller,
     )
 

@@ -1,7 +1,8 @@
-"""Detect, identify and verify. Nothing of a probe outlives its call."""
+"""Detect, identify and verify. `recording` says what outlives a call."""
 
 from dataclasses import dataclass
 from functools import partial
+from itertools import zip_longest
 from typing import Any
 
 from app.errors import Code, ServiceError
@@ -16,13 +17,18 @@ from app.service.face_choice import no_face, people_in, pick_face, pick_track
 from app.service.face_description import FaceDescription, describe_face
 from app.service.identity import SubjectNamed
 from app.service.models import active_model
+from app.service.recording import Recorder
 from app.service.search import Gallery, Match, open_gallery, rank, score_claim
 from app.service.subjects import no_face_by_id, reach_face
+from app.service.values import clean_source
 from core.detection.detector import Face
 from core.engine import Engine, Enrolment, Probe
 from core.images.decode import Photo
 from core.scoring.matcher import Candidate, Withheld
 from core.scoring.thresholds import verify_threshold
+
+MOST_CROPS = 20
+"""Of a crowd, only the largest faces can be kept as visitors."""
 
 
 @dataclass(frozen=True)
@@ -93,7 +99,11 @@ def detect(
     caller.require(Role.MATCH)
     model = active_model(service)
     engine = service.engines.get(model)
-    probes = _probes(service, engine, image, max_faces, min_confidence, min_face_size)
+
+    def describe(photo: Photo, found: list[Face]) -> list[Probe]:
+        return engine.describe(photo, _wanted(found, max_faces, min_confidence, min_face_size))
+
+    probes = service.photos.examine(engine, image, describe)
     return Detection(model.id, [describe_face(probe) for probe in probes])
 
 
@@ -103,6 +113,7 @@ def identify(
     image: bytes,
     *,
     collection: str = DEFAULT_COLLECTION,
+    source: str | None = None,
     top_k: int = 1,
     max_faces: int | None = None,
     min_confidence: float = 0,
@@ -112,19 +123,26 @@ def identify(
 ) -> Identification:
     gallery = open_gallery(service, caller, Role.MATCH, collection)
     threshold = gallery.naming_threshold(false_name_rate, false_match_rate)
-    probes = _probes(service, gallery.engine, image, max_faces, min_confidence, min_face_size)
+    recorder = Recorder(service, caller, "identify", gallery.collection, clean_source(source))
+
+    def describe(photo: Photo, found: list[Face]) -> tuple[list[Probe], list[bytes | None]]:
+        wanted = _wanted(found, max_faces, min_confidence, min_face_size)
+        probes = gallery.engine.describe(photo, wanted)
+        return probes, [
+            recorder.crop_of(photo, probe, [other for other in found if other is not face])
+            for face, probe in zip(wanted[:MOST_CROPS], probes, strict=False)
+        ]
+
+    probes, crops = service.photos.examine(gallery.engine, image, describe)
     faces = []
-    for probe, ranked in zip(probes, rank(service, gallery, probes, top_k), strict=True):
+    for probe, ranked, crop in zip_longest(probes, rank(service, gallery, probes, top_k), crops):
         passing = [candidate for candidate in ranked if candidate.score >= threshold]
         match = passing[0] if passing else None
         withheld = ranked[0].candidate.withheld(threshold) if ranked else None
         faces.append(
             IdentifiedFace(describe_face(probe), match, ranked[:top_k], passing[1:], withheld)
         )
-        outcome = "match" if match else "unknown"
-        _record(
-            service, caller, "identify", collection, match.subject_id if match else None, outcome
-        )
+        recorder.identified(probe, match, crop)
     return Identification(gallery.model_id, threshold, faces)
 
 
@@ -135,6 +153,7 @@ def verify(
     claim: Claim,
     *,
     collection: str = DEFAULT_COLLECTION,
+    source: str | None = None,
     face_index: int | None = None,
     every_face: bool = False,
     false_match_rate: float | None = None,
@@ -145,6 +164,7 @@ def verify(
     """
     gallery = open_gallery(service, caller, Role.MATCH, collection)
     rate = gallery.rate("false_match_rate", false_match_rate)
+    recorder = Recorder(service, caller, "verify", gallery.collection, clean_source(source))
     subject = subject_id = external_id = reference_face = None
     if isinstance(claim, ReferencePhoto):
         reference = _reference(service, gallery.engine, claim)
@@ -173,27 +193,18 @@ def verify(
         scored = score_of(probe)
         match, withheld = scored.score >= threshold, scored.withheld(threshold)
         comparisons.append(Comparison(describe_face(probe), scored.score, match, withheld))
-        outcome = "match" if match else "no_match"
-        _record(service, caller, "verify", collection, subject_id, outcome)
+        recorder.verified(subject_id, scored.score, match)
     who = (subject, subject_id, external_id, reference_face)
     return Verification(gallery.model_id, threshold, comparisons, *who)
 
 
-def _probes(
-    service: Service,
-    engine: Engine,
-    image: bytes,
-    max_faces: int | None,
-    min_confidence: float,
-    min_face_size: float,
-) -> list[Probe]:
-    def describe(photo: Photo, faces: list[Face]) -> list[Probe]:
-        wanted = [
-            f for f in faces if f.confidence >= min_confidence and f.box.width >= min_face_size
-        ]
-        return engine.describe(photo, wanted[:max_faces])
-
-    return service.photos.examine(engine, image, describe)
+def _wanted(
+    faces: list[Face], max_faces: int | None, min_confidence: float, min_size: float
+) -> list[Face]:
+    fit = [
+        face for face in faces if face.confidence >= min_confidence and face.box.width >= min_size
+    ]
+    return fit[:max_faces]
 
 
 def _reference(service: Service, engine: Engine, claim: ReferencePhoto) -> Enrolment:
@@ -227,11 +238,3 @@ def _claimed(
     if not references:
         raise ServiceError(Code.SUBJECT_HAS_NO_FACES, "This subject has no face. Enrol a photo.")
     return references
-
-
-def _record(
-    service: Service, caller: Caller, call: str, collection: str, who: str | None, outcome: str
-) -> None:
-    service.metrics.decisions.labels(call, outcome).inc()
-    if service.settings.audit_matches:
-        service.audit_buffer.note(caller.did(call, collection, who, outcome=outcome))

@@ -9,7 +9,7 @@ from typing import Any
 from sqlalchemy import Connection
 
 from app.errors import Code, ServiceError, invalid
-from app.gallery import audit, collections, faces, findings, subjects
+from app.gallery import audit, collections, faces, findings, sightings, subjects
 from app.gallery.records import DEFAULT_COLLECTION, Page, Role, StoredFace, Subject
 from app.service import identity
 from app.service.access import OPERATOR, Caller, enter
@@ -218,6 +218,7 @@ def merge_subjects(
         values = united(target, source, keep)
         faces.move(connection, source, target)
         findings.pass_on_dismissals(connection, source.number, target.number)
+        sightings.pass_on(connection, source.number, target.number)
         subjects.remove(connection, source)
         audit.add(connection, caller.did("subject.merge", source.collection, source.id, target.id))
         return subjects.change(connection, target, **values)

@@ -1,4 +1,4 @@
-"""One decision for each person in a video or burst. Nothing of a probe outlives its call."""
+"""One decision for each person in a video or burst. `recording` says what outlives a call."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,8 +8,9 @@ from app.service.access import Caller
 from app.service.clips import Clip
 from app.service.context import Service
 from app.service.face_description import FaceDescription, describe_face
-from app.service.search import Gallery, Match, open_gallery, rank
-from app.service.values import tidy_name
+from app.service.recording import Recorder
+from app.service.search import Match, open_gallery, rank
+from app.service.values import clean_source
 from core.scoring.matcher import Withheld
 from core.scoring.thresholds import rate_of_score, score_of_rate
 from core.tracks import Track
@@ -42,6 +43,7 @@ def track(
     *,
     collection: str = DEFAULT_COLLECTION,
     source: str | None = None,
+    age: float = 0,
     top_k: int = 1,
     min_face_size: float = 0,
     false_name_rate: float | None = None,
@@ -51,7 +53,7 @@ def track(
 ) -> Tracking:
     """With `provisional`, the caller may ask again, so an unknown track is not recorded yet."""
     gallery = open_gallery(service, caller, Role.MATCH, collection)
-    source = None if source is None else tidy_name(source, "source")
+    recorder = Recorder(service, caller, "track", gallery.collection, clean_source(source))
     threshold = gallery.naming_threshold(false_name_rate, false_match_rate)
     if attempt:
         threshold = _attempt_threshold(threshold, attempt)
@@ -61,7 +63,9 @@ def track(
     for one, ranked in zip(tracks, rankings, strict=True):
         decisions.append(decided := _decide(one, ranked, threshold, top_k))
         if decided.match or not provisional:
-            _record(service, caller, gallery, source, one, decided)
+            kept = not decided.match and recorder.keeps_crop_of(one.probe)
+            ages = (age - one.start, age - one.end)
+            recorder.identified(one.probe, decided.match, one.best.crop() if kept else None, ages)
     return Tracking(gallery.model_id, decisions)
 
 
@@ -84,20 +88,3 @@ def _decide(track: Track, ranked: list[Match], threshold: float, top_k: int) -> 
         threshold=threshold,
         withheld=ranked[0].candidate.withheld(threshold) if ranked else None,
     )
-
-
-def _record(
-    service: Service,
-    caller: Caller,
-    gallery: Gallery,
-    source: str | None,
-    track: Track,
-    decided: DecidedTrack,
-) -> None:
-    """Every final decision passes here. `track.best.crop()` gives the face's best crop."""
-    who = decided.match.subject_id if decided.match else None
-    outcome = "match" if who else "unknown"
-    service.metrics.decisions.labels("track", outcome).inc()
-    if service.settings.audit_matches:
-        event = caller.did("track", gallery.collection.name, who, outcome=outcome)
-        service.audit_buffer.note(event)

@@ -7,17 +7,20 @@ from contextlib import contextmanager
 from datetime import timedelta
 
 from app.errors import ServiceError
-from app.gallery import audit, faces, models
+from app.gallery import audit, collections, faces, models, sightings
 from app.gallery.records import now
 from app.logs import log
+from app.service import visit_grouping
 from app.service.context import Service
 from app.service.models import active_model, purge_retired
 from app.service.review import keep_current
+from app.service.sighting_buffer import PAUSE_SECONDS
 from app.service.subjects import erase_expired
 
 HISTORY = timedelta(days=1)
 """How long idempotency keys and the log of changes are kept."""
 REVIEW_PERIOD = 5
+VISIT_PERIOD = 0.2
 
 
 def follow(service: Service) -> None:
@@ -28,16 +31,27 @@ def follow(service: Service) -> None:
 
 
 def forget(service: Service) -> None:
+    kept_since = now() - timedelta(days=service.settings.audit_days)
     with service.database.write() as connection:
-        audit.forget(connection, now() - timedelta(days=service.settings.audit_days))
+        audit.forget(connection, kept_since)
+        current = collections.every(connection)
         faces.forget_history(connection, now() - HISTORY)
         in_use = [models.find(connection, "active"), models.find(connection, "next")]
     service.engines.keep_only({model.digest for model in in_use if model})
+    for name in (collection.name for collection in current):
+        with service.database.write() as connection:
+            if collection := collections.find(connection, name, lock=True):
+                sightings.forget(connection, collection.id, kept_since)
+                visit_grouping.apply_retention(connection, collection)
 
 
 def _flush(service: Service) -> None:
     service.audit_buffer.flush()
     service.database.finish_erasure()
+
+
+def _store_sightings(service: Service) -> None:
+    service.sighting_buffer.flush()
 
 
 _PERIODS = {_flush: 1, erase_expired: 1, follow: 1, purge_retired: 5, forget: 60}
@@ -47,6 +61,7 @@ _PERIODS = {_flush: 1, erase_expired: 1, follow: 1, purge_retired: 5, forget: 60
 def upkeep(service: Service) -> Iterator[None]:
     """Loads the model and the index, then keeps house until the block ends."""
     follow(service)
+    service.sighting_buffer.load_unstored()
     stop = threading.Event()
 
     def keep_house() -> None:
@@ -58,7 +73,7 @@ def upkeep(service: Service) -> Iterator[None]:
                 return
 
     def check_subjects(service: Service) -> None:
-        for _ in keep_current(service):
+        for _ in itertools.chain(visit_grouping.follow_model(service), keep_current(service)):
             if stop.is_set():
                 return
 
@@ -67,9 +82,17 @@ def upkeep(service: Service) -> Iterator[None]:
         while not stop.wait(REVIEW_PERIOD):
             _attempt(check_subjects, service)
 
+    def store_sightings() -> None:
+        while not stop.wait(PAUSE_SECONDS):
+            _attempt(_store_sightings, service)
+
+    def store_visits() -> None:
+        while not stop.wait(VISIT_PERIOD):
+            _attempt(visit_grouping.store_waiting, service)
+
     threads = [
         threading.Thread(target=work, name=work.__name__, daemon=True)
-        for work in (keep_house, keep_reviews)
+        for work in (keep_house, keep_reviews, store_sightings, store_visits)
     ]
     for thread in threads:
         thread.start()
@@ -77,8 +100,12 @@ def upkeep(service: Service) -> Iterator[None]:
         yield
     finally:
         stop.set()
+        # First, since the other threads may wait for a lock until the process is cut off.
+        _attempt(_store_sightings, service)
+        service.sighting_buffer.save_unstored()
         for thread in threads:
             thread.join()
+        _attempt(visit_grouping.store_waiting, service)
         _attempt(_flush, service)
 
 

@@ -42,6 +42,10 @@ def clean_origin(text: str | None) -> str | None:
     return None if text is None else tidy_name(text, "origin")
 
 
+def clean_source(text: str | None) -> str | None:
+    return None if text is None else tidy_name(text, "source")
+
+
 def same_json(first: object, second: object) -> bool:
     """Python's own `==` takes 1 for true."""
     return json.dumps(first, sort_keys=True) == json.dumps(second, sort_keys=True)

@@ -13,6 +13,7 @@ CHECKS = (
 )
 KEEPING_THE_KEY = "--exclude-operation-id=revoke_key"
 """A key that revoked itself would leave the rest of the run with nothing but 401s."""
+ONLY_ANSWERS_THAT_END = "--exclude-operation-id=stream_events"
 
 
 def fuzz(server, orl):
@@ -31,6 +32,7 @@ def run_schemathesis(server, selection, phases, examples=50):
         *(sys.executable, "-m", "schemathesis.cli", "run", f"{server.url}/openapi.json"),
         *(f"--header=Authorization: Bearer {server.api.key}", f"--checks={CHECKS}", selection),
         *(f"--phases={phases}", f"--max-examples={examples}", "--seed=1"),
+        ONLY_ANSWERS_THAT_END,
         *("--suppress-health-check=all", "--request-timeout=60", "--no-color"),
     ]
     with tempfile.TemporaryDirectory() as folder:

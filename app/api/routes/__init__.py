@@ -1,12 +1,26 @@
 """A router for each resource."""
 
-from app.api.routes import api_keys, collections, monitoring, recognition, review, subjects, tracks
+from app.api.routes import (
+    api_keys,
+    collections,
+    events,
+    monitoring,
+    recognition,
+    review,
+    sightings,
+    subjects,
+    tracks,
+    visitors,
+)
 
 ROUTERS = [
     recognition.router,
     tracks.router,
     subjects.router,
     review.router,
+    sightings.router,
+    events.router,
+    visitors.router,
     collections.router,
     api_keys.router,
     monitoring.router,

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Query
 
 from app.api.schemas import collections as shapes
 from app.errors import Code
-from app.http.deps import AdminKey, MatchKey, TheService, UnlimitedKey
+from app.http.deps import AdminKey, AnyKey, TheService, UnlimitedKey
 from app.http.problems import keyed
 from app.service import collections
 
@@ -19,7 +19,7 @@ CollectionId = Annotated[
 
 
 @router.get("", response_model=shapes.CollectionList, responses=keyed())
-def list_collections(service: TheService, caller: MatchKey) -> Any:
+def list_collections(service: TheService, caller: AnyKey) -> Any:
     """The collections that the key reaches."""
     return {"items": collections.list_collections(service, caller)}
 
@@ -32,7 +32,7 @@ def create_collection(service: TheService, caller: UnlimitedKey, body: shapes.Ne
 
 
 @router.get("/{name}", response_model=shapes.Collection, responses=NO_COLLECTION)
-def get_collection(service: TheService, caller: MatchKey, name: str) -> Any:
+def get_collection(service: TheService, caller: AnyKey, name: str) -> Any:
     return collections.get_collection(service, caller, name)
 
 

@@ -62,6 +62,7 @@ async def verify(
         if asked.reference is None
         else recognition.ReferencePhoto(asked.reference, asked.reference_face_index),
         collection=asked.collection,
+        source=asked.source,
         face_index=asked.face_index,
         false_match_rate=asked.false_match_rate,
     )

@@ -22,6 +22,7 @@ class Collection(Answer):
     max_false_match_rate: float | None = Field(examples=[None])
     max_false_name_rate: float | None = Field(examples=[None])
     keep_crops: bool
+    visitor_days: float | None = Field(examples=[None])
     subject_count: int
     face_count: int
     created_at: datetime
@@ -44,10 +45,13 @@ class CollectionChange(RequestModel):
     """The laxest rate that a request may ask for. Null allows only stricter ones."""
     keep_crops: bool | None = None
     """False erases the crops, and faces must then be enrolled again for a new model."""
+    visitor_days: float | None = Field(default=None, gt=0, le=365, examples=[None])
+    """Keep unknown visitors' crops for so many days. Null keeps none, and erases those kept."""
 
     def options(self) -> dict[str, object]:
         given = self.model_dump(exclude_unset=True, exclude={"name"})
-        return {k: v for k, v in given.items() if v is not None or k.startswith("max_")}
+        nullable = ("max_false_match_rate", "max_false_name_rate", "visitor_days")
+        return {k: v for k, v in given.items() if v is not None or k in nullable}
 
 
 class NewCollection(CollectionChange):

@@ -28,6 +28,9 @@ ExternalId = Annotated[
 Origin = Annotated[
     str, Field(json_schema_extra={"minLength": 1, "maxLength": NAME_LENGTH}, examples=["list"])
 ]
+Source = Annotated[
+    str, Field(json_schema_extra={"minLength": 1, "maxLength": NAME_LENGTH}, examples=["door"])
+]
 CollectionName = Annotated[str, Field(examples=["default"])]
 Metadata = Annotated[
     dict[str, Any],
@@ -76,7 +79,8 @@ def with_images(
 
 def file_of(media_type: str) -> dict[int | str, dict[str, Any]]:
     """For a route's `responses`: the answer is a file."""
-    return {200: {"content": {media_type: {"schema": {"type": "string", "format": "binary"}}}}}
+    binary = {} if media_type.startswith("text/") else {"format": "binary"}
+    return {200: {"content": {media_type: {"schema": {"type": "string"} | binary}}}}
 
 
 class Face(FaceDescription):

@@ -25,7 +25,7 @@ class Event(Answer):
     target: str | None
     """The id of the face, key, model or other subject concerned."""
     outcome: str | None
-    """For identify and verify: `match`, `unknown` or `no_match`."""
+    """For identify, verify and track: `match`, `unknown` or `no_match`."""
 
 
 class EventPage(Answer):
@@ -64,6 +64,8 @@ class Status(Answer):
     """The model that the gallery is being carried over to."""
     max_upload_mb: float = Field(examples=[30])
     max_megapixels: float = Field(examples=[120])
+    records_sightings: bool
+    """False where `KEDFACE_AUDIT_MATCHES` is."""
     key: Access
     """What the caller's own key may do."""
 

@@ -18,6 +18,7 @@ from app.api.schemas.common import (
     Name,
     Origin,
     Score,
+    Source,
 )
 from app.errors import invalid
 from app.gallery.records import DEFAULT_COLLECTION
@@ -63,6 +64,8 @@ class DetectRequest(PhotoRequest):
 
 class IdentifyRequest(DetectRequest):
     collection: CollectionName = DEFAULT_COLLECTION
+    source: Source | None = None
+    """Your name for the camera or door. With it, a named person is recorded as a sighting."""
     top_k: int = Field(default=1, ge=1, le=100)
     """How many candidates to list for each face."""
     false_name_rate: FalseNameRate | None = None
@@ -117,6 +120,8 @@ class VerifyRequest(ClipRequest):
     reference: Photo | None = None
     """A second photo to compare with. It is not stored."""
     collection: CollectionName = DEFAULT_COLLECTION
+    source: Source | None = None
+    """Your name for the camera or door. With it, a named person is recorded as a sighting."""
     false_match_rate: FalseMatchRate | None = None
     """The share of impostors that may pass. By default the collection's."""
     face_index: FaceIndex | None = None

@@ -10,15 +10,11 @@ from app.api.schemas.common import (
     FalseMatchRate,
     FalseNameRate,
     ModelId,
+    Source,
 )
 from app.api.schemas.recognition import Match, MinFaceSize, Withheld
 from app.gallery.records import DEFAULT_COLLECTION
 from app.http.schemas import Answer, ClipRequest
-from app.service.values import NAME_LENGTH
-
-Source = Annotated[
-    str, Field(json_schema_extra={"minLength": 1, "maxLength": NAME_LENGTH}, examples=["door"])
-]
 
 
 class TrackRequest(ClipRequest):
@@ -26,7 +22,9 @@ class TrackRequest(ClipRequest):
 
     collection: CollectionName = DEFAULT_COLLECTION
     source: Source | None = None
-    """Your name for the camera or door."""
+    """Your name for the camera or door. With it, a named person is recorded as a sighting."""
+    age: float = Field(default=0, ge=0, le=86_400)
+    """How many seconds ago the first frame was taken, so that a late sighting gets its time."""
     top_k: int = Field(default=1, ge=1, le=100)
     """How many candidates to list for each track."""
     min_face_size: MinFaceSize = 0

@@ -7,14 +7,19 @@ import pytest
 from tests.support.api import ok, refusal
 from tests.support.gallery import PERSONAL, contents
 from tests.support.pictures import faceless
+from tests.support.processes import wait_for
 
-ANYONE = {"monitor", "match", "enroll", "admin"}
+ANYONE = {"monitor", "report", "match", "enroll", "admin"}
 MATCH, ENROLL, ADMIN = {"match", "enroll", "admin"}, {"enroll", "admin"}, {"admin"}
+REPORT = {"report", "admin"}
 OPEN = {"check_alive", "check_ready"}
 ROLES = {
     "get_status": ANYONE,
     "get_metrics": {"monitor", "admin"},
-    **dict.fromkeys(["identify", "verify", "detect", "list_collections", "get_collection"], MATCH),
+    **dict.fromkeys(["identify", "verify", "detect"], MATCH),
+    **dict.fromkeys(["list_collections", "get_collection"], MATCH | REPORT),
+    **dict.fromkeys(["list_sightings", "list_attendance", "stream_events"], REPORT),
+    **dict.fromkeys(["list_visitors", "get_visitor", "name_visitor", "delete_visitor"], ENROLL),
     "track": MATCH,
     **dict.fromkeys(["enroll", "list_subjects", "create_subject", "get_subject"], ENROLL),
     **dict.fromkeys(["update_subject", "list_faces", "get_face", "get_face_image"], ENROLL),
@@ -29,6 +34,7 @@ JSON_BODIES = {
     "create_subject": {"name": "intruder", "collection": "theirs"},
     "update_subject": {"name": "intruder"},
     "merge_subjects": {"from": "00000000-0000-4000-8000-000000000000"},
+    "name_visitor": {"subject": "intruder"},
     "update_face": {"origin": "intruder"},
     "create_collection": {"name": "new"},
     "update_collection": {"false_name_rate": 0.5},
@@ -38,7 +44,7 @@ JSON_BODIES = {
 
 @pytest.fixture
 def targets(api, orl):
-    """The targets: a subject, a face, a finding and a key of the collection `theirs`."""
+    """The targets: a subject, a face, a finding, a visitor and a key of the collection `theirs`."""
     for name in ("ours", "theirs"):
         ok(api.post("/v1/collections", name=name))
     enrolled = ok(api.enroll(orl(1, 1), "Secret Person", collection="theirs"))
@@ -46,7 +52,11 @@ def targets(api, orl):
     ok(api.enroll(orl(1, 1), "The Same Person", collection="theirs"))
     [finding] = api.all_of("/v1/review", collection="theirs")
     ids = {"subjects": enrolled["subject_id"], "faces": enrolled["face_id"], "keys": key["id"]}
-    return ids | {"review": finding["id"]}
+    ok(api.patch("/v1/collections/theirs", visitor_days=1))
+    ok(api.identify(orl(3, 1), collection="theirs", source="door"))
+    [visitor] = wait_for(lambda: api.all_of("/v1/visitors", collection="theirs"))
+    api.http.app.state.shared.stopping.set()  # or a stream of events would never end
+    return ids | {"review": finding["id"], "visitors": visitor["id"]}
 
 
 def requests(api, targets):
@@ -81,7 +91,7 @@ def test_every_route_but_the_health_checks_needs_a_key(api, targets):
 
 
 def test_each_role_reaches_its_own_routes_and_no_others(api, targets):
-    keys = {role: api.new_key(role) for role in ("monitor", "match", "enroll", "admin")}
+    keys = {role: api.new_key(role) for role in sorted(ANYONE)}
     for name, send in requests(api, targets):
         for role, key in keys.items():
             allowed = role in ROLES.get(name, ANYONE)

@@ -1,0 +1,62 @@
+"""The attendance sheet as a CSV file that Excel opens rightly."""
+
+import codecs
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime
+
+from app.service.attendance import Attendance
+
+COLUMNS = ("date", "subject", "subject_id", "external_id", "first_seen", "last_seen", "duration")
+
+# Also after a separator, since a spreadsheet that expects the other one starts a new cell there.
+_FORMULA_START = re.compile(r'(^|[,;])(?=[\s"]*[=+\-@\uff1d\uff0b\uff0d\uff20])')
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_READ_AS_VALUE = re.compile(
+    rf"[$€£(.]?\d[\d\s.,:/%$€£)e+-]*([ap]m)?|true|false|#\S+"
+    rf"|\d+[ /-]?{_MONTH}[\d ,/-]*|{_MONTH}[ /-]?\d[\d ,/-]*",
+    re.IGNORECASE,
+)
+_SHOWN_UNCHANGED = re.compile(r"[1-9][0-9]{0,10}")
+
+
+def as_csv(days: Iterable[list[Attendance]], separator: str) -> Iterator[bytes]:
+    """Without the byte-order mark, Excel would not read it as UTF-8."""
+    yield codecs.BOM_UTF8 + _lines([COLUMNS], separator)
+    for rows in days:
+        yield _lines(map(_cells, rows), separator)
+
+
+def text_cell(text: str) -> str:
+    """An apostrophe keeps a spreadsheet from taking the text for a formula, a number or a date."""
+    if _READ_AS_VALUE.fullmatch(text) and not _SHOWN_UNCHANGED.fullmatch(text):
+        text = f"'{text}"
+    return _FORMULA_START.sub(r"\1'", text)
+
+
+def _lines(rows: Iterable[Iterable[str]], separator: str) -> bytes:
+    text = io.StringIO()
+    csv.writer(text, delimiter=separator).writerows(rows)
+    return text.getvalue().encode()
+
+
+def _cells(row: Attendance) -> tuple[str, ...]:
+    who = (text_cell(row.subject), row.subject_id, text_cell(row.external_id or ""))
+    if row.first_seen is None or row.last_seen is None:
+        return (row.date.isoformat(), *who, "", "", "")
+    times = (_clock(row.first_seen), _clock(row.last_seen))
+    return (row.date.isoformat(), *who, *times, _duration(row.first_seen, row.last_seen))
+
+
+def _clock(moment: datetime) -> str:
+    """Excel reads no time that has an offset."""
+    return moment.replace(tzinfo=None).isoformat(" ", "seconds")
+
+
+def _duration(first: datetime, last: datetime) -> str:
+    """In UTC, since Python subtracts two times of one zone as the wall clock shows them."""
+    passed = last.astimezone(UTC) - first.astimezone(UTC).replace(microsecond=0)
+    minutes, seconds = divmod(int(passed.total_seconds()), 60)
+    return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"

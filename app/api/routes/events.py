@@ -1,0 +1,107 @@
+"""Sightings and unknown visits as server-sent events.
+
+Each stream asks the database for what is new, so it also carries what other replicas have seen.
+"""
+
+import asyncio
+import json
+import time
+from collections.abc import AsyncIterator
+from contextlib import suppress
+from dataclasses import replace
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Header, Request
+from fastapi.responses import StreamingResponse
+from fastapi.sse import format_sse_event
+
+from app.api.schemas.common import file_of
+from app.api.schemas.sightings import SightingEvent
+from app.errors import Code, ServiceError
+from app.gallery.records import DEFAULT_COLLECTION
+from app.gallery.sightings import Sighting
+from app.http.deps import ReportKey
+from app.http.problems import keyed
+from app.http.state import shared_by
+from app.service import sightings
+from app.service.sightings import FeedPosition
+
+router = APIRouter(prefix="/v1", tags=["sightings"])
+
+MEDIA_TYPE = "text/event-stream"
+POLL_SECONDS = 0.25
+KEEP_ALIVE_SECONDS = 10
+DATABASE_SECONDS = 10
+STREAMS_PER_KEY = 32
+
+
+async def _count_stream(request: Request, caller: ReportKey) -> AsyncIterator[None]:
+    streams = shared_by(request).streams
+    if streams[caller.key_id] >= STREAMS_PER_KEY:
+        detail = f"This key has {STREAMS_PER_KEY} streams open here already. Close one."
+        raise ServiceError(Code.OVERLOADED, detail, retry_after=5)
+    streams[caller.key_id] += 1
+    try:
+        yield
+    finally:
+        streams[caller.key_id] -= 1
+
+
+@router.get(
+    "/events",
+    response_class=StreamingResponse,
+    responses=keyed(Code.COLLECTION_NOT_FOUND) | file_of(MEDIA_TYPE),
+    dependencies=[Depends(_count_stream)],
+)
+async def stream_events(
+    request: Request,
+    caller: ReportKey,
+    collection: str = DEFAULT_COLLECTION,
+    last_event_id: Annotated[
+        int | None, Header(ge=0, description="Resume after this event. 0 gives all that are kept.")
+    ] = None,
+) -> StreamingResponse:
+    """An event `sighting` or `unknown` for each new visit, from now on. The answer has no end."""
+    shared = shared_by(request)
+    start = await shared.pools.events.run_within(
+        DATABASE_SECONDS,
+        sightings.open_feed,
+        shared.service,
+        caller,
+        collection or DEFAULT_COLLECTION,
+        last_event_id,
+    )
+    unbuffered = {"X-Accel-Buffering": "no"}  # for nginx
+    return StreamingResponse(_events(request, start), media_type=MEDIA_TYPE, headers=unbuffered)
+
+
+async def _events(request: Request, position: FeedPosition) -> AsyncIterator[bytes]:
+    shared = shared_by(request)
+    # An id with no data is no event, but lets a reader resume who loses us before the first one.
+    yield format_sse_event(id=str(position.number))
+    last_sent = time.monotonic()
+    with suppress(ServiceError):  # the stream ends, and the reader's next request is told why
+        while not shared.stopping.is_set():
+            found = await shared.pools.events.run_within(
+                DATABASE_SECONDS,
+                sightings.read_feed,
+                shared.service,
+                request.state.key_check,
+                position,
+            )
+            if found or time.monotonic() - last_sent > KEEP_ALIVE_SECONDS:
+                events = b"".join(_event(one, position.collection.name) for one in found)
+                yield events or format_sse_event(comment="alive")
+                last_sent = time.monotonic()
+            if found:
+                position = replace(position, number=found[-1].number)
+            else:
+                await asyncio.sleep(POLL_SECONDS)
+
+
+def _event(sighting: Sighting, collection: str) -> bytes:
+    about = {"type": "sighting" if sighting.subject_id else "unknown", "collection": collection}
+    event = SightingEvent.model_validate(vars(sighting) | about)
+    # In ASCII, since some readers end a line at U+2028, which a name may hold.
+    data = json.dumps(event.model_dump(mode="json"))
+    return format_sse_event(id=event.id, event=event.type, data_str=data)

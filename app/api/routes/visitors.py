@@ -1,0 +1,74 @@
+"""Unknown visitors, in a collection that keeps them."""
+
+from typing import Any
+
+from fastapi import APIRouter
+
+from app.api.routes.recognition import ONE_FACE, ONE_SUBJECT
+from app.api.schemas import visitors as shapes
+from app.api.schemas.common import Images
+from app.errors import Code
+from app.gallery.records import DEFAULT_COLLECTION
+from app.http.deps import Cursor, EnrollKey, Limit, ThePools, TheService, position
+from app.http.problems import keyed
+from app.service import crops, visitors
+from app.service.visitors import Visitor
+
+router = APIRouter(prefix="/v1/visitors", tags=["visitors"])
+
+NO_VISITOR = keyed(Code.VISITOR_NOT_FOUND)
+NOT_ENROLLED = (Code.FACE_MISMATCH, Code.SUBJECT_CONFLICT, Code.SUBJECT_EXISTS, Code.LOW_QUALITY)
+
+
+@router.get("", response_model=shapes.VisitorPage, responses=keyed(Code.COLLECTION_NOT_FOUND))
+def list_visitors(
+    service: TheService,
+    caller: EnrollKey,
+    collection: str = DEFAULT_COLLECTION,
+    images: Images = False,
+    limit: Limit = 100,
+    cursor: Cursor = "",
+) -> Any:
+    """Unknown people, each with their visits grouped. The latest visit's comes first."""
+    found = visitors.list_visitors(
+        service,
+        caller,
+        collection=collection or DEFAULT_COLLECTION,
+        limit=crops.page_size(limit, images),
+        cursor=position(cursor),
+    )
+    shown = visitors.crops_of(service, caller, [one.best for one in found.items]) if images else {}
+    return vars(found) | {"items": [_summary(one, shown) for one in found.items]}
+
+
+@router.get("/{id}", response_model=shapes.VisitorWithVisits, responses=NO_VISITOR)
+def get_visitor(service: TheService, caller: EnrollKey, id: str, images: Images = False) -> Any:
+    visitor = visitors.get_visitor(service, caller, id)
+    latest = visitor.visits[: crops.MOST_ON_A_PAGE]
+    shown = visitors.crops_of(service, caller, [visitor.best, *latest]) if images else {}
+    visits = [vars(visit) | {"image": shown.get(visit.number)} for visit in latest]
+    return _summary(visitor, shown) | {"visits": visits}
+
+
+@router.post(
+    "/{id}/name",
+    status_code=201,
+    response_model=shapes.NamedVisitor,
+    responses=keyed(Code.VISITOR_NOT_FOUND, *ONE_FACE, *ONE_SUBJECT, *NOT_ENROLLED),
+)
+async def name_visitor(
+    service: TheService, pools: ThePools, caller: EnrollKey, id: str, body: shapes.Naming
+) -> Any:
+    """Enrol one of the visitor's crops, and erase the visitor."""
+    return await pools.enrolling.run(visitors.name_visitor, service, caller, id, **vars(body))
+
+
+@router.delete("/{id}", status_code=204, responses=NO_VISITOR)
+def delete_visitor(service: TheService, caller: EnrollKey, id: str) -> None:
+    """Erase a visitor with all their crops and templates."""
+    visitors.delete_visitor(service, caller, id)
+
+
+def _summary(visitor: Visitor, shown: dict[int, bytes]) -> dict[str, Any]:
+    best = {"visit_id": visitor.best.id, "image": shown.get(visitor.best.number)}
+    return vars(visitor) | best | {"visit_count": len(visitor.visits)}

@@ -1,0 +1,104 @@
+"""The stream of events."""
+
+import threading
+from contextlib import ExitStack
+from itertools import islice
+
+import pytest
+
+from app.api.routes import events
+from app.gallery.records import now
+from app.service import sightings
+from app.service.access import Caller, KeyCheck, authenticate
+from app.service.subjects import create_subject
+from tests.support.api import ADMIN_KEY, ok, refusal
+from tests.support.listening import listening
+from tests.support.processes import wait_for
+from tests.support.server import Server, service_in
+from tests.support.sightings import event_stream, see
+
+pytestmark = pytest.mark.usefixtures("shared_engines")
+
+
+def test_each_visit_is_one_event_and_a_stream_resumes(tmp_path, database_url, orl):
+    with listening(tmp_path, database_url=database_url) as api:
+        ok(api.enroll(orl(1, 1), "Ann"))
+        ok(api.identify(orl(1, 3), source="earlier"))
+        with event_stream(api.new_key("report")) as (start, stream):
+            for person in (1, 1, 3, 3):
+                ok(api.identify(orl(person, 3), source="door ü"))
+            ok(api.send("track", orl(5, 1), source="gate"))
+            ok(api.send("track", orl(7, 1), source="gate"))
+            got = list(islice(stream, 4))
+        assert [(event["type"], event["subject"], event["source"]) for event in got] == [
+            ("sighting", "Ann", "door ü"),
+            ("unknown", None, "door ü"),
+            ("unknown", None, "gate"),
+            ("unknown", None, "gate"),
+        ]
+        for after, expected in [(start, got), (got[1]["id"], got[2:])]:
+            with event_stream(api, after) as (_, stream):
+                assert [e["id"] for e in islice(stream, len(expected))] == [
+                    e["id"] for e in expected
+                ]
+        with event_stream(api, 10**30) as (start, _):
+            assert start == got[-1]["id"]
+
+
+def test_a_stream_ends_with_its_key_and_a_key_has_only_so_many(tmp_path, monkeypatch):
+    monkeypatch.setattr(events, "STREAMS_PER_KEY", 1)
+    with listening(tmp_path) as api:
+        key = ok(api.post("/v1/keys", role="report"))
+        reader = api.using(key["key"])
+
+        def admitted():
+            with api.http.stream("GET", "/v1/events", headers={"X-API-Key": reader.key}) as answer:
+                return answer.is_success
+
+        with event_stream(reader):
+            assert refusal(reader.get("/v1/events")) == (503, "overloaded")
+        wait_for(admitted)
+        monkeypatch.setattr(events, "STREAMS_PER_KEY", 2)
+        with event_stream(reader) as (_, stream):
+            ok(api.delete(f"/v1/keys/{key['id']}"))
+            assert list(stream) == []
+
+
+def test_a_reader_misses_nothing_while_replicas_write(tmp_path, postgres):
+    url, each = postgres.new_database(), 40
+    with ExitStack() as stack:
+        reader, *replicas = (
+            stack.enter_context(service_in(tmp_path, database_url=url)) for _ in range(4)
+        )
+        caller = Caller.of(authenticate(reader, ADMIN_KEY))
+        ann = create_subject(reader, caller, "Ann").id
+
+        def write(replica):
+            for number in range(each):
+                see(replica, ann, now(), f"{id(replica)} {number}")
+                replica.sighting_buffer.flush(60)
+
+        position, got = sightings.open_feed(reader, caller, "default", None), []
+        writers = [threading.Thread(target=write, args=[replica]) for replica in replicas]
+        for writer in writers:
+            writer.start()
+        writing = True
+        while writing:
+            writing = any(writer.is_alive() for writer in writers)
+            after = sightings.FeedPosition(position.collection, got[-1].number if got else 0)
+            got += sightings.read_feed(reader, KeyCheck(caller), after)
+    assert len({one.source for one in got}) == len(got) == 3 * each
+
+
+@pytest.mark.slow
+def test_a_stream_carries_other_replicas_events_and_ends_at_sigterm(tmp_path, database_url, orl):
+    with Server(tmp_path, database_url=database_url, workers=2) as server:
+        with listening(tmp_path, database_url=database_url) as other:
+            ok(other.enroll(orl(1, 1), "Ann"))
+            with event_stream(server.api) as (_, stream):
+                ok(other.identify(orl(1, 3), source="door"))
+                assert next(stream)["subject"] == "Ann"
+                server.process.terminate()
+                assert list(stream) == []  # one that was cut off would raise
+        assert server.process.wait(60) == 0
+        assert "unfinished" not in server.output

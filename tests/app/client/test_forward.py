@@ -1,0 +1,138 @@
+"""`kedface forward`, to a real webhook receiver and a real Mosquitto."""
+
+import shutil
+
+import pytest
+from standardwebhooks import Webhook
+
+from tests.support.api import ok
+from tests.support.processes import needed, wait_for
+from tests.support.rtsp import RtspCamera
+from tests.support.server import Server
+from tests.support.sightings import (
+    PASSWORD,
+    SECRET,
+    Mosquitto,
+    attendance_csv,
+    running,
+    webhook_receiver,
+)
+from tests.support.videos import scene
+
+
+@pytest.fixture
+def hook():
+    with webhook_receiver() as receiver:
+        yield receiver
+
+
+@pytest.fixture
+def log(tmp_path):
+    return tmp_path / "commands.log"
+
+
+def verified(hook, secret=SECRET):
+    """The events that the specification's own library accepts, each once, as a receiver would."""
+    posts = {headers["webhook-id"]: (body, headers) for body, headers in hook.accepted}
+    return [Webhook(secret).verify(*post)["data"] for post in posts.values()]
+
+
+def said(log, text, times=1):
+    wait_for(lambda: log.read_text().count(text) >= times, 120)
+
+
+def test_a_webhook_gets_every_event_through_failures_and_a_kill(live, hook, log, orl, tmp_path):
+    ok(live.enroll(orl(1, 1), "Zoë"))
+    ok(live.identify(orl(1, 3), source="before the first start"))
+    settings = {"url": live.url, "api_key": live.new_key("report").key, "data_dir": tmp_path}
+    with running(settings, log, "forward", "--webhook", hook.url):
+        said(log, "Forwarding")
+        hook.status = 500
+        ok(live.identify(orl(1, 3), source="door"))
+        wait_for(lambda: len(hook.refused) > 1)
+    ok(live.identify(orl(3, 1), source="gate"))
+    hook.status = 204
+    with running(settings, log, "forward", "--webhook", hook.url) as process:
+        wait_for(lambda: len(hook.accepted) == 2)
+        hook.status = 410
+        ok(live.identify(orl(1, 3), source="till"))
+        assert process.wait(60) == 2
+    [secret] = [path.read_text() for path in tmp_path.glob("forward/secret-*")]
+    events = [(event["subject"], event["source"]) for event in verified(hook, secret)]
+    assert events == [("Zoë", "door"), (None, "gate")]
+    assert hook.refused[0][1]["webhook-id"] == hook.accepted[0][1]["webhook-id"]
+    assert PASSWORD not in log.read_text()
+    assert secret not in log.read_text()
+
+
+def test_mqtt_is_announced_and_a_source_stays_one_level(live, log, orl, tmp_path):
+    ok(live.enroll(orl(1, 1), "Ann"))
+    broker, source = Mosquitto(tmp_path), "hall/+/# {{ 1 }}"
+    settings = {"url": live.url, "api_key": live.key, "data_dir": tmp_path, "mqtt_url": broker.url}
+    with running(settings, log, "forward") as process:
+        said(log, "Forwarding")
+        ok(live.identify(orl(1, 3), source=source))  # while the broker is still down
+        with broker.running():
+            [(topic, event)] = wait_for(lambda: broker.payloads("kedface/default/sources/"))
+            process.terminate()
+            assert process.wait(60) == 0
+            wait_for(lambda: ("kedface/default/status", b"offline") in broker.messages)
+    assert topic == "kedface/default/sources/hall%2F%2B%2F%23%20%7B%7B%201%20%7D%7D"
+    assert (event["event_type"], event["subject"], event["source"]) == ("sighting", "Ann", source)
+    configs = {t.split("/")[1]: config for t, config in broker.payloads("homeassistant/")}
+    assert {name: config["state_topic"] for name, config in configs.items()} == {
+        "event": topic,
+        "sensor": topic,
+    }
+    assert event["event_type"] in configs["event"]["event_types"]
+    assert PASSWORD not in log.read_text()
+
+
+def test_bad_targets_are_refused_without_being_shown(kedface, tmp_path):
+    for options in (
+        [],
+        ["--webhook", f"ftp://127.0.0.1/{PASSWORD}", "--secret", SECRET],
+        ["--webhook", "http://127.0.0.1/", "--secret", PASSWORD],
+        ["--mqtt", f"mqtt://home:{PASSWORD}/x@127.0.0.1"],
+        ["--mqtt", "mqtt://127.0.0.1/a+b"],
+    ):
+        done = kedface("forward", "--state", tmp_path, *options)
+        assert (done.code, PASSWORD in done.err) == (2, False), options
+
+
+@pytest.mark.slow
+def test_from_a_camera_to_the_csv_a_webhook_and_mqtt_over_a_restart(hook, log, orl, tmp_path):
+    camera = RtspCamera(needed(shutil.which("mediamtx"), "MediaMTX"), tmp_path, scene())
+    broker, people = Mosquitto(tmp_path), ["s1", "s3", "s7"]
+
+    def by_mqtt():
+        return [event for _, event in broker.payloads("kedface/default/sources/door")]
+
+    with Server(tmp_path) as server, camera.running(), broker.running():
+        for name in people:
+            ok(server.api.enroll(orl(int(name[1:]), 1), name))
+        reporter = server.api.new_key("report")
+        watching = {"url": server.url, "api_key": server.api.new_key("match").key}
+        forwarding = {"url": server.url, "api_key": reporter.key, "data_dir": tmp_path / "state"}
+        forwarding |= {"webhook_url": hook.url, "webhook_secret": SECRET, "mqtt_url": broker.url}
+        with (
+            running(forwarding, log, "forward"),
+            running(
+                watching, watched := tmp_path / "watch.log", "watch", camera.url, "--source", "door"
+            ),
+        ):
+            said(log, "Forwarding", 2)
+            camera.frame = scene((orl(1, 3), 50))
+            said(watched, "door  s1")
+            assert server.stop() == 0  # at once, before the sighting need have been passed on
+            camera.frame = scene((orl(3, 3), 250))  # comes and goes while the service is down
+            said(watched, "Waiting for kedface")
+            camera.frame = scene()
+            server.start()
+            said(watched, "door  s3")
+            camera.frame = scene((orl(7, 3), 150))
+            wait_for(lambda: len(verified(hook)) >= 3 and len(by_mqtt()) >= 3, 120)
+        rows = attendance_csv(reporter, **{"from": verified(hook)[0]["time"][:10]})
+    assert list(dict.fromkeys(row["subject"] for row in rows)) == people
+    assert [event["subject"] for event in verified(hook)] == people
+    assert [event["subject"] for event in by_mqtt()] == people
