@@ -55,7 +55,7 @@ class Photo:
     ) -> None:
         """`decode` gives the stored pixels as RGB or grey, at no less than the size asked for."""
         self.effort = effort
-        """The share of the allowed effort, up to 1, that one decoding at full size takes."""
+        """The share of the allowed effort that one decoding at full size takes."""
         self._decode = decode
         self._decodings = 0
         self._checkpoint = checkpoint

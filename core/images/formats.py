@@ -43,7 +43,7 @@ class ImageSource:
     header: ImageFile.ImageFile
     jpeg: Jpeg | None
     effort: float
-    """The share of the allowed effort, up to 1, that one decoding at full size takes."""
+    """The share of the allowed effort that one decoding at full size takes."""
     checkpoint: Callable[[], None]
 
     @classmethod

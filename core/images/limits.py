@@ -20,6 +20,8 @@ DEFAULT_MAX_PIXELS = 120_000_000
 MAX_SIDE = 65_535
 MAX_EFFORT = 1.5e9
 """About 25 times all the work on a 12-megapixel JPEG. It grows with a raised limit on pixels."""
+PHONE_PIXELS = 52_000_000
+"""A HEIC up to this size is read whatever its effort: phones save 48 and 50 megapixels so."""
 MAX_READS = 60_000
 """Pillow reads a file two or three times for each chunk, tag or block, and each time in Python."""
 MAX_BOXES = 10_000
@@ -80,7 +82,7 @@ def check_size(width: int, height: int, max_pixels: int) -> None:
 
 
 def checked_effort(header: Image.Image, data: bytes, jpeg: Jpeg | None, max_pixels: int) -> float:
-    """The share of the allowed effort, up to 1, that one decoding at full size takes."""
+    """The share of the allowed effort that one decoding at full size takes."""
     pixels = header.width * header.height
     if jpeg:
         effort = _jpeg_effort(header, jpeg)
@@ -94,7 +96,7 @@ def checked_effort(header: Image.Image, data: bytes, jpeg: Jpeg | None, max_pixe
     if _needs_conversion(header):
         effort += 10 * pixels
     share = effort / MAX_EFFORT / max(1, max_pixels / DEFAULT_MAX_PIXELS)
-    if share > 1:
+    if share > 1 and not (header.format == "HEIF" and pixels <= PHONE_PIXELS):
         scans = f" in {jpeg.scans} scans" if jpeg and jpeg.scans > 1 else ""
         raise ImageTooLargeError(
             f"A {header.format} file of {pixels / 1e6:.1f} megapixels and {len(data) / 1e6:.1f} MB"

@@ -1,5 +1,7 @@
 """What a file may cost, and stopping the work on one."""
 
+import struct
+
 import pytest
 from PIL import Image
 
@@ -34,6 +36,21 @@ def test_what_cameras_add_is_read(data):
 @pytest.mark.parametrize("data", [jpeg_scans(7000, 0), png_header(8000, 6000)], ids=["JPEG", "PNG"])
 def test_48_megapixels_are_allowed(data):
     assert 0.3 < open_photo(data).effort <= 1
+
+
+def heic_header(width, height, size):
+    """A file of `size` bytes that states these sides."""
+    data = saved(Image.new("RGB", (64, 64)), "HEIF")
+    sides = data.index(b"ispe") + 8
+    data = data[:sides] + struct.pack(">II", width, height) + data[sides + 8 :]
+    return (data + struct.pack(">I4s", size - len(data), b"free")).ljust(size, b"\0")
+
+
+def test_a_phones_heic_is_allowed_up_to_the_upload_limit():
+    for sides in ((8064, 6048), (6144, 8192)):
+        assert open_photo(heic_header(*sides, 30 * 2**20)).width == sides[0]
+    with pytest.raises(ImageTooLargeError, match=r"HEIF file of 108\.0 megapixels"):
+        open_photo(heic_header(12_000, 9000, 10**6))
 
 
 def test_a_raised_limit_on_pixels_allows_more_effort():
