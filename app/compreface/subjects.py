@@ -1,5 +1,7 @@
 """Subjects, which CompreFace knows by name alone."""
 
+from fastapi import Request
+
 from app.compreface.answers import Json
 from app.compreface.errors import ComprefaceError, Fault
 from app.compreface.requests import Named
@@ -34,9 +36,9 @@ def add_subject(tenant: Manager, body: Named) -> Json:
 
 
 @router.put("/{name:path}")
-def rename_subject(tenant: Manager, name: str, body: Named) -> Json:
+def rename_subject(request: Request, tenant: Manager, name: str, body: Named) -> Json:
     """Onto a name that is taken, it merges the two subjects, unless that would lose a value."""
-    subject, taken = _existing(tenant, name), tenant.find(body.subject)
+    subject, taken = _existing(request, tenant, name), tenant.find(body.subject)
     if taken and taken.id != subject.id:
         after = subjects.merge_subjects(tenant.service, tenant.caller, subject.id, taken.id)
     else:
@@ -60,12 +62,17 @@ def delete_all_subjects(tenant: Manager) -> Json:
 
 
 @router.delete("/{name:path}")
-def delete_subject(tenant: Manager, name: str) -> Json:
-    erased = subjects.delete_subject(tenant.service, tenant.caller, _existing(tenant, name).id)
+def delete_subject(request: Request, tenant: Manager, name: str) -> Json:
+    subject = _existing(request, tenant, name)
+    erased = subjects.delete_subject(tenant.service, tenant.caller, subject.id)
     return {"subject": erased.name}
 
 
-def _existing(tenant: Tenant, name: str) -> Subject:
-    if subject := tenant.find(name):
+def _existing(request: Request, tenant: Tenant, name: str) -> Subject:
+    """A name may hold slashes, and a path may end in one. An encoded slash is the name's."""
+    subject = tenant.find(name)
+    if subject is None and name[:-1] and request.scope["raw_path"].endswith(b"/"):
+        subject = tenant.find(name[:-1])
+    if subject:
         return subject
     raise ComprefaceError(Fault.NO_SUBJECT, "There is no subject of that name. Letter case counts.")

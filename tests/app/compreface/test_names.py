@@ -1,5 +1,6 @@
 """CompreFace knows subjects by name, in any letter case. No likeness of names may cost a person."""
 
+from app.gallery import collections, subjects
 from tests.app.compreface.calls import ROOT, fault, keyed
 from tests.support.api import ok
 
@@ -21,6 +22,27 @@ def test_a_name_that_is_only_alike_deletes_renames_and_merges_nothing(api):
         assert fault(call("PUT", f"{ROOT}/subjects/{other}", json="renamed")) == (404, 42)
         assert ok(call("PUT", f"{ROOT}/subjects/third", json=other)) == {"updated": True}
     assert set(face_counts(api)) == {name for pair in LOOK_ALIKES for name in pair}
+
+
+def test_a_name_is_found_as_it_was_sent(api):
+    call = keyed(api, api.key)
+    for name in ("Zed ", "Ann", "Bo", "Bo/", "Cy\u200b"):
+        ok(call("POST", f"{ROOT}/subjects", json={"subject": name}))
+    ok(call("DELETE", f"{ROOT}/faces", params={"subject": "Zed "}))
+    assert ok(call("PUT", f"{ROOT}/subjects/Ann/", json="Cy\u200b")) == {"updated": True}
+    assert ok(call("DELETE", f"{ROOT}/subjects/Cy/")) == {"subject": "Cy"}
+    assert ok(call("DELETE", f"{ROOT}/subjects/Bo%2F")) == {"subject": "Bo/"}
+    for gone in ("Bo%2F", "/"):
+        assert fault(call("DELETE", f"{ROOT}/subjects/{gone}")) == (404, 42)
+    assert set(face_counts(api)) == {"Bo"}
+
+
+def test_a_name_that_an_earlier_release_stored_with_a_space_is_found_first(service, api):
+    ok(api.post("/v1/subjects", name="Zed"))
+    with service.database.write() as connection:
+        subjects.add(connection, collections.find(connection, "default").id, "Zed ", {})
+    assert ok(keyed(api, api.key)("DELETE", f"{ROOT}/subjects/Zed%20")) == {"subject": "Zed "}
+    assert set(face_counts(api)) == {"Zed"}
 
 
 def test_a_face_joins_a_name_in_another_case_only_if_it_is_that_person(lite, orl):
