@@ -85,7 +85,7 @@ def enroll(
         bool,
         typer.Option(
             "--adopt",
-            help="Take over listed people who were enrolled in another way.",
+            help="Take over listed people who came from another list, or from none.",
             rich_help_panel=_SYNC,
         ),
     ] = False,

@@ -82,6 +82,9 @@ def reconciled(found: list[Entry]) -> list[Entry]:
         replace(e, subject=_as_typed(e.subject), external_id=tidy(e.external_id or "") or None)
         for e in found
     ]
+    # Someone who was hired again has a row for each time. Only the current ones count.
+    current = {entry.person for entry in found if not entry.has_expired}
+    found = [entry for entry in found if not (entry.has_expired and entry.person in current)]
     people = by_person(entry for entry in found if entry.subject)
     owners: dict[Path, dict[PersonKey, Entry]] = {}
     namesakes: dict[str, dict[PersonKey, Entry]] = {}
@@ -96,7 +99,8 @@ def reconciled(found: list[Entry]) -> list[Entry]:
         if len(rivals := list(owners.get(entry.path, {}).values())) > 1:
             both = f"This photo is listed as both {rivals[0].label!r} and {rivals[1].label!r}."
             whole = replace(whole, photo_problem=both)
-        settled.setdefault(len(settled) if entry.problem else (entry.path, entry.person), whole)
+        same = (entry.path, entry.person, canonical(entry.subject))
+        settled.setdefault(len(settled) if entry.problem else same, whole)
     return list(settled.values())
 
 
@@ -106,7 +110,7 @@ def _shared_details(
     """What one row of a person says holds for all their rows. A later cell of metadata wins."""
     return {
         "metadata": {key: value for row in rows for key, value in row.metadata.items()},
-        "expires_at": next((row.expires_at for row in rows if row.expires_at), None),
+        "expires_at": max((row.expires_at for row in rows if row.expires_at), default=None),
         "person_problem": _contradiction(rows)
         or _name_problem(rows[0], namesakes[_plain(rows[0].subject)].values()),
     }
@@ -128,8 +132,8 @@ def _contradiction(rows: list[Entry]) -> str | None:
             return row.person_problem
         if canonical(row.subject) != canonical(first.subject):
             return f"The id {row.external_id} is given to {first.subject!r} and {row.subject!r}."
-    if len({row.expires_at for row in rows} - {None}) > 1:
-        return f"{first.label} is listed with different expiries."
+    if len({row.expires_at for row in rows if not row.has_expired}) > 1:
+        return f"{first.label} is listed with different expiries. Give each row the same."
     return None
 
 

@@ -7,14 +7,12 @@ from pathlib import Path
 
 from app.client.entries import Entry
 from app.client.expiry_dates import AmbiguousDateError, DateOrder, read_expiry
+from app.client.list_names import origin_of
 from app.gallery.names import tidy
-from core.data.listed_paths import AmbiguousPathError, ListedPaths, as_text
+from core.data.listed_paths import AmbiguousPathError, ListedPaths
 from core.data.samples import PATH_HEADINGS
 from core.data.spreadsheets import DEFAULT_OPTIONS, Row, TableOptions, read_table
 from core.errors import DataError
-
-ORIGIN_PREFIX = "list:"
-"""Begins the `origin` of the subjects and faces that came from a list. Its name follows."""
 
 
 def _numbers_of(*holders: str) -> str:
@@ -54,7 +52,7 @@ class ListOptions:
     """Where the photos are. By default the list's own folder."""
     date_order: DateOrder | None = None
     name: str | None = None
-    """What the list is called in the service. By default its file's name without the suffix."""
+    """What the list is called in the service. By default its file's path and its sheet."""
 
 
 @dataclass(frozen=True)
@@ -75,7 +73,7 @@ def read_staff_list(path: Path, options: ListOptions) -> StaffList:
     spare = _NAME_PARTS if whole_name else ("name",)
     as_metadata = {key: table.headings[key] for key in spare if key in table.headings}
     paths = ListedPaths(path, options.root, (row.cells["path"] for row in table.rows))
-    origin = ORIGIN_PREFIX + tidy(as_text(options.name or path.stem))
+    origin = origin_of(path, options.table.sheet, options.name)
     entries = [_entry(path, row, as_metadata, paths, origin, options) for row in table.rows]
     usable = [entry.path for entry in entries if not entry.problem]
     if len(usable) > 1 and not any(map(os.path.exists, usable)):

@@ -1,13 +1,14 @@
-"""Which enrolled subject each person on a staff list is, and who has left it."""
+"""Which enrolled subject each person on a staff list is, and which list a file continues."""
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import product
 from typing import Any
 
 from app.client.entries import Entry
-from app.client.staff_list import ORIGIN_PREFIX
+from app.client.list_names import is_from_list
 from app.gallery.names import canonical
 
 
@@ -59,68 +60,117 @@ class ListedPerson:
 
 Person = ListedPerson | EnrolledPerson
 Pairs = dict[ListedPerson, EnrolledPerson]
+Keys = Callable[[Person], Iterable[Hashable]]
 
 
-def is_from_list(origin: str | None) -> bool:
-    return origin is not None and origin.startswith(ORIGIN_PREFIX)
+def ids(person: Person) -> list[str]:
+    return [canonical(person.external_id)] if person.external_id else []
 
 
-def pair_up(
-    listed: Sequence[ListedPerson], enrolled: Sequence[EnrolledPerson], adopt: bool
-) -> Pairs:
-    """The surest evidence goes first. Nobody is paired twice, or where two would fit."""
-    pairs: Pairs = {}
+def names(person: Person) -> list[str]:
+    return [canonical(person.name)]
 
-    def pair_by(
-        keys: Callable[[Person], Iterable[Hashable]],
-        fits: Callable[[ListedPerson, EnrolledPerson], bool] = lambda *_: True,
-    ) -> None:
-        taken = set(pairs.values())
-        holders: dict[Hashable, list[EnrolledPerson]] = {}
-        for subject in enrolled:
-            for key in () if subject in taken else keys(subject):
-                holders.setdefault(key, []).append(subject)
-        fitting = {
-            person: {
-                one for key in keys(person) for one in holders.get(key, []) if fits(person, one)
-            }
-            for person in listed
-            if person not in pairs
-        }
-        claims = Counter(subject for subjects in fitting.values() for subject in subjects)
-        for person, subjects in fitting.items():
-            if len(subjects) == 1 and claims[subject := subjects.pop()] == 1:
-                pairs[person] = subject
 
-    def may_be_namesake(person: ListedPerson, subject: EnrolledPerson) -> bool:
-        """An id that nobody holds means someone new, unless the user says otherwise."""
-        return not person.external_id or (adopt and not subject.external_id)
+def photos(person: Person) -> list[str]:
+    return list(person.photos)
+
+
+def both(first: Keys, second: Keys) -> Keys:
+    return lambda person: product(first(person), second(person))
+
+
+def agree(keys: Keys, person: ListedPerson, subject: EnrolledPerson) -> bool:
+    return not set(keys(person)).isdisjoint(keys(subject))
+
+
+def ids_differ(person: ListedPerson, subject: EnrolledPerson) -> bool:
+    return bool(person.external_id and subject.external_id) and not agree(ids, person, subject)
+
+
+def current(listed: Sequence[ListedPerson]) -> list[ListedPerson]:
+    return [person for person in listed if not person.details.has_expired]
+
+
+def sure_pairs(listed: Sequence[ListedPerson], enrolled: Sequence[EnrolledPerson]) -> Pairs:
+    """Those who agree in two of id, name and photo, or in a list's photo, whoever owns them.
+
+    Current rows go first, so that someone who was hired again under a new id is not a leaver.
+    """
 
     def may_be_renamed(person: ListedPerson, subject: EnrolledPerson) -> bool:
-        return is_from_list(subject.origin) and not (person.external_id and subject.external_id)
+        return is_from_list(subject.origin) and not ids_differ(person, subject)
 
-    pair_by(lambda one: [canonical(one.external_id)] if one.external_id else [])
-    pair_by(lambda one: [(canonical(one.name), photo) for photo in one.photos])
-    pair_by(lambda one: [canonical(one.name)], may_be_namesake)
-    pair_by(lambda one: one.photos, may_be_renamed)
-    return pairs
+    pairs: Pairs = {}
+    for people in (current(listed), listed):
+        for keys in (both(ids, names), both(names, photos), both(ids, photos)):
+            pairs |= _further_pairs(pairs, people, enrolled, keys)
+    return pairs | _further_pairs(pairs, current(listed), enrolled, photos, may_be_renamed)
 
 
-def continued_lists(
-    origin: str, listed_count: int, pairs: Pairs, enrolled: Sequence[EnrolledPerson]
-) -> list[str]:
-    """The earlier lists of which this one is the next version, largest first.
+def all_pairs(
+    sure: Pairs,
+    listed: Sequence[ListedPerson],
+    enrolled: Sequence[EnrolledPerson],
+    origin: str,
+    adopt: bool,
+) -> Pairs:
+    """Adds those who agree only in their id or only in their name. None is another list's."""
 
-    Lists are saved under new names, such as staff-may and staff-june, while staff and contractors
-    must stay apart. So a list continues its namesake, and any list most of whose people it has.
-    Failing those, it is a part of the list that has half of its own people. An empty list
-    continues the only one there is.
+    def may_be_namesake(person: ListedPerson, subject: EnrolledPerson) -> bool:
+        return not person.external_id or (adopt and not subject.external_id)
+
+    own = [subject for subject in enrolled if subject.origin == origin]
+    unowned = [subject for subject in enrolled if not is_from_list(subject.origin)]
+    pairs = sure | _further_pairs(sure, listed, own, ids)
+    pairs |= _further_pairs(pairs, listed, own, names)
+    pairs |= _further_pairs(pairs, listed, unowned, ids)
+    return pairs | _further_pairs(pairs, listed, unowned, names, may_be_namesake)
+
+
+def _further_pairs(
+    pairs: Pairs,
+    listed: Sequence[ListedPerson],
+    enrolled: Sequence[EnrolledPerson],
+    keys: Keys,
+    fits: Callable[[ListedPerson, EnrolledPerson], bool] = lambda *_: True,
+) -> Pairs:
+    """Of those who share a key. Nobody is paired twice, or where two would fit."""
+    taken = set(pairs.values())
+    holders = by_key(keys, (subject for subject in enrolled if subject not in taken))
+    fitting = {
+        person: {one for key in keys(person) for one in holders.get(key, []) if fits(person, one)}
+        for person in listed
+        if person not in pairs
+    }
+    claims = Counter(subject for subjects in fitting.values() for subject in subjects)
+    return {
+        person: subject
+        for person, subjects in fitting.items()
+        for subject in subjects
+        if len(subjects) == claims[subject] == 1
+    }
+
+
+def by_key(keys: Keys, subjects: Iterable[EnrolledPerson]) -> dict[Hashable, list[EnrolledPerson]]:
+    holders: dict[Hashable, list[EnrolledPerson]] = {}
+    for subject in subjects:
+        for key in keys(subject):
+            holders.setdefault(key, []).append(subject)
+    return holders
+
+
+def continued_list(
+    origin: str, listed: Sequence[ListedPerson], sure: Pairs, enrolled: Sequence[EnrolledPerson]
+) -> str:
+    """The origin of the list of which this file is the next version, or else its own.
+
+    Lists are saved under new names, such as staff-may and staff-june. So a file that owns nobody
+    yet continues the list that owns most of its current people.
     """
-    sizes = Counter(one.origin for one in enrolled if one.origin and is_from_list(one.origin))
-    shared = Counter(subject.origin for subject in pairs.values())
-    by_size = [name for name, _ in sizes.most_common()]
-    continued = [name for name in by_size if name == origin or 2 * shared[name] > sizes[name]]
-    whole = [name for name in by_size if shared[name] and 2 * shared[name] >= listed_count]
-    if not listed_count and len(by_size) == 1:
-        return by_size
-    return continued or whole[:1] or [origin]
+    if any(subject.origin == origin for subject in enrolled):
+        return origin
+    people = current(listed)
+    for owner, count in Counter(sure[one].origin for one in people if one in sure).items():
+        if owner and is_from_list(owner) and 2 * count > len(people):
+            return owner
+    return origin

@@ -15,7 +15,7 @@ from app.client.connection import Connection, Json, RefusalError
 from app.client.enrolling import EnrolOptions, Outcome, enrol, in_parallel
 from app.client.enrolment_report import describe_change, note_outcome, report_run
 from app.client.entries import Entry
-from app.client.staff_list import ORIGIN_PREFIX
+from app.client.list_names import list_name, named_alike
 from app.client.sync_plan import Change, Plan, Step, despite_failed_photo
 from app.client.terminal import Exit, confirm, local_time, note, print_json, print_table
 from app.errors import Code
@@ -52,6 +52,8 @@ def sync(
         raise _too_drastic(plan)
     code = Exit.YES
     if plan.steps and not dry_run:
+        if yes and not named_alike(plan.origin, plan.file_origin):
+            raise _unconfirmed_continuation(plan)
         confirm("Make these changes?", already=yes)
         with closing(_carry_out(connection, plan, options)) as outcomes:
             always = ("added", "updated", "erased", "failed")
@@ -67,6 +69,16 @@ def _too_drastic(plan: Plan) -> KedfaceError:
         f"This list {'' if plan.listed_count else 'names nobody, and '}{erases}. "
         "Nothing was changed. If they have really left, add --allow-shrink. "
         "If it is a list of its own, name it with --list-name."
+    )
+
+
+def _unconfirmed_continuation(plan: Plan) -> KedfaceError:
+    """A list of managers looks just like the next version of the staff's."""
+    name = list_name(plan.origin)
+    return KedfaceError(
+        f"Most of these people belong to the list {name!r}, and --yes cannot say that this file "
+        f'is its next version. Nothing was changed. If it is, add --list-name "{name}". '
+        "If it is a list of its own, give it another name with --list-name."
     )
 
 
@@ -97,7 +109,8 @@ def _bring_up_to_date(
     for row in step.new_photos:
         enrolments.append(enrol(connection, row, replace(options, new_subject=True), subject_id))
         subject_id = enrolments[-1].answer.get("subject_id", subject_id)
-    if any(one.code == Code.FACE_MISMATCH for one in enrolments):
+    unchecked = step.needs_face_check and not any(one.answer for one in enrolments)
+    if unchecked or any(one.code == Code.FACE_MISMATCH for one in enrolments):
         return StepOutcome(step, "failed", enrolments)
     failed = any(one.result == "failed" for one in enrolments)
     rest = despite_failed_photo(step) if failed else step
@@ -125,13 +138,17 @@ def _patch(changes: Sequence[Change]) -> Json:
 
 def _show(plan: Plan, as_json: bool) -> None:
     out = sys.stderr if as_json else sys.stdout
+    if plan.origin != plan.file_origin:
+        note(f"This file is taken for the next version of the list {list_name(plan.origin)!r}.")
     if plan.steps:
         rows = [(step.action, step.label, _description(step)) for step in plan.steps]
         print_table(("action", "person", "details"), rows, out)
     for row in plan.failures:
         note(f"{row.place}: {row.problem}")
+    for remark in plan.notes:
+        note(remark)
     for origin, count in plan.other_lists.items():
-        note(f"The list {origin.removeprefix(ORIGIN_PREFIX)!r} is another, and keeps its {count}.")
+        note(f"The list {list_name(origin)!r} is another, and keeps its {count}.")
     counts = ", ".join(f"{plan.count(action)} to {action}" for action in ("add", "update", "erase"))
     summary = f"{counts}." if plan.steps else "Nothing to change."
     if plan.failures:

@@ -101,7 +101,9 @@ def read_table(
     rows = []
     for number, cells in readings[name]:
         place = f"{'row' if is_workbook else 'line'} {number}"
-        if not is_workbook:
+        if is_workbook:
+            _check_results(f"{path}, {place}", cells, header)
+        else:
             _check_quoting(f"{path}, {place}", cells, len(header), known)
         if cells != header:  # two tables pasted together repeat their header
             rows.append(_row(place, cells, columns, known, others))
@@ -208,6 +210,16 @@ def _no_header(
         f"{' and '.join(wanted.values())}.{seen} Add a header such as {','.join(needed)}, or say "
         f'which of its headings is which, as in --column "{needed[0]}=HEADING".'
     )
+
+
+def _check_results(where: str, cells: list[str], header: list[str]) -> None:
+    for heading, cell in zip(header, cells, strict=False):
+        if heading and workbooks.NO_RESULT in (heading, cell):
+            what = "its column's heading" if heading == workbooks.NO_RESULT else repr(heading)
+            raise DataError(
+                f"{where}: {what} is a formula with no saved result. "
+                "Open the file in a spreadsheet program and save it again."
+            )
 
 
 def _check_quoting(where: str, cells: list[str], width: int, known: dict[str, int]) -> None:

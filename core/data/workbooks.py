@@ -12,11 +12,14 @@ from core.errors import DataError
 
 if TYPE_CHECKING:
     import odfdo
+    from openpyxl.cell import Cell, MergedCell
 
 Lines = list[tuple[int, list[str]]]
 """Rows of cells, each with the number that a spreadsheet shows beside it."""
 
 SUFFIXES = (".xlsx", ".xlsm", ".ods")
+NO_RESULT = "\0formula"
+"""Stands for a formula that was saved with no result, as by a script. No cell can hold this."""
 
 # A number format of zeros and literal text, such as 00000, 00-000 or "E"0000.
 _FORMAT_PART = re.compile(r'"([^"]*)"|\\(.)|([-/ ()])|(0)')
@@ -44,17 +47,28 @@ def _read_xlsx(path: Path) -> dict[str, Lines]:
     with (
         warnings.catch_warnings(action="ignore"),  # about styles and extensions, never values
         closing(openpyxl.load_workbook(path, read_only=True, data_only=True)) as workbook,
+        closing(openpyxl.load_workbook(path, read_only=True)) as with_formulas,
     ):
         for sheet in workbook.worksheets:
             if sheet.sheet_state == "visible":
+                formulas = with_formulas[sheet.title]
                 # Some exporters state too small a size, which would cut the list short.
                 sheet.reset_dimensions()
+                formulas.reset_dimensions()
+                rows = zip(sheet.iter_rows(), formulas.iter_rows(), strict=True)
                 sheets[sheet.title] = [
-                    (number, [_xlsx_text(cell.value, cell.number_format) for cell in row])
-                    for number, row in enumerate(sheet.iter_rows(), 1)
-                    if row
+                    (number, list(map(_xlsx_cell, results, written)))
+                    for number, (results, written) in enumerate(rows, 1)
+                    if results
                 ]
     return sheets
+
+
+def _xlsx_cell(result: "Cell | MergedCell", written: "Cell | MergedCell") -> str:
+    # A formula whose result is the empty text has no value either, but has the type "str".
+    if written.data_type == "f" and result.value is None and result.data_type != "str":
+        return NO_RESULT
+    return _xlsx_text(result.value, result.number_format)
 
 
 def _xlsx_text(value: object, number_format: str | None) -> str:
@@ -111,8 +125,12 @@ def _ods_lines(table: "odfdo.Table") -> Iterator[tuple[int, list[str]]]:
 def _ods_text(cell: "odfdo.Element") -> str:
     if date := cell.get_attribute_string("office:date-value"):
         return _without_midnight(date.replace("T", " "))
-    shown = "\n".join(paragraph.inner_text for paragraph in cell.get_elements("text:p"))
+    paragraphs = cell.get_elements("text:p")
+    shown = "\n".join(paragraph.inner_text for paragraph in paragraphs)
     number = cell.get_attribute_string("office:value")
+    has_result = paragraphs or cell.get_attribute_string("office:value-type")
+    if not has_result and cell.get_attribute_string("table:formula"):
+        return NO_RESULT
     return number if number and _ONLY_A_NUMBER.fullmatch(shown) else shown
 
 

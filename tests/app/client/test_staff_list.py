@@ -1,6 +1,7 @@
 """Staff lists as a personnel office saves them."""
 
 import time
+import zipfile
 from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 
@@ -111,6 +112,29 @@ def test_an_ods_is_read_as_it_is_shown(read, tmp_path):
     assert entries[1].where == "staff.ods, row 6"
 
 
+def test_a_formula_with_no_saved_result_is_not_an_empty_cell(read, tmp_path):
+    rows = [["=TODAY()"], ["name", "path", "Team"], ["a", "Grace.jpg", "=T(1)", "=1+1"]]
+    write_xlsx(tmp_path / "a.xlsx", {"Staff": rows})
+    table = odfdo.Table("Staff")
+    table.set_values([[], rows[1], rows[2][:2]])
+    table.set_cell("C3", odfdo.Cell(formula="of:=T(1)"))
+    document = odfdo.Document("spreadsheet")
+    document.body.clear()
+    document.body.append(table)
+    document.save(tmp_path / "a.ods")
+    for name in ("a.xlsx", "a.ods"):
+        with pytest.raises(DataError, match="row 3: 'Team' is a formula with no saved result"):
+            read(name)
+
+    with (
+        zipfile.ZipFile(tmp_path / "a.xlsx") as unsaved,
+        zipfile.ZipFile(tmp_path / "b.xlsx", "w") as as_excel_saves,
+    ):
+        for part in unsaved.namelist():
+            as_excel_saves.writestr(part, unsaved.read(part).replace(b'"C3"', b'"C3" t="str"'))
+    assert [entry.metadata for entry in read("b.xlsx")] == [{}]
+
+
 def test_any_other_heading_can_be_mapped(read):
     table = "Pers.-Nr.;Vorname;Name;Foto;End date\n7;Grace;Hopper;grace.jpg;1986\n"
     with pytest.raises(DataError, match=r"Pers.-Nr., Vorname.*--column"):
@@ -141,6 +165,8 @@ def test_ids_tell_namesakes_apart_and_doubtful_rows_are_not_sent(read):
         "8,e,8.jpg,soon": "not a date",
         "9,f,9.jpg,2090-01-01": "different expiries",
         "9,f,10.jpg,2091-01-01": "different expiries",
+        "10,g,11.jpg,2090-01-01": "different expiries",
+        "10,g,12.jpg,": "different expiries",
     }
     entries = read("a.csv", "\n".join(["id,name,path,expires", *problems]))
     for entry, problem in zip(entries, problems.values(), strict=True):

@@ -1,19 +1,14 @@
-"""`kedface enroll --sync` against a running service, and its plans for larger lists."""
+"""`kedface enroll --sync` against a running service."""
 
 import io
 import json
 import sys
 from datetime import datetime
-from pathlib import Path
 
 import pytest
 
 from app.client.connection import Connection
-from app.client.entries import Entry
-from app.client.staff_list import StaffList
-from app.client.sync_matching import EnrolledFace, EnrolledPerson, ListedPerson
-from app.client.sync_plan import make_plan
-from tests.app.client.files import write
+from tests.app.client.files import write, write_xlsx
 from tests.support.api import ok
 
 HEADER = "Employee number,Employee name,Photo file,Team,Expiry date"
@@ -24,9 +19,9 @@ def sync(served, kedface, orl):
     """Saves the rows as a list and syncs it. A photo "3-1" is ORL's first of person 3."""
     write({f"{n}-{k}": orl(n, k) for n in range(1, 8) for k in (1, 3)})
 
-    def run(rows, *options, file="staff.csv", header=HEADER):
+    def run(rows, *options, file="staff.csv", header=HEADER, root=None):
         write({file: "\n".join([header, *rows])})
-        return kedface("enroll", file, "--sync", *options)
+        return kedface("enroll", file, "--sync", *options, *(["--root", root] if root else []))
 
     return run
 
@@ -42,9 +37,9 @@ def test_the_collection_follows_the_list_and_nobody_else_is_touched(
     served, sync, kedface, orl, monkeypatch
 ):
     may = ["01,a,1-1,x,", "02,b,2-1,x,2090-01-01", "03,b,3-1,x,", "04,d,4-1,x,", "05,e,5-1,,"]
-    write({"may.csv": "\n".join([HEADER, *may])})
+    write({"staff-may.csv": "\n".join([HEADER, *may])})
     ok(served.enroll(orl(6, 1), "d"))  # a visitor
-    assert kedface("enroll", "may.csv").code == 0
+    assert kedface("enroll", "staff-may.csv").code == 0
     ok(served.enroll(orl(3, 2), None, external_id="03", metadata='{"locker": 9}'))
     before = state(served)
 
@@ -79,7 +74,9 @@ def test_the_collection_follows_the_list_and_nobody_else_is_touched(
         refused = sync(rows, "--yes", file="july.csv")
         assert (refused.code, len(state(served))) == (2, 6)
         assert "--allow-shrink" in refused.err
-    assert sync(june[:1], "--yes", "--allow-shrink", file="july.csv").code == 0
+    assert sync(june[:1], "--yes", "--allow-shrink", file="july.csv").code == 2
+    assert len(state(served)) == 6
+    assert sync(june[:1], "--yes", "--allow-shrink", file="Staff 7.csv").code == 0
     assert set(state(served)) == {("01", "A"), (None, "d")}
 
 
@@ -121,7 +118,9 @@ def test_people_from_no_list_are_taken_over_only_by_their_photo_or_on_request(se
 
 
 def test_a_run_that_is_interrupted_after_every_write_ends_as_a_whole_one(served, sync, monkeypatch):
-    sync(["01,a,1-1,x,", "02,b,2-1,,", "03,c,3-1,,"], "--yes")
+    same = ["02,b,2-1,,", "05,e,5-1,,", "06,f,6-1,,"]
+    sync(["01,a,1-1,x,", "03,c,3-1,,", *same], "--yes")
+    unchanged = {who: held for who, held in state(served).items() if who[0] not in ("01", "03")}
     request = Connection._request
 
     def interrupted(connection, method, *arguments, **options):
@@ -131,46 +130,37 @@ def test_a_run_that_is_interrupted_after_every_write_ends_as_a_whole_one(served,
         return answer
 
     monkeypatch.setattr(Connection, "_request", interrupted)
-    rows = ["01,A,1-3,,", "02,b,2-1,,", "04,d,4-1,,", "04,d,4-3,,"]
-    codes = [sync(rows, "--yes", "--jobs", "1", file="new.csv").code for _ in range(7)]
+    rows = ["01,A,1-3,,", "04,d,4-1,,", "04,d,4-3,,", *same]
+    codes = [sync(rows, "--yes", "--jobs", "1", file="staff-new.csv").code for _ in range(7)]
     assert codes == [130] * 6 + [0]
-    assert state(served) == {("01", "A"): (1, {}), ("02", "b"): (1, {}), ("04", "d"): (2, {})}
+    assert state(served) == {("01", "A"): (1, {}), ("04", "d"): (2, {})} | unchanged
 
 
-def plan_for(file, numbers, lists, named=False):
-    """The plan for a list of these people, where `lists` says who is enrolled from which."""
-    listed = [
-        ListedPerson([row := Entry(Path(f"{n}"), f"p{n}", f"{n}")], {f"{n}": row}) for n in numbers
-    ]
-    enrolled = [
-        EnrolledPerson(
-            f"{n}", f"p{n}", f"{n}", origin, {}, None, [EnrolledFace("", f"{n}", origin)]
-        )
-        for origin, members in ((f"list:{name}", members) for name, members in lists.items())
-        for n in members
-    ]
-    staff = StaffList(f"list:{file}", [], frozenset(), [])
-    return make_plan(staff, listed, enrolled, named=named, adopt=False)
+def test_another_list_changes_nobody_by_name_or_id_and_moves_them_only_on_request(served, sync):
+    sync(["01,a,1-1,,", "02,b,2-1,,", "03,c,3-1,,"], "--yes")
+    staff = served.all_of("/v1/subjects")
+    write({"words": "no photo"})
+    guests = ["11,x,4-1,,", "12,y,5-1,,", "13,z,6-1,,"]
+    rows = [",a,7-1,,2020-01-01", ",b,,,2089-01-01", "03,c,words,,2089-01-01", *guests]
+    assert sync(rows, "--yes", file="paris/staff.csv", root=".").code == 1
+    sync(rows, "--yes", "--adopt", file="paris/staff.csv", root=".")
+    assert sync(guests, "--yes", file="paris/staff.csv", root=".").code == 0
+    assert served.all_of("/v1/subjects")[:3] == staff
+
+    grown = ["01,a,1-1,,", "02,b,2-1,,", "03,c,3-1,,", "11,x,4-1,t,", "12,y,5-1,t,"]
+    shared = sync(grown, "--yes")
+    assert (shared.out, "--adopt" in shared.err) == ("Nothing to change.\n", True)
+    assert sync(grown, "--yes", "--adopt").out.endswith("2 updated, 0 erased, 0 failed.\n")
+    assert sync(guests[2:], "--yes", file="paris/staff.csv", root=".").out == "Nothing to change.\n"
+    assert len(state(served)) == 6
 
 
-@pytest.mark.parametrize(
-    ("file", "numbers", "erased", "drastic"),
-    [
-        ("staff", range(1, 100), 1, False),
-        ("staff-june", range(25, 100), 25, False),
-        ("staff-june", range(26, 100), 26, True),
-        ("staff-june", range(3), 97, True),
-        ("staff", range(500, 600), 100, True),
-        ("staff", range(101), 0, False),  # a contractor has joined the staff
-        ("contractors", range(101, 110), 1, False),
-        ("visitors", range(500, 510), 0, False),
-        ("visitors", [], 0, True),
-    ],
-)
-def test_a_list_erases_only_its_own_leavers(file, numbers, erased, drastic):
-    plan = plan_for(file, numbers, {"staff": range(100), "contractors": range(100, 110)})
-    assert (plan.count("erase"), plan.is_drastic) == (erased, drastic)
-
-
-def test_a_named_list_continues_no_other():
-    assert plan_for("managers", range(80), {"staff": range(100)}, named=True).count("erase") == 0
+def test_sheets_stay_apart_and_someone_hired_again_stays(served, sync, kedface):
+    header = ["id", "name", "path", "expires"]
+    again = [["1", "a", "1-3", "2020-06-30"], ["1", "a", "1-1", "9999-12-31"]]
+    again += [["2", "b", "2-1"], ["2", "b", "2-1", "2019-01-01"]]
+    write_xlsx("staff.xlsx", {"Paris": [header, *again], "Rome": [header, ["3", "c", "3-1"]]})
+    for sheet in ("Paris", "Rome", "PARIS"):
+        ran = kedface("enroll", "staff.xlsx", "--sheet", sheet, "--sync", "--yes")
+    assert (ran.code, ran.out) == (0, "Nothing to change.\n")
+    assert state(served) == {("1", "a"): (1, {}), ("2", "b"): (1, {}), ("3", "c"): (1, {})}
