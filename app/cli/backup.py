@@ -45,8 +45,10 @@ def restore(
         local_database(create=True) as database,
         progress_bars() as track,
     ):
-        made_at = restore_from(database, file, replace=replace, track=track)
+        done = restore_from(database, file, replace=replace, track=track)
+    if done.damaged_file:
+        print(f"The damaged database is now {done.damaged_file}. No erasure reaches it: delete it.")
     print(
-        f"Restored the database as it was at {made_at:%Y-%m-%d %H:%M} UTC. "
+        f"Restored the database as it was at {done.made_at:%Y-%m-%d %H:%M} UTC. "
         "Erase again whoever was erased since, and revoke again any key revoked since."
     )

@@ -33,8 +33,8 @@ def local_database(*, create: bool = False) -> Iterator["Database"]:
         except DBAPIError as error:
             cause = str(error.orig).partition("\n")[0]  # Postgres may quote a row in the rest
             raise KedfaceError(
-                f"Cannot use the database: {cause}. If it is damaged, restore a backup into a new "
-                "data folder or an empty database."
+                f"Cannot use the database: {cause}. If it is damaged, restore a backup with "
+                "`kedface restore --replace`."
             ) from error
 
 

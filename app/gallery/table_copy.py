@@ -40,10 +40,6 @@ from migrations import VERSION_TABLE
 BATCH = 200
 _PADDING = "padding"
 """A column of zeros that only SQLite needs, so it is made afresh. `tables` says what it is for."""
-_OTHER_CLIENTS = text("""
-SELECT count(*) FROM pg_stat_activity
-WHERE datname = current_database() AND application_name = 'kedface' AND pid <> pg_backend_pid()
-""")
 
 
 def save_tables(database: Database, file: IO[bytes], track: Track = untracked) -> Header:
@@ -76,8 +72,8 @@ def load_tables(
     with _damage_reported():
         reader = BackupReader(file)
     revision = reader.header.revision
-    _table_names(revision)
-    with _sole_use(database) as connection:
+    _table_names(revision)  # refuses one that this release does not know
+    with database.write() as connection:
         if (old := _revision(connection)) is not None:
             if not replace:
                 raise KedfaceError(
@@ -173,35 +169,6 @@ def _drop(connection: Connection, revision: str) -> None:
     for name in (*names, VERSION_TABLE):
         connection.exec_driver_sql(f'DROP TABLE IF EXISTS "{name}"')
     note_erasure(connection)
-
-
-@contextmanager
-def _sole_use(database: Database) -> Iterator[Connection]:
-    """A write transaction, unless a service is running: its index would keep the old faces."""
-    with database.read() as connection:
-        if database.sqlite_file:
-            in_use = _sqlite_in_use(connection)
-        else:
-            in_use = bool(connection.scalar(_OTHER_CLIENTS))
-    if in_use:
-        raise KedfaceError(
-            "The database is in use. Stop every kedface service and command that uses it, and any "
-            "connection pooler before it, then restore."
-        )
-    with database.write() as connection:
-        yield connection
-
-
-def _sqlite_in_use(connection: Connection) -> bool:
-    """SQLite leaves its write-ahead log only for a connection that is the file's last."""
-    try:
-        connection.exec_driver_sql("PRAGMA journal_mode = DELETE").scalar()
-    except exc.OperationalError as error:
-        if "locked" in str(error.orig):
-            return True
-        raise
-    connection.exec_driver_sql("PRAGMA journal_mode = WAL").scalar()
-    return False
 
 
 @contextmanager

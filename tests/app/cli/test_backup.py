@@ -105,11 +105,30 @@ def test_a_restore_replaces_a_gallery_only_if_told_stopped_and_sound(
         assert [api.name_of(orl(person, 3)) for person in (1, 2, 3)] == ["Ada", None, "Cy"]
 
 
-def test_a_damaged_database_is_named_as_the_cause(kedface, tmp_path):
-    (tmp_path / "data").mkdir()
-    (tmp_path / "data/kedface.db").write_bytes(b"overwritten" * 1000)
-    assert "file is not a database" in refused(kedface("backup", tmp_path / "backup"))
-    assert [path.name for path in tmp_path.iterdir()] == ["data"]
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda sound: sound[: len(sound) // 2],
+        lambda sound: bytes(100) + sound[100:],
+        lambda sound: sound[:-200_000] + bytes(200_000),
+    ],
+    ids=["cut short", "no header", "zeroed pages"],
+)
+def test_a_damaged_sqlite_file_is_set_aside_by_a_restore(kedface, tmp_path, orl, damage):
+    with service_in(tmp_path) as service:
+        enrolment.enroll(service, OPERATOR, orl(1, 1), "Ada")
+    sound, before = kedface("backup", "-").stdout_bytes, rows(tmp_path)
+    file = tmp_path / "data/kedface.db"
+    file.write_bytes(damaged := damage(file.read_bytes()))
+    assert "restore --replace" in refused(kedface("backup", tmp_path / "backup"))
+    assert "--replace" in refused(kedface("restore", "-", input=sound))
+    assert "backup is damaged" in refused(kedface("restore", "-", "--replace", input=sound[:-1]))
+    assert file.read_bytes()[100:] == damaged[100:]  # the header counts each opening
+
+    said = kedface("restore", "-", "--replace", input=sound).stdout
+    [aside] = file.parent.glob("*.damaged-*[0-9]")
+    assert (aside.read_bytes()[100:], str(aside) in said) == (damaged[100:], True)
+    assert (rows(tmp_path), file.stat().st_mode & 0o077) == (before, 0)
 
 
 def test_another_programs_tables_are_left_alone(kedface, postgres, tmp_path):
