@@ -2,6 +2,7 @@
 
 import math
 import threading
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -26,6 +27,7 @@ _ABOUT_ONE_CALL = (404, 408, 409, 413, 415, 422, 500)
 _SHARED_FIELDS = ("collection", "origin", "source", "false_match_rate", "false_name_rate")
 _SHARED_CODES = (Code.NOT_FOUND, Code.COLLECTION_NOT_FOUND)
 _PAGE_SIZE = 1000
+_OLDEST_AGE = 86_400
 
 
 class RefusalError(KedfaceError):
@@ -88,14 +90,19 @@ class Connection:
                 "unreadable", f"The file cannot be read: {error.strerror}."
             ) from None
 
-    def upload(self, path: str, fields: Mapping[str, object]) -> Json:
-        """Posts a form for the collection. Bytes go as files, also in a list. None is left out."""
+    def upload(
+        self, path: str, fields: Mapping[str, object], taken_at: float | None = None
+    ) -> Json:
+        """Posts a form for the collection. Bytes go as files, also in a list. None is left out.
+
+        From `taken_at`, a `time.monotonic()`, each try tells the service the photos' `age`.
+        """
         fields = {"collection": self.collection, **fields}
         listed = {k: v if isinstance(v, list) else [v] for k, v in fields.items() if v is not None}
         parts = [(name, value) for name, values in listed.items() for value in values]
         files = [(name, ("photo", value)) for name, value in parts if isinstance(value, bytes)]
         text = {name: str(value) for name, value in parts if not isinstance(value, bytes)}
-        return self._request("POST", path, files=files, data=text)
+        return self._request("POST", path, taken_at=taken_at, files=files, data=text)
 
     def send(self, method: str, path: str, body: Json | None = None) -> Json:
         return self._request(method, path, json=body)
@@ -139,12 +146,19 @@ class Connection:
         self._stopping.set()
 
     def _request(
-        self, method: str, path: str, patience: float = PATIENCE_SECONDS, **body: Any
+        self,
+        method: str,
+        path: str,
+        patience: float = PATIENCE_SECONDS,
+        taken_at: float | None = None,
+        **body: Any,
     ) -> Json:
         patience = math.inf if self._persistent else patience
         is_first = True
         while True:
             response = None
+            if taken_at is not None:
+                body["data"]["age"] = f"{min(time.monotonic() - taken_at, _OLDEST_AGE):.2f}"
             try:
                 response = self._http.request(method, f"v1/{path}", **body)
             except httpx.TransportError as error:

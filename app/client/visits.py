@@ -47,9 +47,14 @@ class Visits:
     """Goes by the events' times alone, so it decides alike however late it gets them."""
 
     def __init__(
-        self, connection: Connection, options: Json, report: Callable[[Visit, Json], None]
+        self,
+        connection: Connection,
+        options: Json,
+        is_live: Callable[[], bool],
+        report: Callable[[Visit, Json], None],
     ) -> None:
         self._connection, self._options, self._report = connection, options, report
+        self._is_live = is_live
         self._visits: list[Visit] = []
 
     def take(self, event: Burst | Lost) -> None:
@@ -79,9 +84,9 @@ class Visits:
         if not away:
             self._decide(self._begin(burst))
             return
-        crops = [visit.burst.crops[0] for visit in away] + burst.crops
+        recalled = [visit.burst.crops[0] for visit in away]
         attempt = 1 + max((visit.attempts for visit in away if not visit.subject_id), default=0)
-        track = self._ask(crops, attempt, provisional=True)
+        track = self._ask(burst, attempt, provisional=True, recalled=recalled)
         if track is None or round(track["end"] / BURST_INTERVAL) < len(away):
             return  # the service sees no face in the burst
         earliest, match = round(track["start"] / BURST_INTERVAL), track["match"]
@@ -108,14 +113,14 @@ class Visits:
 
     def _decide(self, visit: Visit) -> None:
         visit.attempts += 1
-        if track := self._ask(visit.burst.crops, visit.attempts, provisional=True):
+        if track := self._ask(visit.burst, visit.attempts, provisional=True):
             self._decided(visit, track)
             if not visit.is_reported and visit.burst.is_good and _is_plainly_unknown(track):
                 self._settle(visit)
 
     def _settle(self, visit: Visit) -> None:
         """The latest attempt again, for the service to record it."""
-        track = self._ask(visit.burst.crops, visit.attempts, provisional=False)
+        track = self._ask(visit.burst, visit.attempts, provisional=False)
         self._decided(visit, track or visit.track or {}, is_final=True)
 
     def _decided(self, visit: Visit, track: Json, is_final: bool = False) -> None:
@@ -127,11 +132,15 @@ class Visits:
             if not is_repeat:
                 self._report(visit, track)
 
-    def _ask(self, crops: Sequence[bytes], attempt: int, provisional: bool) -> Json | None:
-        """The track of the last crops."""
-        fields = {"image": list(crops), "attempt": attempt, "provisional": provisional}
+    def _ask(
+        self, burst: Burst, attempt: int, provisional: bool, recalled: Sequence[bytes] = ()
+    ) -> Json | None:
+        """The track that ends last, which is the burst's if that shows a face."""
+        crops = [*recalled, *burst.crops]
+        fields = self._options | {"image": crops, "attempt": attempt, "provisional": provisional}
+        taken_at = burst.time - BURST_INTERVAL * (len(crops) - 1) if self._is_live() else None
         try:
-            tracks: list[Json] = self._connection.upload("track", self._options | fields)["tracks"]
+            tracks: list[Json] = self._connection.upload("track", fields, taken_at)["tracks"]
         except RefusalError as error:
             note(f"The service refused a face: {error}")
             return None

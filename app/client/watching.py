@@ -43,7 +43,7 @@ def watch(
         _print(_record(visit, track, options["source"], camera.is_live), as_json)
 
     def ask() -> None:
-        visits = Visits(connection, options, report)
+        visits = Visits(connection, options, lambda: camera.is_live, report)
         try:
             while True:
                 event = events.get()

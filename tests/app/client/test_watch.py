@@ -2,10 +2,10 @@
 
 import json
 import shutil
-import subprocess
 import threading
 import time
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, suppress
+from datetime import UTC, datetime
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from itertools import islice
 
@@ -15,12 +15,12 @@ from PIL import ImageFilter
 from app.client import camera as cameras
 from core.images.decode import encode_jpeg
 from core.images.video import VideoFrame
-from tests.support import data
 from tests.support.api import ok
 from tests.support.photos import opened, saved
 from tests.support.processes import needed, wait_for
 from tests.support.rtsp import PASSWORD, RtspCamera
-from tests.support.server import KEDFACE, Server, environment
+from tests.support.server import Server
+from tests.support.sightings import running
 from tests.support.videos import crossing, empty, mp4, scene, walk
 
 
@@ -128,24 +128,6 @@ def test_an_http_camera_s_jpegs_are_live_frames(orl):
     assert abs(frame.pixels().astype(int) - scene((orl(1, 1), 50))).mean() < 3
 
 
-@contextmanager
-def watching(server, stream, log):
-    settings = {"url": server.url, "api_key": server.api.new_key("match").key, "stream": stream}
-    with log.open("w") as output:
-        process = subprocess.Popen(
-            [*KEDFACE, "watch", "--source", "door"],
-            env=environment(settings),
-            cwd=data.ROOT,
-            stdout=output,
-            stderr=output,
-        )
-    try:
-        yield process
-    finally:
-        process.kill()
-        process.wait()
-
-
 @pytest.mark.slow
 def test_it_outlives_the_camera_and_the_service(camera, orl, tmp_path):
     log = tmp_path / "watch.log"
@@ -157,7 +139,9 @@ def test_it_outlives_the_camera_and_the_service(camera, orl, tmp_path):
     with Server(tmp_path) as server:
         for person in (1, 3, 7):
             ok(server.api.enroll(orl(person, 1), f"s{person}"))
-        with watching(server, camera.url, log) as process:
+        key = server.api.new_key("match").key
+        settings = {"url": server.url, "api_key": key, "stream": camera.url}
+        with running(settings, log, "watch", "--source", "door") as process:
             said("Cannot read the camera")
             camera.frame = scene((orl(1, 3), 50))
             with camera.running():
@@ -169,10 +153,15 @@ def test_it_outlives_the_camera_and_the_service(camera, orl, tmp_path):
                 camera.frame = scene((orl(7, 3), 150))
                 said("Waiting for kedface")
                 camera.frame = scene()
+                time.sleep(3)
                 server.start()
+                back_at = datetime.now(UTC)
                 said("door  s7")
                 process.terminate()
                 assert process.wait(60) == 0
+        who = server.api.all_of("/v1/subjects", name="s7")[0]["id"]
+        [sighting] = wait_for(lambda: server.api.all_of("/v1/sightings", subject_id=who))
+    assert datetime.fromisoformat(sighting["time"]) < back_at  # and not when it was sent
     lines = log.read_text().splitlines()
     assert [line.split()[3] for line in lines if "  door  " in line] == ["s1", "s3", "s7"]
     assert PASSWORD not in log.read_text()
