@@ -26,9 +26,8 @@ x-replica: &replica
     postgres:
       condition: service_healthy
   networks: [inside]
-  # All state is in Postgres. /data holds only a cache, and gets no volume that could keep more.
-  tmpfs: [/tmp, "/data:uid=10001,mode=700"]
-  working_dir: / # read-only: a backup written here fails, and does not vanish with the container
+  tmpfs: [/tmp]
+  working_dir: / # read-only: a backup written here fails, and is not left in a volume
   stop_grace_period: 30s
 
 # Clients reach cameras and brokers, so they get neither the database's network nor its password.
@@ -60,8 +59,13 @@ services:
     restart: unless-stopped
     logging: *logging
 
-  replica-1: *replica
-  replica-2: *replica
+  # Their volumes hold a cache, and sightings that the database could not take before a stop.
+  replica-1:
+    <<: *replica
+    volumes: ["replica-1:/data"]
+  replica-2:
+    <<: *replica
+    volumes: ["replica-2:/data"]
 
   proxy:
     image: haproxy:2.8-alpine
@@ -120,4 +124,6 @@ networks:
 
 volumes:
   postgres:
+  replica-1:
+  replica-2:
   forward:

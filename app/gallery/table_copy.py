@@ -124,7 +124,9 @@ def _sequence(connection: Connection, table: Table) -> str | None:
     column = table.autoincrement_column
     if column is None:
         return None
-    return connection.scalar(select(func.pg_get_serial_sequence(table.name, column.name)))
+    query = select(func.pg_get_serial_sequence(table.name, column.name))
+    name: str | None = connection.scalar(query)
+    return name
 
 
 def _last_number(connection: Connection, table: Table) -> int | None:

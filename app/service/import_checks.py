@@ -87,7 +87,7 @@ def _note_identity(subject: SubjectEntry, checked: Checked) -> None:
 
 def _check_values(subject: SubjectEntry) -> None:
     texts = [("name", subject.name), ("external_id", subject.external_id)]
-    texts += [("origin", holder.origin) for holder in (subject, *subject.faces)]
+    texts += [("origin", subject.origin), *(("origin", face.origin) for face in subject.faces)]
     try:
         clean_metadata(subject.metadata)
         for kind, text in texts:

@@ -59,13 +59,13 @@ def test_only_the_proxy_has_a_port_and_it_is_on_loopback(services):
     assert ports == [("proxy", "127.0.0.1")]
 
 
-def test_replicas_are_rebuilt_on_upgrade_and_keep_nothing(services):
-    [volume] = re.findall(r"^VOLUME (\S+)$", DOCKERFILE, re.M)
-    for replica in (services["replica-1"], services["replica-2"]):
-        in_memory = [mount.partition(":")[0] for mount in replica["tmpfs"]]
+def test_replicas_are_rebuilt_on_upgrade_and_leave_no_anonymous_volume(services):
+    [data] = re.findall(r"^VOLUME (\S+)$", DOCKERFILE, re.M)
+    for name in ("replica-1", "replica-2"):
+        replica = services[name]
         assert (replica["pull_policy"], replica["read_only"]) == ("build", True)
-        assert volume in in_memory
-        assert replica["working_dir"] not in in_memory
+        assert [(v["source"], v["target"]) for v in replica["volumes"]] == [(name, data)]
+        assert replica["working_dir"] not in (data, *replica["tmpfs"])
 
 
 def test_clients_start_only_when_asked_and_cannot_reach_the_database(tmp_path, services):
