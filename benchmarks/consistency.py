@@ -45,7 +45,7 @@ People = dict[str, list[bytes]]
 class Faces:
     enrolled: People
     masked: People
-    """Each enrolled person's second photo, under a drawn mask."""
+    """The second photo of as many enrolled people as there are strangers, under a drawn mask."""
     strangers: list[bytes]
     masked_strangers: list[bytes]
 
@@ -56,7 +56,7 @@ def read_faces(engine: Engine, reader: Reader, lfw: Path, people: int, strangers
     shuffled = [everyone[index] for index in np.random.default_rng(0).permutation(len(everyone))]
     shuffled.sort(key=lambda photos: len(photos) < 2)
     known = [sample for photos in shuffled[:people] for sample in photos[:PHOTOS_EACH]]
-    second = [photos[1] for photos in shuffled[:people] if len(photos) > 1]
+    second = [photos[1] for photos in shuffled[:people] if len(photos) > 1][:strangers]
     unknown = [photos[0] for photos in shuffled[people : people + strangers]]
 
     def read(samples: Sequence[Sample], mask: bool) -> People:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 from sqlalchemy import Connection
@@ -13,7 +14,7 @@ from app.gallery.templates import Reference
 from app.service import identity
 from app.service.context import Service
 from app.service.identity import SubjectNamed
-from app.service.search import Gallery, StoredProbe, score_claim
+from app.service.search import Gallery, StoredProbe, score_claim, score_unless_anothers
 from app.service.values import clean_metadata, same_json, tidy_name
 from core.detection.detector import Box
 from core.engine import Enrolment
@@ -155,10 +156,7 @@ def fits(service: Service, gallery: Gallery, face: StoredProbe, own: list[Refere
     """False if the face is clearly not that of the subject whose `own` faces these are."""
     matcher = gallery.engine.matcher
     references = matcher.read([reference.template for reference in own])
-
-    def score() -> float:
-        return score_claim(service, gallery, own, face).score
-
+    score = partial(score_unless_anothers, service, gallery, own, face)
     return bool(same_person(matcher, face.template, references, score).any())
 
 

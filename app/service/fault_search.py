@@ -19,7 +19,7 @@ from app.gallery.records import Finding, FindingKind, Role, new_id
 from app.gallery.templates import of_faces, search_vectors
 from app.service.access import OPERATOR
 from app.service.context import Service
-from app.service.search import Gallery, StoredProbe, open_gallery, rank, score_claim
+from app.service.search import Gallery, StoredProbe, open_gallery, rank, score_unless_anothers
 from core.scoring import consistency
 from core.scoring.template import Templates
 from core.scoring.thresholds import neg_log_fmr_of_score, score_of_neg_log_fmr
@@ -178,11 +178,11 @@ def _mismatches(
     matcher = gallery.engine.matcher
     templates = matcher.read([face.template for face in theirs])
 
-    def score_against_older(row: int) -> float:
+    def score_against_older(row: int) -> float | None:
         probe = _probe(theirs[row], templates[row : row + 1])
         with service.database.read() as connection:
             older = of_faces(connection, gallery.model_id, [face.number for face in theirs[:row]])
-        return score_claim(service, gallery, older, probe).score if older else 0
+        return score_unless_anothers(service, gallery, older, probe) if older else None
 
     people = consistency.people_among(matcher, templates, score_against_older)
     known_elsewhere = np.array([bool(lookalikes.get(face.number)) for face in theirs])

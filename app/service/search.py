@@ -18,7 +18,7 @@ from core.arrays import Floats
 from core.engine import Engine
 from core.scoring.matcher import Candidate
 from core.scoring.template import Templates
-from core.scoring.thresholds import SHORTLIST, identify_threshold
+from core.scoring.thresholds import SHORTLIST, identify_threshold, verify_threshold
 
 WIDEST_SEARCH = 4096
 """The most faces looked through for further subjects, when a few fill the whole shortlist."""
@@ -117,6 +117,23 @@ def score_claim(
 
     So verification, like identification, is stricter among people who look alike.
     """
+    return _with_cohort(service, gallery, claimed, probe)[0].candidate
+
+
+def score_unless_anothers(
+    service: Service, gallery: Gallery, claimed: list[Reference], probe: Probe
+) -> float | None:
+    """The claim's score, or None if it fails and identify would name another subject."""
+    own, others = _with_cohort(service, gallery, claimed, probe)
+    fails = own.score < verify_threshold(gallery.rate("false_match_rate"), len(claimed))
+    named = bool(others) and others[0].score >= gallery.naming_threshold()
+    return None if fails and named else own.score
+
+
+def _with_cohort(
+    service: Service, gallery: Gallery, claimed: list[Reference], probe: Probe
+) -> tuple[Match, list[Match]]:
+    """The claimed subject, and the nearest others, best first."""
     subject_id = claimed[0].subject_id
     with service.metrics.timed("shortlist"), service.database.read() as connection:
         [numbers] = _nearest(service, connection, gallery, [probe], SHORTLIST)
@@ -124,7 +141,8 @@ def score_claim(
     cohort = [face for face in nearest if face.subject_id != subject_id]
     with service.metrics.timed("match"):
         ranked = _scored(gallery, probe, claimed + cohort)
-    return next(match.candidate for match in ranked if match.subject_id == subject_id)
+    own = next(match for match in ranked if match.subject_id == subject_id)
+    return own, [match for match in ranked if match is not own]
 
 
 def _nearest(

@@ -23,6 +23,8 @@ CLEAR_PAIR_NEEDS, CLEAR_PAIR_IS_SURE = 1.25, 2.5
 Two clear photos below the first are two people, and above the second are taken as one. Between
 them lie both a person's hard photos and strangers before one camera, so the cohort decides.
 """
+BEYOND_DOUBT = 6.0
+"""From this resemblance on, nobody asks whether the face is somebody else's."""
 CLEAR_PAIR_IS_CHOSEN = 2.0
 """The multiple at which a face is taken out of a group unasked. It is then checked like any."""
 PER_TENFOLD_REFERENCES = 0.7
@@ -43,19 +45,21 @@ def _bar(matcher: Matcher, face: Templates, references: Templates, if_clear: flo
 
 
 def same_person(
-    matcher: Matcher, face: Templates, references: Templates, score: Callable[[], float]
+    matcher: Matcher, face: Templates, references: Templates, score: Callable[[], float | None]
 ) -> Bools:
-    """Which of a person's references this one face may belong with. None: it is clearly another.
+    """Which of a person's references this one face may belong with. If none, it is another's.
 
-    `score` verifies the face against the references, with the collection as the cohort. That is
-    slow, so it is called only in doubt.
+    `score` verifies the face against the references, with the collection as the cohort, and gives
+    None if the face fails and is named as somebody else. It is slow, and called only in doubt.
     """
     (resemblance,) = matcher.resemblance(face, references)
     needed = _bar(matcher, face, references, CLEAR_PAIR_NEEDS)
-    sure = _bar(matcher, face, references, CLEAR_PAIR_IS_SURE)
-    if (resemblance >= sure).any() or (resemblance < needed).all():
-        return np.asarray(resemblance >= sure)
-    return np.asarray(np.minimum(resemblance, neg_log_fmr_of_score(score())) >= needed)
+    sure = resemblance >= _bar(matcher, face, references, CLEAR_PAIR_IS_SURE)
+    if (resemblance < needed).all() or (sure & (resemblance >= BEYOND_DOUBT)).any():
+        return np.asarray(sure)
+    if (verified := score()) is None:
+        return np.zeros_like(sure)
+    return np.asarray(sure | (np.minimum(resemblance, neg_log_fmr_of_score(verified)) >= needed))
 
 
 def matching_faces(
@@ -71,7 +75,7 @@ def matching_faces(
     return [index for index, lead in enumerate(leads) if lead >= needed]
 
 
-def people_among(matcher: Matcher, faces: Templates, score: Callable[[int], float]) -> Ints:
+def people_among(matcher: Matcher, faces: Templates, score: Callable[[int], float | None]) -> Ints:
     """For each of a subject's faces, oldest first, the index of the first that shows that person.
 
     Each face is linked to the older ones that enrolment would accept it for; `score(n)` verifies

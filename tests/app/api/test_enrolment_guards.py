@@ -30,6 +30,15 @@ def test_a_strangers_face_is_refused_unless_forced(lite, orl):
     assert finding["subjects"][0]["metadata"] == {}
 
 
+def test_a_lookalike_who_is_enrolled_is_refused_and_reviewed(lite, orl):
+    for person in (7, 8):
+        ok(lite.enroll(orl(person, 2), f"s{person}"))
+    assert refusal(lite.enroll(orl(8, 1), "s7")) == (409, "face_mismatch")
+    ok(lite.enroll(orl(8, 1), "s7", force=True))
+    [finding] = lite.all_of("/v1/review")
+    assert (finding["kind"], [s["name"] for s in finding["subjects"]]) == ("mismatch", ["s7", "s8"])
+
+
 def test_the_checks_hold_between_parallel_requests(api, orl):
     with ThreadPoolExecutor(4) as pool:
         rivals = pool.map(lambda person: api.enroll(orl(person, 1), "One"), (1, 7, 15))

@@ -32,18 +32,25 @@ def matcher_of(table, least=1.6):
     ("resemblance", "with_cohort", "conditions", "least", "accepted"),
     [
         (1.8, None, CLEAR, 1.6, False),
-        (1.8, None, MASKED, 1.6, True),
+        (1.8, 1.8, MASKED, 1.6, True),
+        (1.8, 0.1, MASKED, 1.6, True),
         (1.4, None, MASKED, 1.6, False),
         (3.0, 2.8, CLEAR, 1.6, True),
         (3.0, 1.2, CLEAR, 1.6, False),
-        (4.5, None, CLEAR, 1.6, True),
-        (0.6, None, CLEAR, 0.2, True),
+        (4.5, 1.2, CLEAR, 1.6, True),
+        (6.5, None, CLEAR, 1.6, True),
+        (0.6, 0.1, CLEAR, 0.2, True),
     ],
 )
 def test_the_cohort_is_asked_only_in_doubt(resemblance, with_cohort, conditions, least, accepted):
     matcher, face = matcher_of([[resemblance]], least), numbered(1, conditions)
     score = with_cohort and (lambda: score_of_neg_log_fmr(with_cohort))
     assert consistency.same_person(matcher, face, numbered(1), score).tolist() == [accepted]
+
+
+def test_a_face_that_is_named_as_somebody_else_is_refused_however_alike():
+    matcher, face = matcher_of([[5.9]]), numbered(1)
+    assert not consistency.same_person(matcher, face, face, lambda: None).any()
 
 
 @pytest.mark.parametrize(
