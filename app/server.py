@@ -10,7 +10,6 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Callable
 from contextlib import ExitStack, closing
 from queue import SimpleQueue
 from types import FrameType
@@ -21,6 +20,7 @@ from fastapi import FastAPI
 from uvicorn.supervisors import Multiprocess
 
 from app.application import create_app
+from app.http.state import Shared
 from app.logs import configure_logging, fields, log
 from app.service.context import Service, open_service
 from app.service.key_management import ensure_admin_key
@@ -71,14 +71,12 @@ def worker() -> FastAPI:
 def _application(service: Service) -> FastAPI:
     cv2.setNumThreads(1)  # there is a thread for each core already, each with its own photo
     _return_large_blocks()
-    app: FastAPI = create_app(
-        service, on_start=lambda: _exit_in_time(on_signal=app.state.shared.stopping.set)
-    )
+    app: FastAPI = create_app(service, on_start=lambda: _exit_in_time(app.state.shared))
     gc.freeze()  # the collector need not walk the libraries again in the middle of a request
     return app
 
 
-def _exit_in_time(extra_seconds: float = 0, on_signal: Callable[[], None] = lambda: None) -> None:
+def _exit_in_time(shared: Shared | None = None, extra_seconds: float = 0) -> None:
     """Adds a deadline to uvicorn's handlers of the signals to stop, which must be in place.
 
     Python waits for every thread, and a thread may be waiting for a lock or a database. Cutting it
@@ -94,10 +92,15 @@ def _exit_in_time(extra_seconds: float = 0, on_signal: Callable[[], None] = lamb
 
     def wait_and_exit() -> None:
         signals.get()
-        on_signal()
+        if shared:
+            shared.stopping.set()
         time.sleep(EXIT_SECONDS + extra_seconds)
         log.warning("Stopping now, with work unfinished.")
-        os._exit(0)
+        try:
+            if shared:
+                shared.service.sighting_buffer.save_unstored()
+        finally:
+            os._exit(0)
 
     for number in handlers:
         signal.signal(number, note)

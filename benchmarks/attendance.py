@@ -1,4 +1,4 @@
-"""`python -m benchmarks.attendance [POSTGRES_URL]`: reading a month of a large staff's sightings."""
+"""`python -m benchmarks.attendance [POSTGRES_URL]`: reading a month of 5,000 people."""
 
 import sys
 import tempfile

@@ -4,8 +4,9 @@ import codecs
 import csv
 import io
 import re
-from collections.abc import Iterable, Iterator
-from datetime import UTC, datetime
+from collections.abc import Callable, Iterable, Iterator
+from datetime import datetime
+from functools import cache
 
 from app.service.attendance import Attendance
 
@@ -25,8 +26,9 @@ _SHOWN_UNCHANGED = re.compile(r"[1-9][0-9]{0,10}")
 def as_csv(days: Iterable[list[Attendance]], separator: str) -> Iterator[bytes]:
     """Without the byte-order mark, Excel would not read it as UTF-8."""
     yield codecs.BOM_UTF8 + _lines([COLUMNS], separator)
+    as_text = cache(text_cell)  # the same names come every day
     for rows in days:
-        yield _lines(map(_cells, rows), separator)
+        yield _lines((_cells(row, as_text) for row in rows), separator)
 
 
 def text_cell(text: str) -> str:
@@ -42,8 +44,8 @@ def _lines(rows: Iterable[Iterable[str]], separator: str) -> bytes:
     return text.getvalue().encode()
 
 
-def _cells(row: Attendance) -> tuple[str, ...]:
-    who = (text_cell(row.subject), row.subject_id, text_cell(row.external_id or ""))
+def _cells(row: Attendance, as_text: Callable[[str], str]) -> tuple[str, ...]:
+    who = (as_text(row.subject), row.subject_id, as_text(row.external_id or ""))
     if row.first_seen is None or row.last_seen is None:
         return (row.date.isoformat(), *who, "", "", "")
     times = (_clock(row.first_seen), _clock(row.last_seen))
@@ -52,11 +54,10 @@ def _cells(row: Attendance) -> tuple[str, ...]:
 
 def _clock(moment: datetime) -> str:
     """Excel reads no time that has an offset."""
-    return moment.replace(tzinfo=None).isoformat(" ", "seconds")
+    return moment.isoformat(" ")[: len("YYYY-MM-DD HH:MM:SS")]
 
 
 def _duration(first: datetime, last: datetime) -> str:
-    """In UTC, since Python subtracts two times of one zone as the wall clock shows them."""
-    passed = last.astimezone(UTC) - first.astimezone(UTC).replace(microsecond=0)
-    minutes, seconds = divmod(int(passed.total_seconds()), 60)
+    """By timestamps, since Python subtracts two times of one zone as the wall clock shows them."""
+    minutes, seconds = divmod(int(last.timestamp()) - int(first.timestamp()), 60)
     return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"

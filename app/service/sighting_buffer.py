@@ -67,7 +67,8 @@ class SightingBuffer:
 
     def save_unstored(self) -> None:
         """As the process ends: what the database has not taken goes to a file for the next one."""
-        left = [decision for line in self._lines.values() for decision in line.copy()]
+        lines, self._lines = self._lines, {}
+        left = [decision for line in list(lines.values()) for decision in line.copy()]
         if left:
             path = self._folder / f"sightings-{new_id()}.partial"
             with path.open("wb") as file:
