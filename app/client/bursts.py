@@ -12,7 +12,6 @@ from core.detection.quality import SMALLEST_SIZE, WIDEST_YAW
 from core.detection.sightings import moved
 from core.detection.stored_crop import stored_crop
 from core.detection.tracking import Tracker, Tracklet
-from core.errors import ImageTooLargeError
 from core.images.decode import WORKING_SIDE, Photo
 from core.images.geometry import resize
 from core.images.motion import MOTION_SIDE, MotionGate
@@ -79,10 +78,7 @@ class BurstMaker:
         side = longer * _FOUND_SIZE / self._min_face_size if self._min_face_size else 0
         small = Photo.from_pixels(frame.pixels(max(side, WORKING_SIDE)))
         scale = frame.width / small.width
-        try:
-            found = self._detector.detect(small)
-        except ImageTooLargeError:  # a crowd of hundreds
-            return
+        found = self._detector.detect(small)
         least = self._min_face_size or SMALLEST_SIZE
         faces = [face for face in found if face.box.width * scale >= least]
         current, ended = self._tracker.update(frame.time, small, faces)

@@ -18,9 +18,11 @@ from app.client.camera import Camera, Gap
 from app.client.connection import Connection, Json
 from app.client.terminal import note, person_label, print_json, printable
 from app.client.visits import Visit, Visits
-from core.detection.registry import DETECTORS
+from core.detection.upright_search import UprightSearch
+from core.detection.yunet import YuNet
 from core.images.video import VideoFrame
 from core.networks.runtime import Runtime
+from core.networks.weights import OWN_DETECTOR
 
 MOST_WAITING = 1000
 """Bursts of about 50 kB each. Past this, the oldest are kept."""
@@ -56,7 +58,7 @@ def watch(
         finally:
             stop.set()
 
-    maker = BurstMaker(DETECTORS.open(DETECTORS.part("own"), Runtime()), min_face_size)
+    maker = BurstMaker(UprightSearch(YuNet(Runtime().session(OWN_DETECTOR.path))), min_face_size)
     with ThreadPoolExecutor(1) as pool:
         asking = pool.submit(ask)
         try:

@@ -1,0 +1,33 @@
+"""The search for a live camera, which can do with less than `search`: another frame comes soon."""
+
+from dataclasses import dataclass
+
+from core.detection.close_up import WORTH_A_LOOK, confirm
+from core.detection.detector import Face, Network
+from core.detection.search import COARSE_SIDE
+from core.detection.sightings import distinct, largest_first, moved, whole_view
+from core.images.decode import Photo
+
+MOST_FACES = 30
+"""Of more, the most confident are taken."""
+
+_LARGE = 200
+"""The width from which a face is sought in the coarse scan too."""
+
+
+@dataclass(frozen=True)
+class UprightSearch:
+    """A `Detector` of roughly upright faces, which scans a photo at the size that it has."""
+
+    network: Network
+
+    def detect(self, photo: Photo) -> list[Face]:
+        small, to_photo = whole_view(photo, COARSE_SIDE / max(photo.width, photo.height), 0)
+        coarse = (moved(face, to_photo) for face in self.network(small, WORTH_A_LOOK))
+        sightings = self.network(photo.pixels(), WORTH_A_LOOK)
+        sightings += [face for face in coarse if face.box.width > _LARGE]
+        faces = (
+            confirm(self.network, photo, sighting, thorough=False)
+            for sighting in distinct(sightings)[:MOST_FACES]
+        )
+        return largest_first(distinct(filter(None, faces)), photo)
