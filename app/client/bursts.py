@@ -1,17 +1,16 @@
 """From a camera's frames to bursts: a few good crops of one face, as soon as there are some."""
 
 import itertools
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cache, partial
-
-import numpy as np
 
 from core.detection.detector import Box, Detector, Face
 from core.detection.quality import SMALLEST_SIZE, WIDEST_YAW
 from core.detection.sightings import moved
 from core.detection.stored_crop import stored_crop
-from core.detection.tracking import Tracker, Tracklet
+from core.detection.tracking import Observation, Tracker, Tracklet
 from core.images.decode import WORKING_SIDE, Photo
 from core.images.geometry import resize
 from core.images.motion import MOTION_SIDE, MotionGate
@@ -21,12 +20,13 @@ EXAMINED_EVERY = 0.18
 """In seconds: every third frame of a camera that sends 15 a second."""
 GATHERING_SECONDS = 0.3
 """From a face's first frame to its burst, and between its bursts. Three frames are examined."""
-BETTER = 1.3
-"""A face is sent again when it shows with this many times the merit."""
+BETTER, BETTER_LATER, LATER_SECONDS = 1.3, 1.03, 1.0
+"""A face is sent again when it shows with this many times the merit; with less after a while."""
 CROPS = 3
 GOOD_SIZE, GOOD_POSE = 60, 0.85
 """A face this wide and this frontal is unlikely to show much better later."""
 
+_PROFILE = math.cos(math.radians(WIDEST_YAW))
 _FOUND_SIZE = 13
 """The width of the smallest face that the detector finds."""
 
@@ -54,6 +54,11 @@ class _Progress:
     number: int
     gathering_since: float | None
     sent_merit: float = 0
+    sent_at: float = 0
+
+    def wants(self, seen: Observation) -> bool:
+        factor = BETTER if seen.time - self.sent_at < LATER_SECONDS else BETTER_LATER
+        return seen.merit > factor * self.sent_merit and seen.pose > _PROFILE
 
 
 class BurstMaker:
@@ -64,7 +69,7 @@ class BurstMaker:
         self._tracker = Tracker[tuple[bytes, Box]]()
         self._progress: dict[Tracklet[tuple[bytes, Box]], _Progress] = {}
         self._numbers = itertools.count()
-        self._examined_at = -np.inf
+        self._examined_at = -math.inf
         self._is_settled = True
         """No face is being gathered or missed, so a still scene needs no look."""
 
@@ -91,9 +96,8 @@ class BurstMaker:
         for tracklet in current:
             progress = self._progress.get(tracklet) or _Progress(next(self._numbers), None)
             self._progress[tracklet], seen = progress, tracklet.last
-            is_usable = seen.pose > np.cos(np.radians(WIDEST_YAW))
-            if progress.gathering_since is None and seen.merit > BETTER * progress.sent_merit:
-                progress.gathering_since = frame.time if is_usable else None
+            if progress.gathering_since is None and progress.wants(seen):
+                progress.gathering_since = frame.time
             if progress.gathering_since is not None:
                 tracklet.offer(partial(keep, seen.face))
         yield from self._due(frame.time, current, ended)
@@ -116,7 +120,8 @@ class BurstMaker:
             since = progress.gathering_since
             if since is not None and (time - since >= GATHERING_SECONDS or tracklet in ended):
                 seen, (_, box) = tracklet.best[0]
-                progress.gathering_since, progress.sent_merit = None, seen.merit
+                progress.gathering_since = None
+                progress.sent_merit, progress.sent_at = seen.merit, time
                 crops = [crop for _, (crop, _) in tracklet.best[:CROPS]]
                 is_good = box.width >= GOOD_SIZE and seen.pose >= GOOD_POSE
                 yield Burst(time, progress.number, crops, box, is_good, in_view)

@@ -11,6 +11,8 @@ from core.images.decode import Photo
 MOST_FACES = 30
 """Of more, the most confident are taken."""
 
+_HINT, _MOST_HINTS = 0.35, 3
+"""Small and dim faces get little more confidence than this. Only a thorough look confirms them."""
 _LARGE = 200
 """The width from which a face is sought in the coarse scan too."""
 
@@ -24,10 +26,12 @@ class UprightSearch:
     def detect(self, photo: Photo) -> list[Face]:
         small, to_photo = whole_view(photo, COARSE_SIDE / max(photo.width, photo.height), 0)
         coarse = (moved(face, to_photo) for face in self.network(small, WORTH_A_LOOK))
-        sightings = self.network(photo.pixels(), WORTH_A_LOOK)
+        sightings = self.network(photo.pixels(), _HINT)
         sightings += [face for face in coarse if face.box.width > _LARGE]
+        sightings = distinct(sightings)[:MOST_FACES]
+        likely = sum(face.confidence >= WORTH_A_LOOK for face in sightings)
         faces = (
-            confirm(self.network, photo, sighting, thorough=False)
-            for sighting in distinct(sightings)[:MOST_FACES]
+            confirm(self.network, photo, sighting, thorough=rank >= likely)
+            for rank, sighting in enumerate(sightings[: likely + _MOST_HINTS])
         )
         return largest_first(distinct(filter(None, faces)), photo)
