@@ -23,6 +23,10 @@ KeepCrops = Annotated[
     bool | None,
     typer.Option(help="Without crops, faces must be enrolled again for a new model."),
 ]
+VisitorDays = Annotated[
+    float | None,
+    typer.Option(min=0, help="Keep unknown visitors' crops for so many days. 0 keeps none."),
+]
 
 
 @collections.command("list")
@@ -45,6 +49,7 @@ def create(
     max_false_match_rate: LaxestRate = None,
     max_false_name_rate: LaxestRate = None,
     keep_crops: KeepCrops = None,
+    visitor_days: VisitorDays = None,
     url: Url = LOCAL,
     key: Key = None,
 ) -> None:
@@ -55,6 +60,7 @@ def create(
         max_false_match_rate=max_false_match_rate,
         max_false_name_rate=max_false_name_rate,
         keep_crops=keep_crops,
+        visitor_days=visitor_days,
     )
     with connect(url, key) as connection:
         _print([connection.send("POST", "collections", {"name": name} | settings)])
@@ -68,6 +74,7 @@ def change(
     max_false_match_rate: LaxestRate = None,
     max_false_name_rate: LaxestRate = None,
     keep_crops: KeepCrops = None,
+    visitor_days: VisitorDays = None,
     yes: Yes = False,
     url: Url = LOCAL,
     key: Key = None,
@@ -81,6 +88,7 @@ def change(
         max_false_match_rate=max_false_match_rate,
         max_false_name_rate=max_false_name_rate,
         keep_crops=keep_crops,
+        visitor_days=visitor_days,
     )
     if not settings:
         raise KedfaceError("Give a setting to change. --help lists them.")
@@ -88,6 +96,8 @@ def change(
         found = connection.send("GET", f"collections/{segment(name)}")
         if keep_crops is False and found["keep_crops"]:
             confirm(f"Erase the crops of {found['face_count']} faces for good?", already=yes)
+        elif visitor_days is not None and visitor_days < (found["visitor_days"] or 0):
+            confirm(f"Erase the visits older than {visitor_days:g} days for good?", already=yes)
         _print([connection.send("PATCH", _path_of(found), settings)])
 
 
@@ -104,7 +114,8 @@ def delete(name: Name, yes: Yes = False, url: Url = LOCAL, key: Key = None) -> N
 
 
 def _given(**settings: object) -> "Json":
-    return {name: value for name, value in settings.items() if value is not None}
+    given = {name: value for name, value in settings.items() if value is not None}
+    return given | {"visitor_days": None} if given.get("visitor_days") == 0 else given
 
 
 def _path_of(collection: "Json") -> str:
