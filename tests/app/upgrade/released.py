@@ -79,7 +79,7 @@ def _source():
 
 
 def _train(into):
-    for person in range(21, 41, 2):
+    for person in range(21, 41):
         shutil.copytree(data.orl_folder() / f"s{person}", into / "photos" / f"s{person}")
     options = ["--out", into / "own.kedface", "--photos-per-person", 3]
     _run("-m", "app.cli.main", "train", into / "photos", *options)
@@ -88,7 +88,8 @@ def _train(into):
 
 def _run(*arguments, **settings):
     common = {"admin_key": ADMIN_KEY, "weights_dir": data.weights_folder()}
-    env = environment(common | {"audit_days": AUDIT_DAYS} | settings)
+    given = {name: value for name, value in settings.items() if value is not None}
+    env = environment(common | {"audit_days": AUDIT_DAYS} | given)
     done = subprocess.run(
         [sys.executable, *map(str, arguments)],
         env=env | {"PYTHONPATH": str(_source())},
