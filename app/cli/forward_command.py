@@ -74,7 +74,10 @@ def forward(
     def run(target: forwarding.Target) -> None:
         position = forwarding.SavedText(folder, "position", url, collection, target.address)
         try:
-            with Connection(url, key, collection, persistent=True) as connection:
+            with (
+                position.held(target.name),
+                Connection(url, key, collection, persistent=True) as connection,
+            ):
                 forwarding.forward(connection, target, position)
         except Exception as error:
             failures.put(error)

@@ -4,11 +4,13 @@ import hashlib
 import json
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Protocol
 
 import httpx
+from filelock import FileLock, Timeout
 from httpx_sse import EventSource, ServerSentEvent, SSEError
 from tenacity import RetryCallState, Retrying, retry_if_exception_type, wait_exponential
 
@@ -47,14 +49,36 @@ class SavedText:
 
     def write(self, text: str) -> None:
         partial = self.path.with_suffix(".partial")
-        try:
-            self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with self._in_folder():
             with partial.open("w") as file:
                 partial.chmod(0o600)
                 file.write(text)
                 file.flush()
                 os.fsync(file.fileno())
             partial.replace(self.path)
+
+    @contextmanager
+    def held(self, target: str) -> Iterator[None]:
+        """Two processes with one position would make each other skip events."""
+        lock = FileLock(self.path.with_suffix(".lock"), mode=0o600)
+        with self._in_folder():
+            try:
+                lock.acquire(blocking=False)
+            except Timeout:
+                raise KedfaceError(
+                    f"Another `kedface forward` delivers to {target}. Stop it, or give this one "
+                    "its own --state."
+                ) from None
+        try:
+            yield
+        finally:
+            lock.release()
+
+    @contextmanager
+    def _in_folder(self) -> Iterator[None]:
+        try:
+            self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            yield
         except OSError as error:
             raise KedfaceError(
                 f"Cannot write {self.path}: {error.strerror}. Choose another folder with --state."
@@ -75,16 +99,31 @@ def forward(connection: Connection, target: Target, position: SavedText) -> None
     )
     saved = position.read()
     start = "from now on" if saved is None else f"after event {saved}"
-    for count, event in enumerate(_events(connection, saved)):
-        if event.data:
-            retrying(target.deliver, event.json())
-        if event.id != saved:
-            position.write(saved := event.id)
-        if count == 0:
-            note(f"Forwarding to {target.name}, {start}.")
+    events = _events(connection, saved)
+    position.write(saved := next(events).id)
+    note(f"Forwarding to {target.name}, {start}.")
+
+    def deliver_next() -> None:
+        nonlocal events, saved
+        for event in events:
+            try:
+                if event.data:
+                    target.deliver(event.json())
+            except DeliveryError:
+                # The next try reads anew, so that it sends no name that has been erased meanwhile.
+                events.close()
+                events = _events(connection, saved)
+                raise
+            if event.id != saved:
+                position.write(saved := event.id)
+            if event.data:
+                return
+
+    while True:
+        retrying(deliver_next)
 
 
-def _events(connection: Connection, last_id: str | None) -> Iterator[ServerSentEvent]:
+def _events(connection: Connection, last_id: str | None) -> Generator[ServerSentEvent, None, None]:
     """One stream after another. An event with no data only says where the stream stands."""
     reported = False
     while True:

@@ -8,7 +8,7 @@ from queue import Empty, SimpleQueue
 from typing import Any
 from urllib.parse import quote, unquote, urlsplit
 
-from paho.mqtt.client import Client
+from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.enums import CallbackAPIVersion, MQTTProtocolVersion
 from paho.mqtt.reasoncodes import ReasonCode
 
@@ -32,7 +32,14 @@ class Broker:
             host, port = parts.hostname or "", parts.port or PORTS.get(parts.scheme, 0)
         except ValueError:
             host = ""
-        if not host or parts.scheme not in PORTS or parts.query or parts.fragment:
+        # A password with a bare / ? or # in it would end up in these parts.
+        if (
+            not host
+            or parts.scheme not in PORTS
+            or parts.query
+            or parts.fragment
+            or "@" in parts.path
+        ):
             raise KedfaceError(
                 "--mqtt: give mqtt://USER:PASSWORD@HOST:PORT, or mqtts:// for TLS. "
                 "Percent-encode any special characters in the password."
@@ -55,6 +62,7 @@ class Broker:
             client.tls_set()
         client.will_set(f"{self._topic}/status", "offline", qos=1, retain=True)
         client.on_connect = self._on_connect
+        client.on_message = self._on_status
         client.on_connect_fail = lambda *_: note(f"Cannot connect to {self.name}. Trying again.")
         client.on_disconnect = lambda *_: self._connected.clear()
         client.on_publish = lambda _c, _u, number, reason, _p: self._answers.put((number, reason))
@@ -78,7 +86,13 @@ class Broker:
             return
         self._announced.clear()  # a broker that restarts may forget what it retained
         client.publish(f"{self._topic}/status", "online", retain=True)
+        client.subscribe(f"{self._topic}/status")
         self._connected.set()
+
+    def _on_status(self, client: Client, _: Any, message: MQTTMessage) -> None:
+        """The broker may notice an earlier connection's death, and send its will, only now."""
+        if message.payload == b"offline":
+            client.publish(message.topic, "online", retain=True)
 
     def _announce(self, source: str, topic: str) -> None:
         """Each source is a device, with an event for automations and a sensor for dashboards."""
@@ -104,15 +118,13 @@ class Broker:
         time.sleep(DISCOVERY_SECONDS)
 
     def _publish(self, topic: str, payload: Json, retain: bool = False) -> None:
-        """Waits for the broker's answer. Over a reconnection, the client sends it again itself."""
+        """Waits for the broker's answer."""
         sent = self._client.publish(topic, json.dumps(payload), qos=1, retain=retain)
         while True:
             try:
                 number, reason = self._answers.get(timeout=ANSWER_SECONDS)
             except Empty:
-                if self._connected.is_set():
-                    raise DeliveryError("it does not answer") from None
-                continue
+                raise DeliveryError("it does not answer") from None
             if number == sent.mid:
                 break
         if reason.is_failure:

@@ -116,8 +116,9 @@ def pass_on(connection: Connection, source_number: int, target_number: int) -> N
 
 
 def forget(connection: Connection, collection_id: int, before: datetime) -> None:
-    old = (sightings.c.collection_id == collection_id, sightings.c.time < before)
-    connection.execute(delete(sightings).where(*old))
+    """Those that had ended by then, so that the record is whole from `before` on."""
+    ended = (sightings.c.time < before, sightings.c.last_seen < before)  # the first has the index
+    connection.execute(delete(sightings).where(sightings.c.collection_id == collection_id, *ended))
 
 
 def page(

@@ -98,8 +98,11 @@ def _of_day(
     service: Service, sheet: Sheet, day: date, after_subject: int = 0, limit: int | None = None
 ) -> list[Attendance]:
     start, end = sheet.start_of(day), sheet.start_of(day + _DAY)
-    kept_since = now() - timedelta(days=service.settings.audit_days)
-    if sheet.absent and not kept_since <= start <= now():
+    moment = now()
+    is_whole = start >= moment - timedelta(days=service.settings.audit_days)
+    if not is_whole and end <= moment:
+        return []  # its morning may be forgotten, which would make everyone come late
+    if sheet.absent and not (is_whole and start <= moment):
         return []  # having no sightings on such a day says nothing
     with service.database.read() as connection:
         found = sightings.presence(

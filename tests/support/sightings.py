@@ -113,10 +113,13 @@ class Mosquitto:
     def payloads(self, prefix):
         return [(t, json.loads(payload)) for t, payload in self.messages if t.startswith(prefix)]
 
+    def statuses(self):
+        return [payload.decode() for topic, payload in self.messages if topic.endswith("/status")]
+
     @contextmanager
     def running(self):
         subscribed = threading.Event()
-        client = Client(CallbackAPIVersion.VERSION2)
+        self.client = client = Client(CallbackAPIVersion.VERSION2)
         client.username_pw_set("home", PASSWORD)
         client.on_subscribe = lambda *_: subscribed.set()
         client.on_message = lambda _c, _u, one: self.messages.append((one.topic, one.payload))

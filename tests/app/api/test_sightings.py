@@ -12,7 +12,7 @@ import pytest
 from app.api.attendance_csv import text_cell
 from app.gallery import collections, tables
 from app.gallery.records import now
-from app.service import upkeep
+from app.service import attendance, upkeep
 from tests.support.api import ok, refusal
 from tests.support.gallery import contents
 from tests.support.server import api_of, service_in
@@ -110,6 +110,20 @@ def test_absent_are_those_enrolled_and_not_seen(api, service):
     today, week = now().date(), timedelta(days=7)
     assert [row["subject"] for row in api.all_of("/v1/attendance")] == ["Ann"]
     assert days(api, today - week, today + week, absent=True) == [(str(today), "Bob", None, None)]
+
+
+def test_a_day_is_whole_or_has_no_rows_as_the_retention_passes(api, service, monkeypatch):
+    ann = person(api, "Ann")
+    for time in ("01T23:59:40", "02T00:00:20", "02T08:00:00", "02T17:00:00"):
+        see(service, ann, f"2096-03-{time}Z")
+    whole = [("2096-03-02", "Ann", "2096-03-02T00:00:00Z", "2096-03-02T17:00:00Z")]
+    service.sighting_buffer.flush(60)
+    for kept_since, rows in [("01T23:59:50", whole), ("02T12:00:00", [])]:
+        moment = datetime.fromisoformat(f"2096-03-{kept_since}Z") + timedelta(days=90)
+        for module in (attendance, upkeep):
+            monkeypatch.setattr(module, "now", lambda moment=moment: moment)
+        upkeep.forget(service)
+        assert days(api, "2096-03-01", "2096-03-02") == rows
 
 
 def test_bad_questions_are_refused(lite):

@@ -65,6 +65,25 @@ def test_a_webhook_gets_every_event_through_failures_and_a_kill(live, hook, log,
     assert secret not in log.read_text()
 
 
+def test_a_name_that_is_erased_while_it_waits_is_not_sent(live, hook, log, orl, tmp_path):
+    ann = ok(live.enroll(orl(1, 1), "Ann"))["subject_id"]
+    settings = {"url": live.url, "api_key": live.key, "data_dir": tmp_path}
+    hook.status = 500
+    with running(settings, log, "forward", "--webhook", hook.url, "--secret", SECRET):
+        said(log, "Forwarding")
+        with running(settings, log, "forward", "--webhook", f"{hook.url}?room=2") as second:
+            assert second.wait(120) == 2  # it would move the first one's position
+        said(log, "its own --state")
+        for source, person in [("door", 1), ("gate", 3), ("till", 1), ("yard", 3)]:
+            ok(live.identify(orl(person, 3), source=source))
+        wait_for(lambda: hook.refused)
+        ok(live.delete(f"/v1/subjects/{ann}"))
+        wait_for(lambda: b"gate" in hook.refused[-1][0])
+        hook.status = 204
+        wait_for(lambda: len(hook.accepted) >= 2)
+    assert [event["source"] for event in verified(hook)] == ["gate", "yard"]
+
+
 def test_mqtt_is_announced_and_a_source_stays_one_level(live, log, orl, tmp_path):
     ok(live.enroll(orl(1, 1), "Ann"))
     broker, source = Mosquitto(tmp_path), "hall/+/# {{ 1 }}"
@@ -74,9 +93,12 @@ def test_mqtt_is_announced_and_a_source_stays_one_level(live, log, orl, tmp_path
         ok(live.identify(orl(1, 3), source=source))  # while the broker is still down
         with broker.running():
             [(topic, event)] = wait_for(lambda: broker.payloads("kedface/default/sources/"))
+            # As the will of a connection that died before this one was made.
+            broker.client.publish("kedface/default/status", "offline", qos=1, retain=True)
+            wait_for(lambda: broker.statuses()[-2:] == ["offline", "online"])
             process.terminate()
             assert process.wait(60) == 0
-            wait_for(lambda: ("kedface/default/status", b"offline") in broker.messages)
+            wait_for(lambda: broker.statuses()[-1] == "offline")
     assert topic == "kedface/default/sources/hall%2F%2B%2F%23%20%7B%7B%201%20%7D%7D"
     assert (event["event_type"], event["subject"], event["source"]) == ("sighting", "Ann", source)
     configs = {t.split("/")[1]: config for t, config in broker.payloads("homeassistant/")}
@@ -94,6 +116,7 @@ def test_bad_targets_are_refused_without_being_shown(kedface, tmp_path):
         ["--webhook", f"ftp://127.0.0.1/{PASSWORD}", "--secret", SECRET],
         ["--webhook", "http://127.0.0.1/", "--secret", PASSWORD],
         ["--mqtt", f"mqtt://home:{PASSWORD}/x@127.0.0.1"],
+        ["--mqtt", f"mqtt://127.0.0.1:1/{PASSWORD}@127.0.0.1"],
         ["--mqtt", "mqtt://127.0.0.1/a+b"],
     ):
         done = kedface("forward", "--state", tmp_path, *options)
