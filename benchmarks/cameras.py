@@ -123,7 +123,7 @@ def _serving(chunks: Sequence[bytes], streams: Sequence[_Stream]) -> Iterator[st
 
 @contextmanager
 def _watching(server: Server, url: str, stream: _Stream) -> Iterator[psutil.Process]:
-    command = [sys.executable, "-m", "app.cli.main", "watch", url, "--json"]
+    command = [sys.executable, "-m", "app.cli.main", "watch", url, "--json", "--source", "door"]
     command += ["--collection", COLLECTION, "--url", f"http://127.0.0.1:{server.port}"]
     environment = os.environ | {"KEDFACE_API_KEY": server.program.key}
     with subprocess.Popen(command, env=environment, cwd=ROOT, stdout=subprocess.PIPE) as process:

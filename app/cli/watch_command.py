@@ -21,7 +21,10 @@ def watch(
             "Put an address with a password in the variable: others can see a command line.",
         ),
     ],
-    source: Annotated[str, text_option("Your name for this camera or door.")] = "camera",
+    source: Annotated[
+        str | None,
+        text_option("Your name for this camera or door. Without it, no sighting is kept."),
+    ] = None,
     min_face_size: Annotated[
         int | None,
         typer.Option(

@@ -5,7 +5,7 @@ a crop of each visit just lost from view, and the service's tracks tell whether 
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from app.client.bursts import Burst, Lost
@@ -79,33 +79,41 @@ class Visits:
         self._visits = [v for v in self._visits if time <= v.lost_at + AWAY_SECONDS]
 
     def _arrive(self, burst: Burst) -> None:
+        """Whichever visit the burst belongs to, only its own crops can give a name."""
+        if (visit := self._recall(burst)) is None:
+            self._decide(self._begin(burst))
+            return
+        visit.tracklet, visit.is_resumed, visit.lost_at = burst.tracklet, True, math.inf
+        if not visit.is_reported:
+            visit.burst = burst
+            self._decide(visit)
+            return
+        visit.attempts += 1
+        track = self._ask(burst, visit.attempts, provisional=True)
+        if track is None or not track["match"]:
+            return
+        if visit.subject_id == track["match"]["subject_id"]:
+            visit.attempts = 0
+            return
+        if visit.subject_id:
+            visit.tracklet, visit.lost_at = None, burst.time
+            visit = self._begin(burst)
+        visit.burst = burst
+        self._decided(visit, track)
+
+    def _recall(self, burst: Burst) -> Visit | None:
+        """The visit, just lost from view, whose crop the service puts in the burst's track."""
         away = [one for one in self._visits if one.track and one.tracklet not in burst.in_view]
         away = sorted(away, key=lambda visit: -visit.lost_at)[:_MOST_RECALLED]
         if not away:
-            self._decide(self._begin(burst))
-            return
-        recalled = [visit.burst.crops[0] for visit in away]
-        attempt = 1 + max((visit.attempts for visit in away if not visit.subject_id), default=0)
-        track = self._ask(burst, attempt, provisional=True, recalled=recalled)
-        if track is None or round(track["end"] / BURST_INTERVAL) < len(away):
-            return  # the service sees no face in the burst
-        earliest, match = round(track["start"] / BURST_INTERVAL), track["match"]
-        visit = away[earliest] if earliest < len(away) else None
-        if visit is None or (match and visit.subject_id not in (None, match["subject_id"])):
-            visit = self._begin(burst)
-        else:
-            visit.tracklet, visit.is_resumed, visit.lost_at = burst.tracklet, True, math.inf
-            if visit.subject_id:
-                return
-            visit.attempts = attempt - 1
-        if match:
-            visit.burst = burst
-            self._decided(visit, track)
-        elif visit.is_reported:
-            visit.attempts = attempt
-        else:
-            visit.burst = burst
-            self._decide(visit)
+            return None
+        crops = [visit.burst.crops[0] for visit in away] + burst.crops
+        # With a source, the people who have left would be recorded as sighted now.
+        if track := self._last_track({"image": crops, "source": None, "provisional": True}):
+            first, last = (round(track[edge] / BURST_INTERVAL) for edge in ("start", "end"))
+            if first < len(away) <= last:
+                return away[first]
+        return None
 
     def _begin(self, burst: Burst) -> Visit:
         self._visits.append(visit := Visit(burst, burst.time, burst.tracklet))
@@ -132,13 +140,13 @@ class Visits:
             if not is_repeat:
                 self._report(visit, track)
 
-    def _ask(
-        self, burst: Burst, attempt: int, provisional: bool, recalled: Sequence[bytes] = ()
-    ) -> Json | None:
-        """The track that ends last, which is the burst's if that shows a face."""
-        crops = [*recalled, *burst.crops]
-        fields = self._options | {"image": crops, "attempt": attempt, "provisional": provisional}
-        taken_at = burst.time - BURST_INTERVAL * (len(crops) - 1) if self._is_live() else None
+    def _ask(self, burst: Burst, attempt: int, provisional: bool) -> Json | None:
+        fields = {"image": burst.crops, "attempt": attempt, "provisional": provisional}
+        first_taken = burst.time - BURST_INTERVAL * (len(burst.crops) - 1)
+        return self._last_track(fields, first_taken if self._is_live() else None)
+
+    def _last_track(self, fields: Json, taken_at: float | None = None) -> Json | None:
+        fields = self._options | fields
         try:
             tracks: list[Json] = self._connection.upload("track", fields, taken_at)["tracks"]
         except RefusalError as error:

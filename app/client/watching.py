@@ -13,6 +13,8 @@ from dataclasses import asdict
 from datetime import datetime
 from queue import Queue
 
+import numpy as np
+
 from app.client.bursts import Burst, BurstMaker, Lost
 from app.client.camera import Camera, Gap
 from app.client.connection import Connection, Json
@@ -20,6 +22,7 @@ from app.client.terminal import note, person_label, print_json, printable
 from app.client.visits import Visit, Visits
 from core.detection.upright_search import UprightSearch
 from core.detection.yunet import YuNet
+from core.images.decode import encode_jpeg
 from core.images.video import VideoFrame
 from core.networks.runtime import Runtime
 from core.networks.weights import OWN_DETECTOR
@@ -40,6 +43,8 @@ def watch(
 ) -> None:
     """Until a recording ends or `stop` is set."""
     events: Queue[Event] = Queue()
+    # A wrong key or option must show now, and not at the first face.
+    connection.upload("track", options | {"image": encode_jpeg(np.zeros((64, 64, 3), np.uint8))})
 
     def report(visit: Visit, track: Json) -> None:
         _print(_record(visit, track, options["source"], camera.is_live), as_json)
@@ -101,7 +106,7 @@ def _examine(
         events.put(event)
 
 
-def _record(visit: Visit, track: Json, source: str, is_live: bool) -> Json:
+def _record(visit: Visit, track: Json, source: str | None, is_live: bool) -> Json:
     seen = datetime.fromtimestamp(time.time() - time.monotonic() + visit.time).astimezone()
     when = {"time": seen} if is_live else {"seconds": round(visit.time, 2)}
     box = {name: round(value, 1) for name, value in asdict(visit.burst.box).items()}
@@ -116,4 +121,4 @@ def _print(record: Json, as_json: bool) -> None:
     when = f"{record['time']:%Y-%m-%d %H:%M:%S}" if "time" in record else f"{record['seconds']} s"
     match = record["match"]
     who = f"{person_label(match)}  {match['score']:.3f}" if match else "unknown"
-    print(printable(f"{when}  {record['source']}  {who}"), flush=True)
+    print(printable(f"{when}  {record['source'] or '-'}  {who}"), flush=True)

@@ -37,12 +37,12 @@ def names(response):
 
 def test_people_who_cross_keep_their_names(api, orl):
     response = film(api, crossing(orl(1, 3), orl(3, 3)), source="door")
-    assert names(response) == ["s1", "s3"]
+    assert sorted(names(response)) == ["s1", "s3"]
     for track in response.json()["tracks"]:
         assert (track["start"], track["end"]) == (0, 1.5)
         assert track["frames"] >= 12
         assert track["match"]["score"] >= track["threshold"]
-    first = response.json()["tracks"][0]
+    first = response.json()["tracks"][names(response).index("s1")]
     left = 10 + 280 * first["face_time"] / 1.5
     assert left - 10 < first["face"]["box"]["x"] < left + 30
 

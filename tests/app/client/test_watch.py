@@ -13,6 +13,7 @@ import pytest
 from PIL import ImageFilter
 
 from app.client import camera as cameras
+from app.client.connection import Connection
 from core.images.decode import encode_jpeg
 from core.images.video import VideoFrame
 from tests.support.api import ok
@@ -75,6 +76,30 @@ def test_a_far_newcomer_is_not_taken_for_the_person_who_has_just_left(visits, or
     frames = walk(orl(1, 3), 6, 90, 90) + empty(10)
     frames += [scene((photo, 90)) for photo in nearing for _ in range(4)]
     assert [name for name, _ in visits(frames)] == ["s1", "s3"]
+
+
+def test_someone_who_has_left_is_not_sighted_when_a_stranger_comes(visits, orl, monkeypatch):
+    upload, sighted = Connection.upload, []
+
+    def noting(self, path, fields, *rest):
+        answer = upload(self, path, fields, *rest)
+        if fields["source"]:
+            sighted.extend(
+                track["match"]["subject"] for track in answer["tracks"] if track["match"]
+            )
+        return answer
+
+    monkeypatch.setattr(Connection, "upload", noting)
+    blurred = saved(opened(orl(5, 1)).filter(ImageFilter.GaussianBlur(4)), "PNG")
+    frames = walk(orl(1, 3), 6, 90, 90) + empty(10) + walk(blurred, 6, 90, 90)
+    assert [name for name, _ in visits(frames + walk(orl(5, 1), 6, 90, 90))] == ["s1", None]
+    assert sighted == ["s1"]
+
+
+def test_a_wrong_option_is_refused_before_any_face(kedface, served, tmp_path):
+    (path := tmp_path / "empty.mp4").write_bytes(mp4(empty(1)))
+    assert kedface("watch", path).code == 0
+    assert kedface("watch", path, "--collection", "absent").code == 2
 
 
 def test_a_stream_that_cannot_be_read_is_an_error(kedface, served, tmp_path):
