@@ -9,7 +9,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from benchmarks.bench import Bench, Table, kedface
 from benchmarks.servers import Server
 from benchmarks.throughput import photo_sets
-from core.capture import PLAIN, make_templates
+from core.capture import make_templates
 from core.images.decode import open_photo
 from core.images.view import View
 
@@ -73,7 +73,6 @@ def _projecting(bench: Bench) -> float:
             views = [View(photo, face.landmarks) for face in faces]
             captures = engine.capture(views, as_references=False)
             began = time.perf_counter()
-            model.acquisition.conditions({f: v[:, PLAIN] for f, v in captures.features.items()})
             make_templates(captures, model.acquisition.views, model.project, model.scorer)
             seconds.append(time.perf_counter() - began)
     return 1000 * mean(seconds)

@@ -6,11 +6,12 @@ combines them. They are two steps so that training can try many projections on t
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from core.arrays import Bools, Floats, Ints, unit
-from core.embedding.embedder import Features
+from core.embedding.embedder import Features, split_feature
 from core.embedding.registry import Embedders
 from core.images.look import LOOK_FRAME, look_of
 from core.images.occluded_views import occluded_view
@@ -69,15 +70,13 @@ class Capturer:
         Without `further_views`, each face costs one view, even if it is occluded.
         """
         acquisition = self.acquisition
-        first = self.embed(views, acquisition.features + acquisition.conditions.features)
-        conditions = acquisition.conditions(first)
-        shape = len(views), FIRST_OCCLUDED + len(acquisition.views.occluded)
-        taken = np.zeros(shape, bool)
-        features = {
-            name: np.zeros((*shape, first[name].shape[1]), np.float32)
-            for name in acquisition.features
-        }
-        aligned, further = list(views), {}
+        # If one embedder tells the conditions and recognises too, its first run serves for both.
+        telling = {split_feature(name)[0] for name in acquisition.conditions.features}
+        shared = telling >= {split_feature(name)[0] for name in acquisition.features}
+        first = self.embed(views, acquisition.conditions.features + acquisition.features * shared)
+        conditions = acquisition.conditions(first, len(views))
+        aligned = list(views)
+        further = {} if shared else {(row, PLAIN): view for row, view in enumerate(views)}
         for row, view in enumerate(views if further_views else []):
             # The detector guesses the landmarks that an occlusion hides, so those are corrected.
             occlusion = acquisition.conditions.occlusion(conditions[row]).kind
@@ -91,14 +90,19 @@ class Capturer:
                 for place, kind in enumerate(acquisition.views.occluded, FIRST_OCCLUDED):
                     further[row, place] = occluded_view(mirrored, kind)
 
-        taken[:, PLAIN] = True
-        for name, array in features.items():
-            array[:, PLAIN] = first[name]
+        taken = np.zeros((len(views), FIRST_OCCLUDED + len(acquisition.views.occluded)), bool)
+        runs: list[tuple[Any, Features]] = [(np.s_[:, PLAIN], first)] if shared else []
         if further:
-            places = tuple(np.transpose(list(further)))
+            described = self.embed(list(further.values()), acquisition.features)
+            runs.append((tuple(np.transpose(list(further))), described))
+        features = {
+            name: np.zeros((*taken.shape, runs[0][1][name].shape[1]), np.float32)
+            for name in acquisition.features
+        }
+        for places, described in runs:
             taken[places] = True
-            for name, array in self.embed(list(further.values()), acquisition.features).items():
-                features[name][places] = array
+            for name, array in features.items():
+                array[places] = described[name]
         looks = np.array([look_of(view.crop(LOOK_FRAME)) for view in aligned])
         return Captures(
             features, taken, conditions, looks, np.array([v.landmarks for v in aligned])

@@ -1,16 +1,13 @@
 """What a staff list is called in the service. It owns the subjects that have its `origin`."""
 
 import hashlib
-import re
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from app.gallery.names import tidy
 from core.data.listed_paths import as_text
 
 _PREFIX = "list:"
 _LONGEST_NAME = 200
-_SHEET = re.compile(r"\[[^\[]*\]$")
-_WORD = re.compile(r"[^\W\d_]+")
 
 
 def origin_of(path: Path, sheet: str | None, given_name: str | None) -> str:
@@ -33,11 +30,3 @@ def is_from_list(origin: str | None) -> bool:
 def list_name(origin: str | None) -> str:
     """As `--list-name` takes it."""
     return (origin or "").removeprefix(_PREFIX)
-
-
-def named_alike(first: str, second: str) -> bool:
-    """As staff-may.csv and Staff (2).xlsx are, and no two sheets of different names."""
-    names = (list_name(first).casefold(), list_name(second).casefold())
-    sheets = {found[0] for name in names if (found := _SHEET.search(name))}
-    one, other = (_WORD.findall(PurePosixPath(_SHEET.sub("", name)).stem) for name in names)
-    return one[:1] == other[:1] and len(sheets) < 2

@@ -15,7 +15,7 @@ from app.client.connection import Connection, Json, RefusalError
 from app.client.enrolling import EnrolOptions, Outcome, enrol, in_parallel
 from app.client.enrolment_report import describe_change, note_outcome, report_run
 from app.client.entries import Entry
-from app.client.list_names import list_name, named_alike
+from app.client.list_names import list_name
 from app.client.sync_plan import Change, Plan, Step, despite_failed_photo
 from app.client.terminal import Exit, confirm, local_time, note, print_json, print_table
 from app.errors import Code
@@ -52,8 +52,6 @@ def sync(
         raise _too_drastic(plan)
     code = Exit.YES
     if plan.steps and not dry_run:
-        if yes and not named_alike(plan.origin, plan.file_origin):
-            raise _unconfirmed_continuation(plan)
         confirm("Make these changes?", already=yes)
         with closing(_carry_out(connection, plan, options)) as outcomes:
             always = ("added", "updated", "erased", "failed")
@@ -69,16 +67,6 @@ def _too_drastic(plan: Plan) -> KedfaceError:
         f"This list {'' if plan.listed_count else 'names nobody, and '}{erases}. "
         "Nothing was changed. If they have really left, add --allow-shrink. "
         "If it is a list of its own, name it with --list-name."
-    )
-
-
-def _unconfirmed_continuation(plan: Plan) -> KedfaceError:
-    """A list of managers looks just like the next version of the staff's."""
-    name = list_name(plan.origin)
-    return KedfaceError(
-        f"Most of these people belong to the list {name!r}, and --yes cannot say that this file "
-        f'is its next version. Nothing was changed. If it is, add --list-name "{name}". '
-        "If it is a list of its own, give it another name with --list-name."
     )
 
 

@@ -44,8 +44,10 @@ class CameraMargin:
         margins, kept = (np.full(len(gallery), value) + cropped for value in self.without_look)
         known = ~np.isnan(probes.looks[:, :1] + gallery.looks[:, 0])
         if len(self.quantiles) and known.any():
-            total = self.signs(probes, gallery) @ self.weights
-            margins[known], kept[known] = total[known], self.kept * (total - self.weights[0])[known]
+            signs = self.signs(probes, gallery)[known]
+            margins[known] = signs @ self.weights
+            # Between two cameras, the margin that any pair bears may go altogether.
+            kept[known] = self.kept * (margins[known] - self.weights[0] * (1 - signs[:, 1]))
         return margins, kept
 
     def scaled(self, factor: float) -> "CameraMargin":

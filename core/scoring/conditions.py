@@ -42,10 +42,11 @@ class Conditions:
     def count(self) -> int:
         return FIRST_OCCLUSION + len(self.occlusions)
 
-    def __call__(self, features: Features) -> Floats:
-        """(n, `count`) probabilities."""
-        logits = self.logits([features[name] for name in self.features])
-        logits = np.broadcast_to(logits, (len(next(iter(features.values()))), self.count))
+    def __call__(self, features: Features, faces: int) -> Floats:
+        """(faces, `count`) probabilities."""
+        logits = np.zeros((faces, 1), np.float32) + self.logits(
+            [features[n] for n in self.features]
+        )
         probabilities = 0.5 + 0.5 * np.tanh(logits / 2)
         # A user's own kind was learned against the kinds before it, and they not against it.
         for own in range(BUILT_IN, self.count):

@@ -35,9 +35,12 @@ def fit_conditions(
     """Conditions are told from a face as the detector aligns it, before any correction."""
     features = tuple(dict.fromkeys(recipe.condition_features or recipe.features))
     labelled = [sample for sample in samples if sample.condition != CLEAR]
-    photos = first_views(
-        reader, capture, shuffled(labelled + _some_clear(samples)), views, features
-    )
+    # Our own network's logits need only be put on a scale, which takes few photos.
+    clear = _some_clear(samples)[: MOST_PHOTOS // 3 if recipe.condition_features else None]
+    if labelled:  # a user's own kinds are told from the features that recognise a face
+        features = tuple(dict.fromkeys(features + recipe.features))
+        clear = [sample for sample in samples if sample.condition == CLEAR]
+    photos = first_views(reader, capture, shuffled(labelled + clear), views, features)
     spaces, data = in_feature_spaces(photos, [Term(name) for name in features], recipe)
 
     own = np.setdiff1d(data.labels, [CLEAR, POOR, UNUSABLE, *OCCLUDED_VIEWS, *REPORTED_AS]).tolist()

@@ -15,6 +15,7 @@ from core.scoring.conditions import is_unusable
 from core.scoring.scorer import Scorer
 from core.scoring.thresholds import DEFAULT_FALSE_MATCH_RATE
 from core.training.impostor_curve import impostor_pairs, pair_levels
+from core.training.recipe import Recipe
 
 QUANTILES = 32
 BASE = 0.4
@@ -22,12 +23,6 @@ BASE = 0.4
 
 Photos from anywhere but the training set have a little in common, whatever their cameras.
 """
-HEADROOM = 0.5
-"""How far under the threshold the fitted people's impostors are put, in the same unit.
-
-A few dozen people seldom include the closest look-alikes that the next few dozen will.
-"""
-KEPT = 0.75
 _CANDIDATES = 1500
 """The most alike pairs of a group, which alone can decide its margin."""
 
@@ -42,7 +37,7 @@ def fit_margin(
     calibration: Calibration,
     quantiles: Floats,
     cameras: Sequence[LabelledTemplates],
-    without_look: float | None,
+    recipe: Recipe,
 ) -> CameraMargin:
     """The least margin that holds the default false match rate at each camera.
 
@@ -50,7 +45,7 @@ def fit_margin(
     Bounding the mean level of a group's highest e x rate pairs (its conditional value at risk) does
     that for an exponential tail, by a linear program. No weight falls below that of `calibration`.
     """
-    margin = replace(CameraMargin.flat(), quantiles=quantiles, kept=KEPT)
+    margin = replace(CameraMargin.flat(), quantiles=quantiles, kept=recipe.margin_kept)
     threshold = float(calibration.level(-np.log10(DEFAULT_FALSE_MATCH_RATE)))
     unit = threshold - float(calibration.level(-np.log10(10 * DEFAULT_FALSE_MATCH_RATE)))
     groups = [group for faces in cameras for group in _groups(scorer, calibration, margin, faces)]
@@ -66,7 +61,7 @@ def fit_margin(
         by_weight += [-signs, np.zeros((1, len(SIGNS)))]
         surplus = sparse.hstack([-np.ones((count, 1)), -sparse.eye(count)])
         by_group.append(sparse.vstack([surplus, [[1, *[1 / highest] * count]]]))
-        limits += [*-levels, threshold - HEADROOM * unit]
+        limits += [*-levels, threshold - recipe.margin_headroom * unit]
         bounds += [(None, None)] + [(0, None)] * count
     constraints = sparse.hstack([np.vstack(by_weight), sparse.block_diag(by_group)])
     costs = np.pad(cost + 1e-3, (0, len(bounds) - len(cost)))
@@ -78,7 +73,8 @@ def fit_margin(
         )
     weights = result.x[: len(SIGNS)]
     one_camera = float(weights[:-1].sum())
-    unknown = (without_look, 0.0) if without_look else (one_camera, KEPT * one_camera)
+    flat = recipe.margin_without_look
+    unknown = (flat, 0.0) if flat else (one_camera, recipe.margin_kept * one_camera)
     return replace(margin, weights=weights, without_look=unknown)
 
 

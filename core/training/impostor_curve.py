@@ -196,6 +196,7 @@ def _least_genuine(calibration: Calibration, trials: Sequence[Trial]) -> float:
     found = []
     for scorer, faces in trials:
         wears = np.where(is_unusable(faces.probes.conditions), -1, worn(faces.probes.conditions))
+        wears[faces.probes.conditions[:, 0] > 0.5] = -1  # poor photos are no rule
         left, right = faces[np.isin(wears, (0, 1))], faces[wears == 0]
         genuine = ~impostor_pairs(left, right) & (left.paths[:, None] != right.paths)
         table = Matcher(scorer, calibration).resemblance(left.probes, right.references)

@@ -37,11 +37,11 @@ def recalibrate(model: Model, faces: LabelledTemplates) -> Recalibration:
 def with_cameras(engine: Engine, cameras: Sequence[Sequence[Sample]], reader: Reader) -> Model:
     """The model with its camera margin raised as far as these cameras' photos need."""
     model, old = engine.model, engine.model.calibration
-    quantiles = load_model(packaged_model("neural")).calibration.margin.quantiles
+    quantiles = old.margin.quantiles
+    if not len(quantiles):
+        quantiles = load_model(packaged_model("neural")).calibration.margin.quantiles
     sets = [read_templates(reader, engine, own[:MOST_FACES]) for own in cameras]
-    margin = fit_margin(
-        model.scorer, old, quantiles, sets, DEFAULTS[model.pipeline].margin_without_look
-    )
+    margin = fit_margin(model.scorer, old, quantiles, sets, DEFAULTS[model.pipeline])
     source = f"{old.source}, with a margin for {len(cameras)} camera(s)"
     return replace(model, calibration=replace(old, margin=margin, source=source))
 

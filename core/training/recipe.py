@@ -54,7 +54,9 @@ class Recipe:
     """The user's own network, for the feature `onnx`."""
     views: Views = field(default_factory=lambda: Views(OCCLUDED_VIEWS))
     finds_occluded_faces: bool = True
-    """Whether the detector does. If so, it is run on each drawn occlusion, and then corrected."""
+    """Whether the detector does. If so, it is run on each drawn occlusion."""
+    realigns: bool = False
+    """Whether its landmarks for an occluded face need correcting."""
     retakes: bool = False
     """Whether the projection also sees each face with another backdrop, light and crop."""
     projection: str = "kda"
@@ -72,6 +74,14 @@ class Recipe:
     folds: int = 4
     """Calibration scores each of this many groups of people with a model fitted to the others."""
     photos_per_person: int = 6
+    margin_kept: float = 1.0
+    """The share of a camera's margin that stays where the gallery shows no need for it."""
+    margin_headroom: float = 0.5
+    """How far under the threshold the margin puts the fitted people's impostors.
+
+    A few dozen people seldom include the closest look-alikes that the next few dozen will. The
+    unit is the gap between the levels of 1 in 1,000 and 1 in 10,000.
+    """
     margin_without_look: float | None = None
     """The camera margin of a template that has no look. By default that of one camera and light."""
 
@@ -87,6 +97,9 @@ DEFAULTS: dict[Pipeline, Recipe] = {
         (Term("sface"), Term("sface/bands")),
         # Learned weights favour the 896 band values more than people left out of training bear out.
         kernel_weights=(0.75, 0.25),
+        # SFace is trained to ignore what a face wears, and takes a beard for a mask.
+        condition_features=("own/conditions",),
+        realigns=True,
         shrinkage=3.2,
         margin_without_look=0.12,  # what such templates have had since they were stored
     ),
@@ -98,6 +111,7 @@ DEFAULTS: dict[Pipeline, Recipe] = {
         condition_features=("own/conditions",),
         views=Views(OCCLUDED_VIEWS, mirror_probes=True),
         retakes=True,
+        shrinkage=3.2,
     ),
     "classic": Recipe(
         "classic",

@@ -92,7 +92,7 @@ class Trainer:
                 read_templates(self.reader, engine, own, "Comparing cameras") for own in cameras
             ]
             looks = look_quantiles(data.captures.looks[data.labels == CLEAR])
-            margin = fit_margin(model.scorer, calibration, looks, sets, recipe.margin_without_look)
+            margin = fit_margin(model.scorer, calibration, looks, sets, recipe)
         else:
             margin = _packaged_margin(recipe, calibration)
         return replace(model, calibration=replace(calibration, margin=margin))
@@ -123,7 +123,7 @@ class Trainer:
         augmenter = Augmenter(DETECTORS.open(detector, self.runtime), recipe.finds_occluded_faces)
         if kept:
             realigners = kept.acquisition.realigners
-        elif not recipe.finds_occluded_faces:
+        elif not recipe.realigns:
             realigners = {}
         elif len(samples) < MANY_PHOTOS:
             packaged = load_model(packaged_model(recipe.pipeline)).acquisition

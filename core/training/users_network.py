@@ -18,7 +18,7 @@ from core.errors import DataError
 from core.images.decode import Photo
 from core.images.view import View
 from core.networks.runtime import Runtime
-from core.training.recipe import DEFAULTS, Recipe, Term
+from core.training.recipe import Recipe, Term
 
 LONGEST_TEMPLATE = 512
 """A longer embedding is projected down to this many numbers."""
@@ -49,8 +49,6 @@ def with_network(
         network=part,
         terms=(Term("onnx"),),
         kernel_weights=None,
-        # An embedding is trained to ignore what a face wears, so our own network tells that.
-        condition_features=DEFAULTS["embedded"].condition_features,
         dimension=min(network(views[:1])[EMBEDDING].shape[1], LONGEST_TEMPLATE),
         # The network knows faces better than a few people can teach, so they change it little.
         shrinkage=max(1, 3000 / len(by_person(samples))),

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from app.client.entries import Entry, by_person, reconciled
-from app.client.list_names import named_alike, origin_of
+from app.client.list_names import origin_of
 from app.client.staff_list import StaffList
 from app.client.sync_matching import EnrolledFace, EnrolledPerson, ListedPerson
 from app.client.sync_plan import make_plan
@@ -122,6 +122,3 @@ def test_every_file_and_sheet_has_an_origin_that_the_service_takes():
     places = ["staff.csv", "paris/staff.csv", f"a/{deep}/s.csv", f"b/{deep}/s.csv", "\udce9/s.csv"]
     origins = [origin_of(Path(place), sheet, None) for place in places for sheet in (None, "May")]
     assert len(set(map(clean_origin, origins)) & set(origins)) == len(origins)
-    assert named_alike("list:/a/staff-may.csv", "list:/b/Staff (2).xlsx[june]")
-    assert not named_alike("list:/a/staff.xlsx[staff]", "list:/a/staff.xlsx[managers]")
-    assert not named_alike("list:/a/staff.csv", "list:/a/managers.csv")
