@@ -4,6 +4,7 @@ import io
 import json
 import zipfile
 from dataclasses import asdict, replace
+from functools import cache
 from pathlib import Path
 from typing import Any, get_args
 
@@ -87,6 +88,7 @@ def parse_model(data: bytes, name: str = "The model file") -> Model:
                 model = _model(manifest, members)
             else:
                 model = _model(version_1.upgraded(manifest), members)
+                model = version_1.with_margin(model, _packaged_margin(model.pipeline))
                 recorded = {model.digest: version_1.model_id(manifest, model)}
                 model = replace(model, recorded_ids=recorded)
             validate(model)
@@ -97,6 +99,11 @@ def parse_model(data: bytes, name: str = "The model file") -> Model:
         raise ModelFileError(
             f"{name} is damaged, or is no kedface model. Make one with `kedface train`."
         ) from error
+
+
+@cache
+def _packaged_margin(pipeline: Pipeline) -> CameraMargin:
+    return load_model(packaged_model(pipeline)).calibration.margin
 
 
 class _Members:

@@ -1,7 +1,7 @@
 """Reading model files of version 1, which named no parts and had no camera margin."""
 
 import hashlib
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
@@ -58,6 +58,17 @@ def upgraded(old: Json) -> Json:
             ),
         },
     }
+
+
+def with_margin(model: Model, packaged: CameraMargin) -> Model:
+    """The model with the packaged one's camera margin in place of its flat one.
+
+    On `neural`, templates that were stored with no look keep the flat margin and match as they
+    did. On `classic` that margin let strangers in.
+    """
+    if model.pipeline == "neural":
+        packaged = replace(packaged, without_look=model.calibration.margin.without_look)
+    return replace(model, calibration=replace(model.calibration, margin=packaged))
 
 
 def model_id(old: Json, model: Model) -> str:
