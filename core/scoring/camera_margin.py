@@ -74,7 +74,7 @@ class CameraMargin:
         masked, sunglasses = ((left == kind) | (right == kind) for kind in (1, 2))
         lower_share = 0.5 - 0.5 * masked + 0.5 * sunglasses
         agreement = 0.4 * backdrop + 0.6 * (upper + lower_share * (lower - upper))
-        one_camera = _ramp(agreement, 1.7, 2.3)
+        one_camera = _ramp(agreement, 1.7, 2.2)
         cropped = np.minimum(probes.looks[:, None, CROPPED], gallery.looks[:, CROPPED])
         return np.dstack(
             [

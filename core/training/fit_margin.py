@@ -19,10 +19,12 @@ from core.training.recipe import Recipe
 
 QUANTILES = 32
 BASE = 0.4
-"""The margin of every pair, as a share of the gap between the levels of 1 in 1,000 and 10,000.
+"""The least margin of any pair, as a share of the gap between the levels of 1 in 1,000 and 10,000.
 
 Photos from anywhere but the training set have a little in common, whatever their cameras.
 """
+_BASE_COST = 4
+"""Raising that margin also costs pairs from two cameras, which have less score to spare."""
 _CANDIDATES = 1500
 """The most alike pairs of a group, which alone can decide its margin."""
 
@@ -52,9 +54,10 @@ def fit_margin(
 
     # The unknowns are the weights; then for each group a level t, and each pair's surplus over it.
     cost = np.mean([signs.mean(axis=0) for _, signs, _ in groups], axis=0)
+    cost[0] *= _BASE_COST
     by_weight, by_group, limits = [], [], []
     base, *least = calibration.margin.weights.tolist()
-    bounds: list[tuple[float | None, float | None]] = [(base or BASE * unit,) * 2]
+    bounds: list[tuple[float | None, float | None]] = [(base or BASE * unit, None)]
     bounds += [(weight, None) for weight in least]
     for levels, signs, pairs in groups:
         count, highest = len(levels), max(np.e * DEFAULT_FALSE_MATCH_RATE * pairs, 1)
