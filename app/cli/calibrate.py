@@ -7,12 +7,11 @@ import typer
 
 from app.cli.served import served_model
 from app.cli.table_options import Column, Encoding, Sheet, table_options
-from app.cli.train import Out, Root, Threads, check_writable, reading, runtime, support
+from app.cli.train import CacheFolder, Out, Root, Threads, check_writable, reading, runtime, support
 from core.errors import DataError
 
 if TYPE_CHECKING:
     from core.data.captured import LabelledTemplates
-    from core.data.samples import Sample
     from core.model.model import Model
 
 commands = typer.Typer()
@@ -41,24 +40,29 @@ def calibrate(
     column: Column = None,
     encoding: Encoding = None,
     sheet: Sheet = None,
+    cache: CacheFolder = None,
     threads: Threads = None,
 ) -> None:
     """Refit a model's thresholds to your own photos or gallery. Nobody is enrolled again."""
     from core.data.samples import read_samples
+    from core.engine import Engine
     from core.model.file import save_model
-    from core.training.recalibrate import recalibrate
+    from core.training.recalibrate import faces_of_photos, recalibrate, with_cameras
 
     check_writable(out)
     if [source, collection, camera].count(None) != 2:
         raise DataError("Give one of: labelled photos, --collection or --camera.")
-    if camera:
-        _raise_margin([read_samples(photos) for photos in camera], model, threads, out)
-        return
-    if source:
-        samples = read_samples(source, root, table_options(encoding, sheet, column))
-        base, faces = _from_photos(samples, model, threads)
+    if collection is not None:
+        base, faces = _from_gallery(collection)
     else:
-        base, faces = _from_gallery(str(collection))
+        engine = Engine.open(base := served_model(model), runtime())
+        with reading(threads, cache) as reader:
+            if not source:
+                raised = with_cameras(engine, [read_samples(own) for own in camera or []], reader)
+                _report_margin(base, save_model(raised, out), out)
+                return
+            samples = read_samples(source, root, table_options(encoding, sheet, column))
+            faces = faces_of_photos(engine, samples, reader)
     result = recalibrate(base, faces)
     save_model(result.model, out)
     print(f"Wrote {out}. It is the model {base.id} with new thresholds.")
@@ -69,33 +73,14 @@ def calibrate(
     print(f"To use it: kedface model switch {out}")
 
 
-def _raise_margin(
-    cameras: list[list["Sample"]], name: str | None, threads: int | None, out: Path
-) -> None:
-    from core.engine import Engine
-    from core.model.file import save_model
+def _report_margin(old: "Model", new: "Model", out: Path) -> None:
     from core.scoring.camera_margin import SIGNS
-    from core.training.recalibrate import with_cameras
 
-    engine = Engine.open(served_model(name), runtime())
-    with reading(threads) as reader:
-        model = save_model(with_cameras(engine, cameras, reader), out)
-    print(f"Wrote {out}. It is the model {engine.model.id} with these margins:")
-    weights = (one.calibration.margin.weights for one in (engine.model, model))
+    print(f"Wrote {out}. It is the model {old.id} with these margins:")
+    weights = (model.calibration.margin.weights for model in (old, new))
     for sign, before, after in zip(SIGNS, *weights, strict=True):
         print(f"  {sign}: {after:.3f}, from {before:.3f}")
     print(f"To use it: kedface model switch {out}")
-
-
-def _from_photos(
-    samples: list["Sample"], name: str | None, threads: int | None
-) -> tuple["Model", "LabelledTemplates"]:
-    from core.engine import Engine
-    from core.training.recalibrate import faces_of_photos
-
-    engine = Engine.open(served_model(name), runtime())
-    with reading(threads) as reader:
-        return engine.model, faces_of_photos(engine, samples, reader)
 
 
 def _from_gallery(collection: str) -> tuple["Model", "LabelledTemplates"]:

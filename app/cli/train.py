@@ -28,6 +28,9 @@ Root = Annotated[
 Threads = Annotated[
     int | None, typer.Option(min=1, help="Photos worked on at once. [default: one a core]")
 ]
+CacheFolder = Annotated[
+    Path | None, typer.Option(help="Keep features in this folder for the next run.")
+]
 Count = Annotated[int | None, typer.Option(min=1)]
 _own = partial(typer.Option, rich_help_panel="Your own network")
 
@@ -62,7 +65,10 @@ def train(
         typer.Option(help="NAME or NAME:KERNEL (linear, rbf, chi-square). Repeat it for MKED."),
     ] = None,
     projection: Literal["kda", "dslfda", "slda", "lfda", "lpp", "lda", "pca"] = "kda",
-    dimension: Count = None,
+    dimension: CacheFolder = Annotated[
+    Path | None, typer.Option(help="Keep features in this folder for the next run.")
+]
+Count = None,
     shrinkage: Annotated[float | None, typer.Option(min=1e-6, help="KDA's ridge.")] = None,
     basis_size: Annotated[
         int | None, typer.Option(min=10, help="The most coordinates for one kernel.")
@@ -73,7 +79,10 @@ def train(
     atoms: Annotated[
         int | None, typer.Option(min=0, help="Atoms for each kind of occlusion.")
     ] = None,
-    photos_per_person: Count = None,
+    photos_per_person: CacheFolder = Annotated[
+    Path | None, typer.Option(help="Keep features in this folder for the next run.")
+]
+Count = None,
     hold_out: Annotated[
         float,
         typer.Option(min=0, max=0.5, help="The share of people kept for comparing the models."),
@@ -95,9 +104,7 @@ def train(
     column: Column = None,
     encoding: Encoding = None,
     sheet: Sheet = None,
-    cache: Annotated[
-        Path | None, typer.Option(help="Keep features in this folder for the next run.")
-    ] = None,
+    cache: CacheFolder = None,
     threads: Threads = None,
 ) -> None:
     """Learn a model from labelled photos. Enrolling people needs no training."""
