@@ -65,10 +65,7 @@ def train(
         typer.Option(help="NAME or NAME:KERNEL (linear, rbf, chi-square). Repeat it for MKED."),
     ] = None,
     projection: Literal["kda", "dslfda", "slda", "lfda", "lpp", "lda", "pca"] = "kda",
-    dimension: CacheFolder = Annotated[
-    Path | None, typer.Option(help="Keep features in this folder for the next run.")
-]
-Count = None,
+    dimension: Count = None,
     shrinkage: Annotated[float | None, typer.Option(min=1e-6, help="KDA's ridge.")] = None,
     basis_size: Annotated[
         int | None, typer.Option(min=10, help="The most coordinates for one kernel.")
@@ -79,10 +76,7 @@ Count = None,
     atoms: Annotated[
         int | None, typer.Option(min=0, help="Atoms for each kind of occlusion.")
     ] = None,
-    photos_per_person: CacheFolder = Annotated[
-    Path | None, typer.Option(help="Keep features in this folder for the next run.")
-]
-Count = None,
+    photos_per_person: Count = None,
     hold_out: Annotated[
         float,
         typer.Option(min=0, max=0.5, help="The share of people kept for comparing the models."),
