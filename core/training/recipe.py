@@ -112,6 +112,7 @@ DEFAULTS: dict[Pipeline, Recipe] = {
         views=Views(OCCLUDED_VIEWS, mirror_probes=True),
         retakes=True,
         shrinkage=3.2,
+        margin_headroom=0.25,  # its genuine pairs have less score to spare
     ),
     "classic": Recipe(
         "classic",
