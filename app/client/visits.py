@@ -1,7 +1,8 @@
 """From bursts to visits, each reported once.
 
-A face that turns away or is hidden comes back as a new tracklet. Its burst is sent together with
-a crop of each visit just lost from view, and the service's tracks tell whether it is one of them.
+A face that turns away or is hidden comes back as a new tracklet. If its burst gets no name, it is
+sent again with a crop of each visit just lost from view, and the service's tracks tell whether it
+is one of them.
 """
 
 import math
@@ -79,32 +80,32 @@ class Visits:
         self._visits = [v for v in self._visits if time <= v.lost_at + AWAY_SECONDS]
 
     def _arrive(self, burst: Burst) -> None:
-        """Whichever visit the burst belongs to, only its own crops can give a name."""
-        if (visit := self._recall(burst)) is None:
-            self._decide(self._begin(burst))
-            return
-        visit.tracklet, visit.is_resumed, visit.lost_at = burst.tracklet, True, math.inf
-        if not visit.is_reported:
-            visit.burst = burst
-            self._decide(visit)
-            return
-        visit.attempts += 1
-        track = self._ask(burst, visit.attempts, provisional=True)
-        if track is None or not track["match"]:
-            return
-        if visit.subject_id == track["match"]["subject_id"]:
-            visit.attempts = 0
-            return
-        if visit.subject_id:
-            visit.tracklet, visit.lost_at = None, burst.time
-            visit = self._begin(burst)
-        visit.burst = burst
-        self._decided(visit, track)
-
-    def _recall(self, burst: Burst) -> Visit | None:
-        """The visit, just lost from view, whose crop the service puts in the burst's track."""
+        """Only the burst's own crops can give a name, and that comes first."""
         away = [one for one in self._visits if one.track and one.tracklet not in burst.in_view]
         away = sorted(away, key=lambda visit: -visit.lost_at)[:_MOST_RECALLED]
+        attempt = 1 + max((visit.attempts for visit in away), default=0)
+        if not (track := self._ask(burst, attempt, provisional=True)):
+            return
+        if track["match"]:
+            self._decided(named := self._begin(burst), track)
+            earlier = [visit for visit in away if visit.subject_id == named.subject_id]
+            # The same person, seen badly a moment ago, must not be reported as unknown.
+            waiting = self._recall(burst, [visit for visit in away if not visit.is_reported])
+            self._visits = [one for one in self._visits if one not in (*earlier, waiting)]
+        elif visit := self._recall(burst, away):
+            visit.tracklet, visit.is_resumed, visit.lost_at = burst.tracklet, True, math.inf
+            visit.attempts = attempt
+            if not visit.is_reported:
+                visit.burst = burst
+                self._consider(visit, track)
+        elif attempt > 1:  # a newcomer is owed the first attempt's threshold
+            self._decide(self._begin(burst))
+        else:
+            (visit := self._begin(burst)).attempts = 1
+            self._consider(visit, track)
+
+    def _recall(self, burst: Burst, away: list[Visit]) -> Visit | None:
+        """The visit whose crop the service puts in the burst's track."""
         if not away:
             return None
         crops = [visit.burst.crops[0] for visit in away] + burst.crops
@@ -122,9 +123,12 @@ class Visits:
     def _decide(self, visit: Visit) -> None:
         visit.attempts += 1
         if track := self._ask(visit.burst, visit.attempts, provisional=True):
-            self._decided(visit, track)
-            if not visit.is_reported and visit.burst.is_good and _is_plainly_unknown(track):
-                self._settle(visit)
+            self._consider(visit, track)
+
+    def _consider(self, visit: Visit, track: Json) -> None:
+        self._decided(visit, track)
+        if not visit.is_reported and visit.burst.is_good and _is_plainly_unknown(track):
+            self._settle(visit)
 
     def _settle(self, visit: Visit) -> None:
         """The latest attempt again, for the service to record it."""
@@ -133,7 +137,8 @@ class Visits:
 
     def _decided(self, visit: Visit, track: Json, is_final: bool = False) -> None:
         visit.track = track
-        name = visit.subject_id
+        if name := visit.subject_id:
+            visit.attempts = 0
         is_repeat = name and any(v is not visit and v.subject_id == name for v in self._visits)
         if name or is_final:
             visit.is_reported = True
