@@ -38,6 +38,7 @@ const ADVICE = {
     "That name or ID is taken",
     "Each ID belongs to one person, and people of one name need IDs to tell them apart.",
   ],
+  ambiguous_subject: ["Several people have this name", "Give the ID too."],
   face_not_found: ["This photo is gone", GONE],
   finding_not_found: ["This is no longer under review", GONE],
   key_not_found: ["This key is gone", GONE],

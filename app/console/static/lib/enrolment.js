@@ -69,6 +69,9 @@ export function undo(answers) {
         .delete(`faces/${face}`, { with_empty_subject: created })
         .catch(ignoring("face_not_found"));
     }
-    for (const { field, before } of changes) await api.patch(`subjects/${id}`, { [field]: before });
+    for (const { field, before, after } of changes) {
+      const person = await api.get(`subjects/${id}`);
+      if (person[field] === after) await api.patch(`subjects/${id}`, { [field]: before });
+    }
   });
 }

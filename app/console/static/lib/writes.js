@@ -2,6 +2,7 @@
 // disabled, and a move to another page waits for its answer.
 
 const CONTROLS = ":is(button, input, select):enabled";
+const PRESSED = "a, button, .choice";
 
 let underWay = null;
 
@@ -40,7 +41,7 @@ export function guardInput() {
     };
     addEventListener(type, listener, { capture: true });
   };
-  drop("click", ({ target, detail }) => target.closest("a, button") && (detail > 1 || underWay));
+  drop("click", ({ target, detail }) => target.closest(PRESSED) && (detail > 1 || underWay));
   drop("keydown", ({ key, repeat }) => (key === "Enter" ? repeat : key === "Escape" && underWay));
   drop("cancel", () => underWay); // a phone's own Back, on a dialog
   drop("beforeunload", () => underWay);

@@ -4,7 +4,7 @@ import { isLeft } from "../lib/place.js";
 import { iconButton, pageHead, submitButton } from "../parts/controls.js";
 import { checkAndEnrol } from "../parts/enrolment-check.js";
 import { reportEnrolment } from "../parts/enrolment-outcome.js";
-import { actionForm, callout, failure, report } from "../parts/notices.js";
+import { actionForm, callout, failure } from "../parts/notices.js";
 import { nameplate, personFields, personOf } from "../parts/people.js";
 import { picker } from "../parts/picker.js";
 import { stage } from "../parts/stage.js";
@@ -18,6 +18,7 @@ export function enrol({ collection, person }) {
     (files) => (opening = opening.then(() => add(files))),
     { multiple: true },
   );
+  const noPhoto = callout("warning", "Add a photo first", "Choose one, or use the camera.");
   let opening = Promise.resolve();
   let photos = [];
 
@@ -50,10 +51,8 @@ export function enrol({ collection, person }) {
     await opening;
     if (isLeft(zone)) return;
     if (!photos.length) {
-      return report(
-        outcomes,
-        callout("warning", "Add a photo first", "Choose one, or use the camera."),
-      );
+      outcomes.prepend(noPhoto); // beside the last outcome, whose Undo must stay
+      return noPhoto.scrollIntoView({ block: "nearest" });
     }
     const who = person ? { subject_id: person.id } : fields.who();
     const outcome = await checkAndEnrol(

@@ -14,7 +14,7 @@ const PIPELINES = {
 
 export function status() {
   const { notice, key, model_change: change, ...service } = session.status;
-  const total = (name) => number(session.collections.reduce((sum, one) => sum + one[name], 0));
+  const people = session.collections.reduce((sum, one) => sum + one.subject_count, 0);
   const card = (title, rows, ...notes) =>
     h(
       "section.card.stack",
@@ -53,7 +53,7 @@ export function status() {
       card("Your key", [
         ["Role", key.role],
         ["Collections", key.collections ? key.collections.join(", ") || "None" : "All"],
-        ["People within reach", total("subject_count")],
+        ...(session.collections.length ? [["People within reach", number(people)]] : []),
       ]),
     ),
   ];
