@@ -12,11 +12,11 @@ import { collectionGone, shell, signOutButton } from "./parts/shell.js";
 import { signIn } from "./views/sign-in.js";
 
 const app = document.getElementById("app");
-let latest;
+let leaving;
 let shownPage;
 
 /** Gives the `title` and `content` to show and, once signed in, the `page` and its `collection`. */
-async function build() {
+async function build(left) {
   if (!session.key) return { title: "Sign in", content: signIn(show) };
   try {
     await refresh();
@@ -25,11 +25,12 @@ async function build() {
     signOut();
     return { title: "Sign in", content: signIn(show, error) };
   }
-  const pages = PAGES.filter((page) => can(page.needs));
+  const pages = PAGES.filter((page) => [page.needs].flat().some(can));
   const { path, id } = address();
   const at = (wanted) => pages.find((page) => page.path === wanted);
   let collection = findCollection(remembered().collection);
-  const page = at(path) ?? at(collection?.face_count ? "identify" : "enrol") ?? pages[0];
+  const home = at(collection?.face_count ? "identify" : "enrol") ?? at("attendance") ?? pages[0];
+  const page = at(path) ?? home;
   let body;
   try {
     if (id && page.path === path && page.ofPerson) {
@@ -37,7 +38,7 @@ async function build() {
       collection = session.collections.find(({ name }) => name === person.collection);
       body = await page.ofPerson({ collection, person });
     } else if (collection || page.manages) {
-      body = await page.view({ collection });
+      body = await page.view({ collection, left });
     } else {
       body = [h("h1", page.title), collectionGone()];
     }
@@ -53,14 +54,16 @@ function unavailable(error) {
 }
 
 async function show() {
-  const turn = (latest = Symbol());
   const focused = document.activeElement?.id;
   // What is still on the screen belongs to the last address, and must take no more input.
   const passing = () => document.querySelectorAll("dialog:not(.lasting)");
   for (const part of [...app.querySelectorAll("main"), ...passing()]) part.inert = true;
+  leaving?.abort();
+  leaving = new AbortController();
+  const left = leaving.signal;
   await written();
-  const { title, content, page, collection } = await build();
-  if (turn !== latest) return;
+  const { title, content, page, collection } = await build(left);
+  if (left.aborted) return;
   for (const dialog of passing()) dialog.close();
   app.replaceChildren(content);
   document.title = `${title} · kedface`;

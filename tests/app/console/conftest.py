@@ -65,3 +65,9 @@ def console(browser, emptied):
         page.goto(url)
         yield Console(page, emptied)
         assert faults == []
+
+
+@pytest.fixture
+def door(emptied):
+    """The name of a collection of the test's own, whose sightings no later test sees."""
+    return ok(emptied.post("/v1/collections", name="door"))["name"]

@@ -77,6 +77,10 @@ class Console:
         """Enrols past the console, and gives the subject's id."""
         return ok(self.api.enroll(photo, name, **fields))["subject_id"]
 
+    def seen(self, photo, source, collection):
+        """A camera other than the browser's sees this photo."""
+        ok(self.api.identify(photo, source=source, collection=collection))
+
     def calls(self):
         """A list that collects the page's calls on the API from now on."""
         made = []

@@ -164,7 +164,7 @@ def test_collections_keys_pages_and_roles(console):
     console.press("Sign out")
     console.sign_in(secret)
     expect(page.get_by_role("banner").get_by_role("link")).to_have_text(
-        ["Identify", "Compare", "Status"]
+        ["Identify", "Compare", "Live", "Status"]
     )
     console.open("Status")
     console.shows(ok(api.get("/v1/status"))["model"])

@@ -50,6 +50,18 @@ def test_what_has_been_sent_cannot_be_cancelled_or_go_unseen(console):
     assert len(ok(api.get("/v1/keys"))["items"]) == 2
 
 
+@pytest.mark.slow
+def test_the_rest_of_a_double_click_ticks_no_box(console):
+    console.sign_in()
+    console.open("Collections")
+    console.press("Settings")
+    crops = console.page.get_by_label("Keep a crop")
+    crops.hover()
+    console.page.mouse.down(click_count=2)
+    console.page.mouse.up(click_count=2)
+    expect(crops).to_be_checked()
+
+
 def test_forms_send_only_what_changed(console):
     page, api = console.page, console.api
     ok(api.post("/v1/collections", name="door", keep_crops=False))

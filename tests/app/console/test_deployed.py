@@ -124,7 +124,7 @@ def test_in_chromium_every_page_stays_under_the_sub_path(deployed, browser):
         console.type("Name", "Grace Hopper")
         console.press("Enrol", console.dialog)
         console.shows("Grace Hopper is enrolled")
-        for title in ("Identify", "Compare", "People", "Review", "Collections", "Keys", "Status"):
+        for title in page.get_by_role("banner").get_by_role("link").all_inner_texts():
             console.open(title)
         console.shows("Postgres")
         reference = page.get_by_role("link", name="API reference")

@@ -45,6 +45,9 @@ def test_added_photos_follow_the_person_and_not_the_name(console, orl):
     console.asks("Add to renamed?")
     console.press("Add 1 photo")
     console.shows("1 photo added")
+    page.keyboard.press("Enter")
+    console.shows("Add a photo first")
+    expect(console.button("Undo")).to_be_visible()
     assert console.stored("door") == [("renamed", None, 2), ("person-1", None, 0)]
 
     ok(api.delete(f"/v1/subjects/{person}"))

@@ -1,5 +1,6 @@
 // Calls on the HTTP API. Addresses are relative, so the console also works under a path prefix.
 
+import { h } from "./dom.js";
 import { write } from "./writes.js";
 
 const KEY = "kedface.key";
@@ -32,30 +33,44 @@ export const ignoring =
 const pairs = (values) =>
   Object.entries(values).flatMap(([name, value]) => [value ?? []].flat().map((v) => [name, v]));
 
-const route = (path, query = {}) => `v1/${path}?${new URLSearchParams(pairs(query))}`;
+export const route = (path, query = {}) => `v1/${path}?${new URLSearchParams(pairs(query))}`;
 
-/** Gives the response's `headers`, and its `body` as a blob. */
-export async function request(method, path, { json, fields } = {}) {
-  const headers = { "X-API-Key": storedKey.get() };
-  let sent;
+export const unreachable = () => Promise.reject(new Problem({ code: "unreachable" }));
+
+/** Gives a successful response as soon as it begins. */
+export async function send(method, path, { json, fields, headers: extra, signal } = {}) {
+  const headers = { "X-API-Key": storedKey.get(), ...extra };
+  let body;
   if (json) {
     headers["Content-Type"] = "application/json";
-    sent = JSON.stringify(json);
+    body = JSON.stringify(json);
   } else if (fields) {
-    sent = new FormData();
-    for (const field of pairs(fields)) sent.append(...field);
+    body = new FormData();
+    for (const field of pairs(fields)) body.append(...field);
   }
-  let response, body;
-  try {
-    const signal = AbortSignal.timeout(PATIENCE_MS);
-    response = await fetch(path, { method, headers, body: sent, signal });
-    body = await response.blob();
-  } catch {
-    throw new Problem({ code: "unreachable" });
+  const response = await fetch(path, { method, headers, body, signal }).catch(unreachable);
+  if (response.ok) return response;
+  const refusal = await response.blob().catch(unreachable);
+  if (refusal.type === "application/problem+json") {
+    const retryAfter = Number(response.headers.get("Retry-After"));
+    throw new Problem({ ...JSON.parse(await refusal.text()), retryAfter });
   }
-  if (response.ok) return { headers: response.headers, body };
-  if (body.type === "application/problem+json") throw new Problem(JSON.parse(await body.text()));
   throw new Problem({ code: response.status === 413 ? "proxy_limit" : "unreachable" });
+}
+
+/** Gives the response's `headers`, and its `body` as a blob. */
+export async function request(method, path, options) {
+  const signal = AbortSignal.timeout(PATIENCE_MS);
+  const response = await send(method, path, { ...options, signal });
+  return { headers: response.headers, body: await response.blob().catch(unreachable) };
+}
+
+async function download(path, query, type) {
+  const { headers, body } = await request("GET", route(path, query), { headers: { Accept: type } });
+  const [, name] = headers.get("Content-Disposition").match(/filename="(.*?)"/);
+  const href = URL.createObjectURL(body);
+  h("a", { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 
 async function answer(...call) {
@@ -70,7 +85,8 @@ const change = (...call) =>
 
 export const api = {
   get: (path, query) => answer("GET", route(path, query)),
-  file: async (path) => (await request("GET", route(path))).body,
+  /** Saves the answer as a file of this media type, under the name that the service gives it. */
+  download,
   /** A call that takes a photo and stores nothing. */
   examine: (call, fields) => answer("POST", route(call), { fields }),
 

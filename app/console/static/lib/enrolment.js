@@ -34,14 +34,13 @@ export const dryRun = (collection, who, pick) =>
 export function store(collection, checks, stopped) {
   const [stored, failed] = [[], []];
   return write(async () => {
-    for (const { photo, index, answer: planned } of checks) {
+    for (const { photo, index, visitor, answer: planned } of checks) {
       if (stopped()) break;
+      const person = { ...whom(stored[0]?.answer, planned), force: planned.mismatch };
       try {
-        const answer = await api.enroll({
-          ...fields(collection, { photo, index }),
-          ...whom(stored[0]?.answer, planned),
-          force: planned.mismatch,
-        });
+        const answer = visitor
+          ? { ...planned, ...(await nameVisitor(visitor, person)) }
+          : await api.enroll({ ...fields(collection, { photo, index }), ...person });
         stored.push({ photo, answer });
       } catch (error) {
         failed.push({ photo, error });
@@ -51,6 +50,10 @@ export function store(collection, checks, stopped) {
     return { stored, failed };
   });
 }
+
+/** Enrols the visitor's crop that was checked, and erases their visits. */
+const nameVisitor = ({ id, visit_id }, person) =>
+  api.post(`visitors/${id}/name`, { ...person, visit_id });
 
 /** By id wherever there is one: a name may have passed to someone else since the dry run. */
 function whom(earlier, planned) {

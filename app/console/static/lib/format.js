@@ -7,7 +7,14 @@ export const oneIn = (rate) => `1 in ${number(Number((1 / rate).toPrecision(3)))
 export const date = (text) => new Date(text).toLocaleDateString(undefined, { dateStyle: "medium" });
 export const moment = (text) =>
   new Date(text).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
+export const clock = (text) => new Date(text).toLocaleTimeString(undefined, { timeStyle: "short" });
 export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+
+/** A time as a `datetime-local` input takes it: on the user's clock, to the minute. */
+export function onLocalClock(text) {
+  const time = new Date(text);
+  return new Date(time - time.getTimezoneOffset() * 60_000).toISOString().slice(0, 16);
+}
 
 /** A value of someone's metadata. */
 export const plain = (value) => (typeof value === "string" ? value : JSON.stringify(value));

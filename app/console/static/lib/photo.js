@@ -5,6 +5,7 @@ import { h } from "./dom.js";
 import { session } from "./session.js";
 
 const LONGEST_SIDE = 1600;
+const LARGEST_CUTOUT = 384;
 
 /** Gives { file, picture, width, height }. Boxes refer to that width and height. */
 export async function openPhoto(file) {
@@ -56,11 +57,46 @@ export function closeUp({ picture, width }, box) {
   return draw(blank(256, 256), picture, left, top, side, side);
 }
 
+/** The file in a crop's `data:` URL. */
+export function cropFile(url) {
+  const bytes = Uint8Array.from(atob(url.split(",")[1]), (character) => character.charCodeAt(0));
+  return new File([bytes], "The picture", { type: "image/jpeg" });
+}
+
 /** A canvas of a crop's `data:` URL, which the security policy keeps out of an `img`. */
 export async function decodeCrop(url) {
-  const bytes = Uint8Array.from(atob(url.split(",")[1]), (character) => character.charCodeAt(0));
-  const bitmap = await createImageBitmap(new Blob([bytes]));
+  const bitmap = await createImageBitmap(cropFile(url));
   return draw(blank(bitmap.width, bitmap.height), bitmap, 0, 0, bitmap.width, bitmap.height);
+}
+
+/** A canvas of the frame that a video shows now. */
+export function currentFrame(video) {
+  const { videoWidth: width, videoHeight: height } = video;
+  return draw(blank(width, height), video, 0, 0, width, height);
+}
+
+export async function jpegOf(canvas) {
+  const jpeg = await new Promise((resolve) => canvas.toBlob(resolve, "image/jpeg", 0.92));
+  return new File([jpeg], "Camera photo", { type: jpeg.type });
+}
+
+/** A JPEG of one face of a frame. `others` are the boxes of faces to be blanked out. */
+export function faceAlone(frame, box, others) {
+  const side = 2 * Math.max(box.width, box.height);
+  const scale = Math.min(1, LARGEST_CUTOUT / side);
+  const canvas = blank(side * scale, side * scale);
+  const context = Object.assign(canvas.getContext("2d"), {
+    fillStyle: "gray",
+    imageSmoothingQuality: "high",
+  });
+  const rectangle = ({ x, y, width, height }) => [x, y, width, height];
+  context.fillRect(0, 0, canvas.width, canvas.height);
+  context.scale(scale, scale);
+  context.translate((side - box.width) / 2 - box.x, (side - box.height) / 2 - box.y);
+  context.drawImage(frame, 0, 0);
+  for (const other of others) context.fillRect(...rectangle(other));
+  context.drawImage(frame, ...rectangle(box), ...rectangle(box));
+  return jpegOf(canvas);
 }
 
 const blank = (width, height) =>

@@ -3,7 +3,14 @@
 import { api, storedKey } from "./api.js";
 
 const COLLECTION = "kedface.collection";
-const ROLES = ["monitor", "match", "enroll", "admin"];
+// Each role, with those whose rights it has.
+const RIGHTS = {
+  monitor: [],
+  report: ["report"],
+  match: ["match"],
+  enroll: ["match", "enroll"],
+  admin: ["report", "match", "enroll", "admin"],
+};
 
 export const session = {
   get key() {
@@ -15,7 +22,8 @@ export const session = {
 
 export async function refresh() {
   session.status = await api.get("status");
-  session.collections = hasRole("match") ? (await api.get("collections")).items : [];
+  const readsCollections = hasRole("match") || hasRole("report");
+  session.collections = readsCollections ? (await api.get("collections")).items : [];
 }
 
 export async function signInWith(key) {
@@ -34,7 +42,7 @@ export function signOut() {
   Object.assign(session, { status: null, collections: [] });
 }
 
-const hasRole = (role) => ROLES.indexOf(session.status.key.role) >= ROLES.indexOf(role);
+const hasRole = (role) => RIGHTS[session.status.key.role].includes(role);
 
 /** `need` is a role, "nothing", or "everything": an admin who is limited to no collections. */
 export function can(need) {

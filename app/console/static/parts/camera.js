@@ -1,7 +1,8 @@
-// Takes one photo with a webcam or a phone's camera. The camera is on only while the dialog is.
+// A webcam or a phone's camera, and the dialog that takes one photo with it.
 
 import { Problem } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
+import { currentFrame, jpegOf } from "../lib/photo.js";
 import { button } from "./controls.js";
 import { cancelButton, dialog, footer } from "./dialogs.js";
 import { failure } from "./notices.js";
@@ -25,15 +26,8 @@ async function openCamera(facingMode) {
 
 const stop = (stream) => stream?.getTracks().forEach((track) => track.stop());
 
-async function snapshot(video) {
-  const canvas = h("canvas", { width: video.videoWidth, height: video.videoHeight });
-  canvas.getContext("2d").drawImage(video, 0, 0);
-  const jpeg = await new Promise((resolve) => canvas.toBlob(resolve, "image/jpeg", 0.92));
-  return new File([jpeg], "Camera photo", { type: jpeg.type });
-}
-
-/** Resolves to a JPEG file, or to null. */
-export async function takePhoto() {
+/** Turns the camera on, until `close()`. `view` shows its `video`, or why there is none. */
+export function startCamera() {
   const video = h("video", { autoplay: true, muted: true, playsInline: true });
   const view = h("div.camera");
   const flip = button("Switch camera", () => start(!front), { hidden: true });
@@ -60,9 +54,20 @@ export async function takePhoto() {
     }
   }
 
+  function close() {
+    latest = null;
+    stop(video.srcObject);
+  }
+
   start(true);
+  return { video, view, flip, close };
+}
+
+/** Resolves to a JPEG file, or to null. The camera is on only while the dialog is. */
+export async function takePhoto() {
+  const { video, view, flip, close } = startCamera();
   const file = await dialog("Take a photo", (done) => {
-    const shutter = button("Take photo", async () => done(await snapshot(video)), {
+    const shutter = button("Take photo", async () => done(await jpegOf(currentFrame(video))), {
       kind: "primary",
       symbol: "camera",
       disabled: true,
@@ -71,7 +76,6 @@ export async function takePhoto() {
     video.onplaying = () => Object.assign(shutter, { disabled: false }).focus();
     return h("div.stack", view, footer(flip, cancelButton(done), shutter));
   });
-  latest = null;
-  stop(video.srcObject);
+  close();
   return file;
 }

@@ -71,10 +71,28 @@ export const select = (options, properties) =>
 export const choice = (type, label, properties) =>
   h("label.choice", h("input", { type, ...properties }), h("span", label));
 
+/** Radio buttons drawn as one control. `options` are [value, label] pairs. */
+export const segments = (name, options, current, choose) =>
+  h(
+    "div.segments",
+    { role: "radiogroup", ariaLabel: name },
+    options.map(([value, label]) =>
+      choice("radio", label, { name, checked: value === current, onchange: () => choose(value) }),
+    ),
+  );
+
 export const chip = (text, tone = "plain") => h(`span.chip.${tone}`, text);
 
 export const pageHead = (title, lead, ...actions) =>
   h("header.page-head", h("div", h("h1", title), h("p", lead)), h("div.actions", actions));
+
+/** Each row has a cell for each of `heads`. A column of buttons has the head "". */
+export function table(heads, rows) {
+  const head = (text) => (text ? h("th", { scope: "col" }, text) : h("td"));
+  const cell = (content, n) => h("td", { "data-head": heads[n] }, content);
+  const body = rows.map((cells) => h("tr", cells.map(cell)));
+  return h("div.card.table", h("table", h("thead", h("tr", heads.map(head))), h("tbody", body)));
+}
 
 /** `rows` are [term, description] pairs. */
 export const facts = (rows) =>

@@ -19,9 +19,9 @@ import { faceChoices, stage } from "./stage.js";
 const LOOKALIKES = 2;
 
 /**
- * `picks` are { photo, index }, where the face's index may be left out. `who` names the person to
- * the API. Resolves to null if cancelled, or else to `stored` and `failed` as `store` gives them,
- * and the number of photos `leftOut`.
+ * `picks` are { photo, index }, where the face's index may be left out, with the `visitor` if the
+ * photo is the crop of one. `who` names the person to the API. Resolves to null if cancelled, or
+ * else to `stored` and `failed` as `store` gives them, and the number of photos `leftOut`.
  */
 export function checkAndEnrol(collection, picks, who) {
   const dialog = openDialog();

@@ -5,10 +5,10 @@ import { fill, fillLatest, h, onPause, theirs } from "../lib/dom.js";
 import { count } from "../lib/format.js";
 import { typed } from "../lib/forms.js";
 import { can } from "../lib/session.js";
-import { button, field, nameInput, searchBox } from "./controls.js";
+import { button, field, nameInput, searchBox, submitButton } from "./controls.js";
 import { crop } from "./crop.js";
 import { cancelButton, dialog, footer } from "./dialogs.js";
-import { failure } from "./notices.js";
+import { actionForm, failure } from "./notices.js";
 
 const SUGGESTIONS = 6;
 
@@ -139,4 +139,21 @@ export function chooseAnother(title, collection, person) {
     update();
     return h("div.stack", box, list, footer(cancelButton(close)));
   });
+}
+
+/** Resolves to the fields that name the person in `picture`, or to null. */
+export function askWho(collection, picture) {
+  const fields = personFields(collection, { nameNeeded: true });
+  return dialog("Who is this?", (close) =>
+    h(
+      "div.stack",
+      actionForm(
+        () => close(fields.who()),
+        h("div.person", picture, h("p.hint", "Enrol only people who have agreed to it.")),
+        fields.element,
+        footer(cancelButton(close), submitButton("Check and enrol")),
+      ),
+      fields.suggestions,
+    ),
+  );
 }

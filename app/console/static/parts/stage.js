@@ -35,7 +35,8 @@ function fitTags(element) {
 const overlap = (a, b) =>
   a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
 
-function marked({ width, height }, { box, tone = "plain", title, detail, onclick }, number) {
+/** One mark, on a picture of this size. */
+export function marked({ width, height }, { box, tone = "plain", title, detail, onclick }, number) {
   const style = {
     left: percent(box.x / width),
     top: percent(box.y / height),

@@ -1,5 +1,5 @@
 import { api, Problem } from "../lib/api.js";
-import { h } from "../lib/dom.js";
+import { fill, h } from "../lib/dom.js";
 import { count, headcount, oneIn } from "../lib/format.js";
 import { trackChanges } from "../lib/forms.js";
 import { isLeft, reloadPage, replacePage } from "../lib/place.js";
@@ -12,6 +12,9 @@ const RATES = [
   { name: "false_name_rate", label: "Strangers named", usual: [0.1, 0.05, 0.01, 1e-3, 1e-4, 1e-5] },
   { name: "false_match_rate", label: "Impostors accepted", usual: [0.01, 1e-3, 1e-4, 1e-5, 1e-6] },
 ];
+const VISITOR_DAYS = [1, 7, 30, 90];
+
+const keptFor = (days) => (days ? `Kept for ${count(days, "day")}` : "Not kept");
 
 export function collections() {
   const add =
@@ -38,6 +41,7 @@ function card(collection) {
     facts([
       ...RATES.map((rate) => [rate.label, oneIn(collection[rate.name])]),
       ["Face crops", collection.keep_crops ? "Kept" : "Not kept"],
+      ["Unknown visitors", keptFor(collection.visitor_days)],
     ]),
     h(
       "div.actions",
@@ -75,6 +79,23 @@ function rateChoice(usual, value, ...first) {
   return select([...first, ...rates.map((rate) => [rate, oneIn(rate)])], { value: value ?? "" });
 }
 
+function daysChoice(value) {
+  const days = [...new Set([...VISITOR_DAYS, value ?? VISITOR_DAYS[0]])].sort((a, b) => a - b);
+  const options = ["", ...days].map((one) => [one, keptFor(one)]);
+  return select(options, { value: value ?? "" });
+}
+
+function whatIsErased(collection, { keep_crops: crops, visitor_days: days }) {
+  const again = "A new model will then need everyone to be enrolled again.";
+  return [
+    crops === false && callout("warning", "Saving erases the stored crops", again),
+    days === null && callout("warning", "Saving erases all unknown visitors"),
+    days &&
+      days < collection.visitor_days &&
+      callout("warning", `Saving erases visits older than ${count(days, "day")}`),
+  ];
+}
+
 function edit(collection) {
   const inputs = {};
   const rows = RATES.map(({ name, label, usual }) => {
@@ -83,16 +104,13 @@ function edit(collection) {
     inputs[laxest] = rateChoice(usual, collection[laxest], ["", "The same"]);
     return h("div.row", field(label, inputs[name]), field("Laxest on request", inputs[laxest]));
   });
-  const loss = callout(
-    "warning",
-    "Saving erases the stored crops",
-    "A new model will then need everyone to be enrolled again.",
-  );
-  loss.hidden = true;
   const crops = choice("checkbox", "Keep a crop of each enrolled face", {
     checked: collection.keep_crops,
-    onchange: () => (loss.hidden = changes()?.keep_crops !== false),
+    onchange: update,
   });
+  const visitors = daysChoice(collection.visitor_days);
+  visitors.onchange = update;
+  const losses = h("div.stack");
   const rates = Object.entries(inputs).map(([name, input]) => [
     name,
     () => Number(input.value) || null,
@@ -100,14 +118,28 @@ function edit(collection) {
   const changes = trackChanges({
     ...Object.fromEntries(rates),
     keep_crops: () => crops.control.checked,
+    visitor_days: () => (crops.control.checked && Number(visitors.value)) || null,
   });
+
+  function update() {
+    visitorField.hidden = !crops.control.checked;
+    fill(losses, whatIsErased(collection, changes() ?? {}));
+  }
+
+  const visitorField = field(
+    "Unknown visitors",
+    visitors,
+    "Keeps a picture of each unknown visit at a camera. The law may require you to tell them.",
+  );
+  update();
   return ask({
     title: `Settings of ${collection.name}`,
     content: [
       h("p", "A stricter rate lets fewer strangers through, and misses more of the right people."),
       rows,
       crops,
-      loss,
+      visitorField,
+      losses,
     ],
     verb: "Save",
     async action() {

@@ -3,7 +3,7 @@ import { fillLatest, h } from "../lib/dom.js";
 import { findFaces } from "../lib/faces.js";
 import { against, occlusionOf } from "../lib/format.js";
 import { openPhoto } from "../lib/photo.js";
-import { choice, pageHead, submitButton } from "../parts/controls.js";
+import { pageHead, segments, submitButton } from "../parts/controls.js";
 import { actionForm, callout, failure } from "../parts/notices.js";
 import { namesakes, personButtons, personFields } from "../parts/people.js";
 import { picker } from "../parts/picker.js";
@@ -72,21 +72,14 @@ export function compare({ collection }) {
     return verdictCard(answer, collection);
   }
 
-  const mode = (label, byName) =>
-    choice("radio", label, {
-      name: "against",
-      checked: !byName,
-      onchange() {
-        [second.zone.hidden, claimCard.hidden] = [byName, !byName];
-        update();
-      },
-    });
-  const modes = h(
-    "div.segments",
-    { role: "radiogroup", ariaLabel: "Compare with" },
-    mode("A second photo", false),
-    mode("An enrolled person", true),
-  );
+  const others = [
+    [false, "A second photo"],
+    [true, "An enrolled person"],
+  ];
+  const modes = segments("Compare with", others, false, (byName) => {
+    [second.zone.hidden, claimCard.hidden] = [byName, !byName];
+    update();
+  });
   return [
     pageHead("Compare", "Decide whether it is the same person. Nothing is stored.", modes),
     h("div.pair", first.zone, second.zone, claimCard),

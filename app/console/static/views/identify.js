@@ -4,13 +4,12 @@ import { against, count, occlusionOf } from "../lib/format.js";
 import { closeUp, openPhoto } from "../lib/photo.js";
 import { isLeft } from "../lib/place.js";
 import { can } from "../lib/session.js";
-import { button, chip, pageHead, submitButton } from "../parts/controls.js";
-import { cancelButton, dialog, footer } from "../parts/dialogs.js";
+import { button, chip, pageHead } from "../parts/controls.js";
 import { checkAndEnrol } from "../parts/enrolment-check.js";
 import { reportEnrolment } from "../parts/enrolment-outcome.js";
 import { meter } from "../parts/meter.js";
-import { actionForm, callout, empty, failure } from "../parts/notices.js";
-import { named, personFields, personLink, personOf } from "../parts/people.js";
+import { callout, empty, failure } from "../parts/notices.js";
+import { askWho, named, personLink, personOf } from "../parts/people.js";
 import { picker } from "../parts/picker.js";
 import { stage } from "../parts/stage.js";
 
@@ -60,7 +59,7 @@ export function identify({ collection }) {
   }
 
   async function enrol(photo, face, index) {
-    const who = await askWho(collection, photo, face);
+    const who = await askWho(collection, h("div.crop", closeUp(photo, face.box)));
     const done = who && (await checkAndEnrol(collection, [{ photo, index }], who));
     if (!done) return;
     reportEnrolment(outcome, done, look);
@@ -130,26 +129,5 @@ function result(photo, face, number, enrol) {
       !quality.problem &&
       can("enroll") &&
       button("Enrol this face", enrol, { symbol: "enrol" }),
-  );
-}
-
-/** Resolves to the fields that name the face's person, or to null. */
-function askWho(collection, photo, face) {
-  const fields = personFields(collection, { nameNeeded: true });
-  return dialog("Who is this?", (close) =>
-    h(
-      "div.stack",
-      actionForm(
-        () => close(fields.who()),
-        h(
-          "div.person",
-          h("div.crop", closeUp(photo, face.box)),
-          h("p.hint", "Enrol only people who have agreed to it."),
-        ),
-        fields.element,
-        footer(cancelButton(close), submitButton("Check and enrol")),
-      ),
-      fields.suggestions,
-    ),
   );
 }

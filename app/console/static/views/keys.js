@@ -11,6 +11,7 @@ import {
   nameInput,
   pageHead,
   select,
+  table,
   textInput,
 } from "../parts/controls.js";
 import { ask, dialog, footer } from "../parts/dialogs.js";
@@ -20,29 +21,26 @@ const ROLES = [
   ["match", "match: identify and compare"],
   ["enroll", "enroll: also add and delete people"],
   ["admin", "admin: everything"],
+  ["report", "report: read sightings and attendance"],
   ["monitor", "monitor: metrics only"],
 ];
 const HEADS = ["Name", "Role", "Collections", "Rate limit", "Created", "Last used", ""];
 
 export async function keys() {
   const { items } = await api.get("keys");
-  const head = h(
-    "tr",
-    HEADS.map((text) => (text ? h("th", { scope: "col" }, text) : h("td"))),
-  );
   return [
     pageHead(
       "Keys",
       "Give each camera or program its own, with no more rights than it needs.",
       button("New key", create, { kind: "primary", symbol: "add" }),
     ),
-    h("div.card.table", h("table", h("thead", head), h("tbody", items.map(row)))),
+    table(HEADS, items.map(row)),
   ];
 }
 
 function row(key) {
   const own = key.id === session.status.key.id;
-  const cells = [
+  return [
     [h("strong", theirs(key.name)), " ", own && chip("This key", "info")],
     key.role,
     key.collections ? key.collections.join(", ") || "None" : "All",
@@ -51,10 +49,6 @@ function row(key) {
     key.last_used_at ? date(key.last_used_at) : "Never",
     button("Revoke", () => revoke(key, own), { kind: "wary", ariaLabel: `Revoke ${key.name}` }),
   ];
-  return h(
-    "tr",
-    cells.map((cell, n) => h("td", { "data-head": HEADS[n] }, cell)),
-  );
 }
 
 async function create() {

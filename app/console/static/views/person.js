@@ -1,6 +1,6 @@
 import { api } from "../lib/api.js";
 import { h, theirs } from "../lib/dom.js";
-import { count, date, moment, occlusionOf, plain } from "../lib/format.js";
+import { count, date, moment, occlusionOf, onLocalClock, plain } from "../lib/format.js";
 import { trackChanges, typed } from "../lib/forms.js";
 import { isLeft, reloadPage, remembered, replacePage } from "../lib/place.js";
 import { can } from "../lib/session.js";
@@ -46,6 +46,7 @@ export async function personPage({ collection, person }) {
     if ((await askToErase(current)) && !isLeft(photos)) leave();
   }
 
+  const download = () => api.download(`subjects/${person.id}/export`, {}, "application/zip");
   const id = person.external_id && ["ID ", theirs(person.external_id), " · "];
   return [
     h("button.back", { onclick: leave }, icon("back"), LISTS[remembered().from] ?? "People"),
@@ -55,7 +56,7 @@ export async function personPage({ collection, person }) {
       h("a.button", { href: `#/enrol/${person.id}` }, icon("add"), "Add photos"),
       button("Edit", () => edit(person)),
       button("Merge", merge, { symbol: "merge" }),
-      can("admin") && button("Export", () => download(person.id), { symbol: "download" }),
+      can("admin") && button("Export", download, { symbol: "download" }),
       button("Delete", erase, { kind: "wary", symbol: "delete" }),
     ),
     h("div.split", photos, details(person)),
@@ -92,12 +93,6 @@ function faceCard(face, person, collection) {
       ),
     ),
   );
-}
-
-/** A time as a `datetime-local` input takes it: on the user's clock, to the minute. */
-function onLocalClock(text) {
-  const time = new Date(text);
-  return new Date(time - time.getTimezoneOffset() * 60_000).toISOString().slice(0, 16);
 }
 
 function edit(person) {
@@ -143,10 +138,4 @@ function askToErase(person) {
       return true;
     },
   });
-}
-
-async function download(id) {
-  const href = URL.createObjectURL(await api.file(`subjects/${id}/export`));
-  h("a", { href, download: `${id}.zip` }).click();
-  setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }

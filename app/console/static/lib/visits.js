@@ -1,0 +1,135 @@
+// From a camera's frames to visits. A frame only tells where the faces are. Who they are is decided
+// on bursts of one face, whose attempts are counted, so that all of a stranger's attempts together
+// have the error rate of one.
+
+import { api, ignoring } from "./api.js";
+import { faceAlone, jpegOf } from "./photo.js";
+
+const BURST = 3;
+// All in seconds.
+const RECHECK = 2; // someone else may have stepped into a named face's place
+const LONGEST_WAIT = 8; // between attempts at an unknown face
+const LOST = 1; // unseen for this long, a face has left the view
+const AWAY = 10; // an unknown face that is back within this time goes on with its visit
+
+const MOST_RECALLED = 3;
+const LEAST_OVERLAP = 0.3;
+
+/**
+ * Gives a function that takes each frame, as a canvas with its time in seconds, and resolves to the
+ * visits in view. Each has a `box` and, once decided, the service's `track`. With a `source`, the
+ * decisions are recorded. Nothing more is sent once the signal `stopped` has aborted.
+ */
+export function followVisits(collection, source, stopped) {
+  let inView = [];
+  let away = [];
+
+  function examine(call, fields) {
+    stopped.throwIfAborted();
+    return api.examine(call, { collection: collection.name, ...fields });
+  }
+
+  async function ask(crops, attempt, provisional) {
+    const { tracks } = await examine("track", { image: crops, source, attempt, provisional });
+    return tracks.toSorted((a, b) => a.end - b.end).at(-1);
+  }
+
+  /** Goes on counting from the visit of someone who has just left, unless it is surely another's. */
+  async function recall(visit) {
+    for (const earlier of away.slice(0, MOST_RECALLED)) {
+      const answer = await examine("verify", {
+        image: visit.crops.at(-1),
+        reference: earlier.sent.at(-1),
+        face_index: 0,
+        reference_face_index: 0,
+      }).catch(ignoring("no_face"));
+      if (answer && isSomeoneElse(answer)) continue;
+      away = away.filter((other) => other !== earlier);
+      visit.misses = earlier.misses;
+      visit.isRecorded = earlier.isRecorded && Boolean(answer?.match);
+      return;
+    }
+  }
+
+  async function decide(visit, time) {
+    if (!visit.sent) await recall(visit);
+    // The first look at someone who walks in is often poor, so "unknown" is recorded at the second.
+    const isFinal = visit.misses > 0 && !visit.isRecorded;
+    const track = await ask(visit.crops, visit.misses + 1, !isFinal);
+    const misses = track?.match ? 0 : visit.misses + 1;
+    Object.assign(visit, {
+      track,
+      misses,
+      sent: visit.crops,
+      crops: [],
+      isRecorded: visit.isRecorded || Boolean(track && (track.match || isFinal)),
+      due: time + (misses ? Math.min(misses - 1, LONGEST_WAIT) : RECHECK),
+    });
+  }
+
+  async function leave(visit) {
+    if (!visit.misses) return;
+    away.unshift(visit);
+    if (visit.isRecorded || !source) return;
+    visit.isRecorded = true;
+    await ask(visit.sent, visit.misses, false); // the last attempt again, to be recorded
+  }
+
+  return async function take(frame, time) {
+    const { faces } = await examine("detect", { image: await jpegOf(frame) });
+    const boxes = faces.map((face) => face.box);
+    const seen = continued(inView, boxes);
+    const unseen = inView.filter((visit) => !seen.includes(visit));
+    const lost = unseen.filter((visit) => time - visit.seenAt > LOST);
+    inView = [...seen, ...unseen.filter((visit) => !lost.includes(visit))];
+    away = away.filter((visit) => time - visit.seenAt <= AWAY);
+    unseen.forEach(doubt);
+    for (const visit of lost) await leave(visit);
+    for (const visit of seen) {
+      if (time - visit.seenAt > AWAY) doubt(visit); // the service was away
+      visit.seenAt = time;
+      if (time < visit.due) continue;
+      const others = boxes.filter((box) => box !== visit.box);
+      visit.crops = [...visit.crops, await faceAlone(frame, visit.box, others)].slice(-BURST);
+      if (visit.crops.length === BURST) await decide(visit, time);
+    }
+    return seen;
+  };
+}
+
+const isSomeoneElse = ({ match, withheld, face, reference_face: reference }) =>
+  !match && !withheld && !face.quality.problem && !reference.quality.problem;
+
+/** Takes the name away until it has been checked again. */
+function doubt(visit) {
+  if (visit.track?.match) Object.assign(visit, { track: undefined, crops: [], due: 0 });
+}
+
+/** The visit of each box: the one that it overlaps most, or else a new one. */
+function continued(visits, boxes) {
+  const pairs = visits
+    .flatMap((visit) => boxes.map((box) => ({ visit, box, share: overlap(visit.box, box) })))
+    .filter(({ share }) => share >= LEAST_OVERLAP)
+    .sort((a, b) => b.share - a.share);
+  const visitAt = new Map();
+  for (const { visit, box } of pairs) {
+    if (!visitAt.has(box) && ![...visitAt.values()].includes(visit)) visitAt.set(box, visit);
+  }
+  for (const visit of visitAt.values()) {
+    // Where two faces meet, place alone cannot tell whose name is whose.
+    if (pairs.filter((pair) => pair.visit === visit).length > 1) doubt(visit);
+  }
+  const arrival = () => ({ crops: [], misses: 0, due: 0, isRecorded: false });
+  return boxes.map((box) => Object.assign(visitAt.get(box) ?? arrival(), { box }));
+}
+
+/** Intersection over union. */
+function overlap(a, b) {
+  const along = (start, extent) =>
+    Math.max(
+      0,
+      Math.min(a[start] + a[extent], b[start] + b[extent]) - Math.max(a[start], b[start]),
+    );
+  const shared = along("x", "width") * along("y", "height");
+  return shared / (a.width * a.height + b.width * b.height - shared);
+}

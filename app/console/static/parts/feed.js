@@ -1,0 +1,68 @@
+// The latest sightings of all cameras, with new ones as they happen.
+
+import { api } from "../lib/api.js";
+import { fill, h, theirs } from "../lib/dom.js";
+import { followEvents } from "../lib/events.js";
+import { clock, date } from "../lib/format.js";
+import { callout, empty, failure } from "./notices.js";
+import { personLink, personOf } from "./people.js";
+
+const SHOWN = 30;
+
+export const notRecording = () =>
+  callout(
+    "info",
+    "Sightings are not recorded",
+    "This service is set to keep no record of matches.",
+  );
+
+/** It follows the service until `left` aborts. */
+export function feed(collection, left) {
+  const [trouble, list] = [h("div"), h("ol.feed", { ariaLive: "polite" })];
+  const quiet = empty(
+    "live",
+    "Nobody has been seen yet",
+    "People appear here as a camera sees them.",
+  );
+  quiet.hidden = true;
+  let isLoaded = false;
+
+  function add(sighting) {
+    if ([...list.children].some((item) => item.dataset.id === sighting.id)) return;
+    list.prepend(row(sighting));
+    list.children[SHOWN]?.remove();
+    quiet.hidden = true;
+  }
+
+  // The past is read once the stream is open, so that nothing falls between the two.
+  async function onOpen() {
+    fill(trouble);
+    if (isLoaded) return;
+    const { items } = await api.get("sightings", { collection: collection.name, limit: SHOWN });
+    isLoaded = true;
+    quiet.hidden = false;
+    items.toReversed().forEach(add);
+  }
+
+  const onProblem = (error) => fill(trouble, failure(error));
+  followEvents(collection, left, { onOpen, onEvent: add, onProblem });
+  return h(
+    "section.card.stack",
+    { ariaLabel: "Sightings" },
+    h("h2", "Sightings"),
+    trouble,
+    list,
+    quiet,
+  );
+}
+
+function row(sighting) {
+  const { id, time, source, subject_id: known } = sighting;
+  const day = date(time) !== date(Date.now()) && `${date(time)}, `;
+  return h(
+    known ? "li.good" : "li.warning",
+    { "data-id": id },
+    h("strong", known ? personLink(personOf(sighting)) : "Unknown"),
+    h("span.hint", theirs(source), " · ", h("time", { dateTime: time }, day, clock(time))),
+  );
+}

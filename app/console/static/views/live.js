@@ -1,0 +1,104 @@
+import { fill, h, theirs } from "../lib/dom.js";
+import { occlusionOf } from "../lib/format.js";
+import { typed } from "../lib/forms.js";
+import { currentFrame } from "../lib/photo.js";
+import { repeat, sleep } from "../lib/repeat.js";
+import { can, session } from "../lib/session.js";
+import { followVisits } from "../lib/visits.js";
+import { startCamera } from "../parts/camera.js";
+import { button, field, nameInput, pageHead, submitButton } from "../parts/controls.js";
+import { feed, notRecording } from "../parts/feed.js";
+import { actionForm, empty, failure } from "../parts/notices.js";
+import { named, personOf } from "../parts/people.js";
+import { marked } from "../parts/stage.js";
+
+const SOURCE = "kedface.source";
+const FRAME_SECONDS = 0.2;
+
+export function live({ collection, left }) {
+  const records = session.status.records_sightings;
+  const parts = [
+    can("match") && cameraCard(collection, left, records),
+    can("report") && records && feed(collection, left),
+  ].filter(Boolean);
+  return [
+    pageHead("Live", "Who is at a camera, as it happens."),
+    !records && notRecording(),
+    parts.length > 1 ? h("div.split", parts) : parts,
+  ];
+}
+
+function cameraCard(collection, left, records) {
+  const card = h("section.card.stack.live", { ariaLabel: "This camera" });
+  const name = nameInput({ required: false, value: localStorage.getItem(SOURCE) ?? "Console" });
+  const hint = "Sightings and attendance are recorded under this name. Leave it blank for none.";
+  const form = actionForm(
+    start,
+    records && field("Camera", name, hint),
+    submitButton("Start camera"),
+  );
+  const idle = [
+    empty("live", "The camera is off", "Start it to see names over the faces in front of it."),
+    form,
+  ];
+
+  function start() {
+    const source = records ? typed(name) : null;
+    localStorage.setItem(SOURCE, name.value.trim());
+    const stopping = new AbortController();
+    const stop = button("Stop camera", () => {
+      stopping.abort();
+      fill(card, idle).querySelector("button").focus();
+    });
+    const { view, flip } = watch(collection, source, AbortSignal.any([left, stopping.signal]));
+    const state = source
+      ? ["Recording sightings as ", theirs(source), "."]
+      : "No sightings are recorded.";
+    fill(card, view, h("div.actions", h("p.hint", state), flip, stop));
+    stop.focus({ preventScroll: true });
+  }
+
+  return fill(card, idle);
+}
+
+/** Shows the camera with names over the faces, until `stopped` aborts. */
+function watch(collection, source, stopped) {
+  const { video, view, flip, close } = startCamera();
+  const [marks, trouble] = [h("div.marks"), h("div")];
+  const stage = h("div.stage", view, marks);
+  const take = followVisits(collection, source, stopped);
+  stopped.addEventListener("abort", close);
+  video.onresize = () => stage.style.setProperty("--shape", video.videoWidth / video.videoHeight);
+
+  async function step() {
+    const pause = sleep(FRAME_SECONDS);
+    if (video.srcObject?.active && video.readyState >= video.HAVE_CURRENT_DATA) {
+      const frame = currentFrame(video);
+      const visits = await take(frame, performance.now() / 1000);
+      const isMirrored = video.classList.contains("mirrored");
+      fill(
+        marks,
+        visits.map((visit) => marked(frame, mark(visit, frame, isMirrored))),
+      );
+      fill(trouble);
+    } else {
+      fill(marks);
+    }
+    await pause;
+  }
+
+  repeat(stopped, step, (error) => {
+    fill(marks); // or a name would stay over whoever comes next
+    fill(trouble, failure(error));
+  });
+  return { view: [stage, trouble], flip };
+}
+
+function mark({ box: found, track }, frame, isMirrored) {
+  const box = isMirrored ? { ...found, x: frame.width - found.x - found.width } : found;
+  if (!track) return { box };
+  const detail = occlusionOf(track.face);
+  if (track.match) return { box, detail, tone: "good", title: named(personOf(track.match)) };
+  const isPoor = track.withheld || track.face.quality.problem;
+  return { box, detail, tone: "warning", title: isPoor ? "Cannot tell" : "Unknown" };
+}
