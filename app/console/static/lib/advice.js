@@ -89,6 +89,7 @@ function inPlainWords(detail) {
 }
 
 export function advice(error) {
+  if (error.field === "visit_id") return { title: "This picture is gone", text: GONE };
   const [title, instead] = ADVICE[error.code] ?? ["Something went wrong"];
   const trace = error.code === "internal_error" ? ` The request's id is ${error.request_id}.` : "";
   return { title, text: (instead ?? inPlainWords(error.message)) + trace };

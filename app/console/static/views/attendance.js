@@ -51,8 +51,10 @@ export async function attendance({ collection }) {
   }
 
   async function download() {
+    // Where numbers have a decimal comma, Excel expects semicolons.
+    const separator = (0.5).toLocaleString().includes(",") ? "semicolon" : "comma";
     update(); // typing may not have paused yet
-    if (!fault(asked)) await api.download("attendance", query(), "text/csv");
+    if (!fault(asked)) await api.download("attendance", { ...query(), separator }, "text/csv");
   }
 
   for (const input of [from, to, source]) onPause(input, update);
