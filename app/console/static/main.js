@@ -21,6 +21,7 @@ async function build(left) {
   try {
     await refresh();
   } catch (error) {
+    if (left.aborted) return {}; // it may be about a key that has been replaced since
     if (error.code !== "unauthorized") return { title: "Unavailable", content: unavailable(error) };
     signOut();
     return { title: "Sign in", content: signIn(show, error) };

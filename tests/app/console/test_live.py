@@ -23,6 +23,17 @@ _CAMERA = """async (encoded) => {
     return canvas.captureStream();
   };
 }"""
+_NOTE_THRESHOLDS = """() => {
+  const original = window.fetch;
+  window.thresholds = [];
+  window.fetch = async (path, options) => {
+    const response = await original(path, options);
+    if (path.startsWith("v1/track")) {
+      thresholds.push((await response.clone().json()).tracks[0].threshold);
+    }
+    return response;
+  };
+}"""
 
 
 def in_front(console, photo):
@@ -56,11 +67,13 @@ def test_a_stranger_who_waits_or_comes_back_has_one_chance_in_all(console, door,
     page, marks = console.page, console.page.locator(".mark")
     console.enrolled(orl(1, 1), "person-1", collection=door)
     [face] = ok(console.api.identify(orl(9, 1), collection=door))["faces"]
-    attempts = []
-    page.on("response", lambda answer: "/v1/track" in answer.url and attempts.append(answer))
+    page.evaluate(_NOTE_THRESHOLDS)
+
+    def noted():
+        return page.evaluate("() => thresholds")
 
     def await_attempt():
-        page.wait_for_event("response", lambda answer: "/v1/track" in answer.url)
+        page.wait_for_function("(n) => thresholds.length > n", arg=len(noted()))
 
     open_live(console, door)
     in_front(console, side_by_side(orl(9, 1)))
@@ -73,8 +86,7 @@ def test_a_stranger_who_waits_or_comes_back_has_one_chance_in_all(console, door,
     page.wait_for_timeout(1500)  # longer than a face is waited for
     in_front(console, side_by_side(orl(9, 1)))
     await_attempt()
-    thresholds = [answer.json()["tracks"][0]["threshold"] for answer in list(attempts)]
-    shares = [rate_of_score(one) / rate_of_score(face["threshold"]) for one in thresholds]
+    shares = [rate_of_score(one) / rate_of_score(face["threshold"]) for one in noted()]
     assert shares[:3] == pytest.approx([1 / 2, 1 / 6, 1 / 12], rel=0.02)
     assert sum(shares) < 1
     expect(page.get_by_role("listitem")).to_contain_text("Unknown")

@@ -39,7 +39,6 @@ export async function signInWith(key) {
 export function signOut() {
   storedKey.forget();
   sessionStorage.removeItem(COLLECTION);
-  Object.assign(session, { status: null, collections: [] });
 }
 
 const hasRole = (role) => RIGHTS[session.status.key.role].includes(role);
