@@ -82,7 +82,8 @@ export function followVisits(collection, source, stopped) {
     const unseen = inView.filter((visit) => !seen.includes(visit));
     const lost = unseen.filter((visit) => time - visit.seenAt > LOST);
     inView = [...seen, ...unseen.filter((visit) => !lost.includes(visit))];
-    away = away.filter((visit) => time - visit.seenAt <= AWAY);
+    const hasArrivals = seen.some((visit) => !visit.sent); // who may be one of those away
+    away = away.filter((visit) => hasArrivals || time - visit.seenAt <= AWAY);
     unseen.forEach(doubt);
     for (const visit of lost) await leave(visit);
     for (const visit of seen) {

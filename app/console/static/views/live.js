@@ -29,7 +29,7 @@ export function live({ collection, left }) {
 }
 
 function cameraCard(collection, left, records) {
-  const card = h("section.card.stack.live", { ariaLabel: "This camera" });
+  const card = h("section.card.stack.live", { ariaLabel: "This camera", tabIndex: -1 });
   const name = nameInput({ required: false, value: localStorage.getItem(SOURCE) ?? "Console" });
   const hint = "Sightings and attendance are recorded under this name. Leave it blank for none.";
   const form = actionForm(
@@ -55,7 +55,7 @@ function cameraCard(collection, left, records) {
       ? ["Recording sightings as ", theirs(source), "."]
       : "No sightings are recorded.";
     fill(card, view, h("div.actions", h("p.hint", state), flip, stop));
-    stop.focus({ preventScroll: true });
+    card.focus({ preventScroll: true }); // not Stop, which a second Enter would press
   }
 
   return fill(card, idle);

@@ -82,9 +82,9 @@ function card(visitor, collection) {
     ),
     h(
       "div.actions",
-      button("Name", name, { kind: "primary", symbol: "enrol", disabled: !visitor.image }),
+      button("Name", name, { kind: "primary", disabled: !visitor.image }),
       button("Visits", () => showVisits(visitor, element)),
-      button("Erase", erase, { kind: "wary", symbol: "delete" }),
+      button("Erase", erase, { kind: "wary" }),
     ),
     outcome,
   );
