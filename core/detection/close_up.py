@@ -14,7 +14,7 @@ from core.arrays import Floats
 from core.detection.detector import Box, Face, Network
 from core.detection.id_cards import has_lines, without_lines
 from core.detection.sightings import face_view, moved
-from core.images.align import FACE, grey
+from core.images.align import FACE, MIRRORED_ORDER, grey
 from core.images.decode import Photo
 from core.images.geometry import resize, rotation, shift, transform
 
@@ -39,7 +39,6 @@ _CLEAR = 0.92
 _FRAME = FACE.widened(24, 0.8)
 _CENTRED = FACE.landmarks - FACE.landmarks.mean(axis=0)
 _MIRROR = np.array([[-1.0, 0, _FRAME.width - 1], [0, 1, 0], [0, 0, 1]])
-_MIRRORED_ORDER = [1, 0, 2, 4, 3]
 _SETTLED = 7
 """Landmarks that a close-up moves by fewer of its pixels than this were good enough to cut it."""
 _ASKEW = 15
@@ -66,7 +65,7 @@ def close_up(network: Network, photo: Photo, landmarks: Floats) -> CloseUp | Non
     if face := _in_middle(network(crop, WORTH_A_LOOK)):
         seen.append(face)
     if face := _in_middle(network(crop[:, ::-1], WORTH_A_LOOK)):
-        seen.append(moved(replace(face, landmarks=face.landmarks[_MIRRORED_ORDER]), _MIRROR))
+        seen.append(moved(replace(face, landmarks=face.landmarks[MIRRORED_ORDER]), _MIRROR))
     if not seen:
         return None
     points = (seen[0].landmarks + seen[-1].landmarks) / 2

@@ -12,7 +12,7 @@ import numpy as np
 
 from core.arrays import Floats, Pixels
 from core.errors import ModelFileError
-from core.images.align import FACE
+from core.images.align import FACE, MIRRORED_ORDER
 from core.images.geometry import transform
 
 FORMAT_VERSION = 1
@@ -26,7 +26,6 @@ CONTEXT = FACE.widened(48, 0.75)
 _PATCH = 24
 _WHOLE = cv2.HOGDescriptor((FRAME.width, FRAME.height), (24, 24), (12, 12), (12, 12), 9)
 _LOCAL = cv2.HOGDescriptor((_PATCH, _PATCH), (12, 12), (6, 6), (6, 6), 9)
-_MIRRORED_ORDER = [1, 0, 2, 4, 3]
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,4 +105,4 @@ class LandmarkRegressor:
 
 def mirrored(landmarks: Floats, width: int) -> Floats:
     """The landmarks of the same face in the mirror image of a picture this wide."""
-    return np.asarray(landmarks[_MIRRORED_ORDER] * [-1, 1] + [width - 1, 0])
+    return np.asarray(landmarks[MIRRORED_ORDER] * [-1, 1] + [width - 1, 0])

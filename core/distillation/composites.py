@@ -11,14 +11,13 @@ from core.arrays import Floats, Pixels, unit
 from core.distillation.portraits import (
     FACE_AREA,
     MARGIN,
-    MIRRORED_ORDER,
     PORTRAIT,
     Portraits,
     turn_of,
 )
 from core.distillation.work_folder import Arrays
 from core.embedding.sface import SFace
-from core.images.align import FACE, grey
+from core.images.align import FACE, MIRRORED_ORDER, grey
 
 _SIZE = FACE.width, FACE.height
 _Y, _X = np.indices((FACE.height, FACE.width), np.float32)

@@ -23,7 +23,6 @@ PORTRAIT = FACE.widened(MARGIN)
 """About all that an LFW photo shows."""
 FACE_AREA = np.s_[MARGIN:-MARGIN, MARGIN:-MARGIN]
 """The `FACE` crop within a portrait."""
-MIRRORED_ORDER = [1, 0, 2, 4, 3]
 
 _VALIDATION_ONE_IN = 12
 

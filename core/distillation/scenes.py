@@ -10,8 +10,8 @@ from numpy.random import Generator
 from core.arrays import Floats, Pixels
 from core.augment.occlusions import KINDS
 from core.distillation.overlays import Overlays
-from core.distillation.portraits import MARGIN, MIRRORED_ORDER, PORTRAIT, Portraits, turn_of
-from core.images.align import grey
+from core.distillation.portraits import MARGIN, PORTRAIT, Portraits, turn_of
+from core.images.align import MIRRORED_ORDER, grey
 from core.images.geometry import resize, rotation, shift, transform
 
 _SIDE = PORTRAIT.width

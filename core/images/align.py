@@ -46,6 +46,9 @@ FACE = Frame(
 )
 """The crop that SFace was trained on. Occlusions and quality are defined in it too."""
 
+MIRRORED_ORDER = [1, 0, 2, 4, 3]
+"""Where each landmark goes in a mirror image."""
+
 HEAD = FACE.widened(40, 1.25)
 """The crop that is stored: enough margin to detect and align the face again."""
 
