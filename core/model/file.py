@@ -236,7 +236,8 @@ def _model(manifest: Json, members: _Members) -> Model:
     )
     calibration = with_arrays(manifest["calibration"])
     margin = with_arrays(calibration["margin"])
-    margin["without_look"] = tuple(map(float, margin["without_look"]))
+    for pair in margin.keys() & {"without_look", "agreements"}:
+        margin[pair] = tuple(map(float, margin[pair]))
     calibration["margin"] = CameraMargin(**margin)
     return Model(
         manifest["pipeline"],

@@ -59,6 +59,7 @@ def _check_calibration(calibration: Calibration, conditions: int) -> None:
         levels.shape == rates.shape == (len(levels),) and len(levels) > 2,
         (np.diff(levels) > 0).all() and (np.diff(rates) > 0).all() and rates[0] >= 0,
         margin.quantiles.size == len(margin.quantiles) * LOOK_LENGTH,
+        len(margin.agreements) == 2 and margin.agreements[0] < margin.agreements[1],
         margin.weights.shape == (len(SIGNS),) and len(margin.without_look) == 2,
         all(
             0 <= value < math.inf for value in (*margin.weights, margin.kept, *margin.without_look)

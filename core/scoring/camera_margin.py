@@ -31,6 +31,8 @@ class CameraMargin:
     """The share of a camera's margin that stays even where the gallery shows no need for it."""
     without_look: tuple[float, float]
     """The margin, and the part of it that stays, for a template that was stored with no look."""
+    agreements: tuple[float, float] = (1.7, 2.2)
+    """Where a pair's agreement starts to be a sign of one camera, and where it is a sure one."""
 
     @classmethod
     def flat(cls, margin: float = 0, kept: float = 0) -> "CameraMargin":
@@ -74,7 +76,7 @@ class CameraMargin:
         masked, sunglasses = ((left == kind) | (right == kind) for kind in (1, 2))
         lower_share = 0.5 - 0.5 * masked + 0.5 * sunglasses
         agreement = 0.4 * backdrop + 0.6 * (upper + lower_share * (lower - upper))
-        one_camera = _ramp(agreement, 1.7, 2.2)
+        one_camera = _ramp(agreement, *self.agreements)
         cropped = np.minimum(probes.looks[:, None, CROPPED], gallery.looks[:, CROPPED])
         return np.dstack(
             [

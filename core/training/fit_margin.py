@@ -47,7 +47,12 @@ def fit_margin(
     Bounding the mean level of a group's highest e x rate pairs (its conditional value at risk) does
     that for an exponential tail, by a linear program. No weight falls below that of `calibration`.
     """
-    margin = replace(CameraMargin.flat(), quantiles=quantiles, kept=recipe.margin_kept)
+    margin = replace(
+        CameraMargin.flat(),
+        quantiles=quantiles,
+        kept=recipe.margin_kept,
+        agreements=recipe.margin_agreements,
+    )
     threshold = float(calibration.level(-np.log10(DEFAULT_FALSE_MATCH_RATE)))
     unit = threshold - float(calibration.level(-np.log10(10 * DEFAULT_FALSE_MATCH_RATE)))
     groups = [group for faces in cameras for group in _groups(scorer, calibration, margin, faces)]

@@ -76,6 +76,8 @@ class Recipe:
     photos_per_person: int = 6
     margin_kept: float = 1.0
     """The share of a camera's margin that stays where the gallery shows no need for it."""
+    margin_agreements: tuple[float, float] = (1.7, 2.2)
+    """See `CameraMargin.agreements`."""
     margin_headroom: float = 0.5
     """How far under the threshold the margin puts the fitted people's impostors.
 
@@ -101,6 +103,7 @@ DEFAULTS: dict[Pipeline, Recipe] = {
         condition_features=("own/conditions",),
         realigns=True,
         shrinkage=3.2,
+        margin_agreements=(2.0, 2.35),  # SFace is swayed only by looks that agree closely
         margin_without_look=0.12,  # what such templates have had since they were stored
     ),
     "embedded": Recipe(
