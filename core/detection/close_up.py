@@ -28,9 +28,11 @@ UPRIGHT = 0.9
 """The confidence that most upright faces reach, and hardly any that lie or stand on their head."""
 
 # Thresholds on a close-up's `agreement`.
-_SURE_HOLDS = 0.76
-_LIKELY_HOLDS = 0.82
-"""Enough for a sighting of that confidence. Masked faces have about 0.9, lookalike things 0.75."""
+_SURE_HOLDS = 0.7
+_LIKELY_HOLDS = 0.74
+"""Enough for a sighting of that confidence. One masked face in a hundred has under 0.82."""
+_PAST_SEAMS = 0.89
+"""Shuffled tiles stay under this, so straight edges on such a face are a mask's."""
 _HINT_HOLDS = 0.87
 """Enough for a hint, or for a face that is not upright: more tries give more accidents."""
 _CLEAR = 0.92
@@ -107,7 +109,8 @@ def confirm(network: Network, photo: Photo, sighting: Face, thorough: bool = Tru
         look = _turned_look(network, photo, sighting, look) or look
 
     if look and look.agreement >= needed:
-        is_pieced = thorough and not is_tight and _has_seams(photo, look.face)
+        is_doubtful = thorough and not is_tight and look.agreement < _PAST_SEAMS
+        is_pieced = is_doubtful and _has_seams(photo, look.face)
         return None if is_pieced else _refined(sighting, look)
     if not is_tight or (is_turned and sighting.confidence < UPRIGHT):
         return None
