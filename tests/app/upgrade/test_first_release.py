@@ -37,7 +37,8 @@ def assert_whole(api, seen, *, from_export=False):
 def assert_matches(api, seen, orl):
     """Whoever was named is named again, and no stranger is.
 
-    A newer classic model is stricter, so it need only rank the same person first.
+    The classic pipeline let strangers in and is now stricter, with its old model files too. So it
+    need only rank the same person first, and name those who come as they were enrolled.
     """
     status = ok(api.get("/v1/status"))
     same_model = status["model"] == seen["status"]["model"]
@@ -47,10 +48,13 @@ def assert_matches(api, seen, orl):
             assert now["match"] is None, probe
         elif before["match"]:
             assert now["candidates"][0]["subject_id"] == before["match"]["subject_id"], probe
-            if same_model or status["pipeline"] != "classic":
-                assert now["match"], probe
+            if status["pipeline"] == "classic":
+                continue
+            assert now["match"], probe
             if same_model:
                 assert now["match"]["score"] == pytest.approx(before["match"]["score"], abs=0.02)
+    for collection, person, name in PEOPLE:
+        assert api.name_of(orl(person, 1), collection=collection) == name
 
 
 def check_database(folder, orl, model, crops, *, served_with, **settings):
@@ -102,7 +106,7 @@ def test_a_gallery_that_is_searched_in_postgres(tmp_path, postgres, orl):
 
 @slow
 @pytest.mark.parametrize("model", ["neural", "classic", "trained"])
-def test_a_model_file_keeps_its_id_and_its_scores(tmp_path, orl, model):
+def test_a_model_file_keeps_its_id_and_its_matches(tmp_path, orl, model):
     seen = make_gallery(tmp_path, model, "none")
     with served(tmp_path, model=str(model_file(model))) as api:
         assert ok(api.get("/v1/status"))["model"] == seen["status"]["model"]
