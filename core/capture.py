@@ -99,10 +99,10 @@ class Capturer:
             name: np.zeros((*taken.shape, runs[0][1][name].shape[1]), np.float32)
             for name in acquisition.features
         }
-        for places, described in runs:
+        for places, run in runs:
             taken[places] = True
             for name, array in features.items():
-                array[places] = described[name]
+                array[places] = run[name]
         looks = np.array([look_of(view.crop(LOOK_FRAME)) for view in aligned])
         return Captures(
             features, taken, conditions, looks, np.array([v.landmarks for v in aligned])
