@@ -111,7 +111,7 @@ class Visits:
         crops = [visit.burst.crops[0] for visit in away] + burst.crops
         # With a source, the people who have left would be recorded as sighted now.
         if track := self._last_track({"image": crops, "source": None, "provisional": True}):
-            first, last = (round(track[edge] / BURST_INTERVAL) for edge in ("start", "end"))
+            first, last = (round(float(track[edge]) / BURST_INTERVAL) for edge in ("start", "end"))
             if first < len(away) <= last:
                 return away[first]
         return None

@@ -58,7 +58,7 @@ def same_person(
     if (resemblance < needed).all() or (sure & (resemblance >= BEYOND_DOUBT)).any():
         return np.asarray(sure)
     if (verified := score()) is None:
-        return np.zeros_like(sure)
+        return np.zeros(np.shape(sure), bool)
     return np.asarray(sure | (np.minimum(resemblance, neg_log_fmr_of_score(verified)) >= needed))
 
 
