@@ -17,12 +17,14 @@ from core.images.look import LOOK_FRAME, look_of
 from core.images.occluded_views import occluded_view
 from core.images.view import View
 from core.model.model import Acquisition, Views
-from core.scoring.conditions import NONE, worn
+from core.scoring.conditions import FIRST_OCCLUSION, NONE, worn
 from core.scoring.scorer import Scorer
 from core.scoring.template import Templates
 
 PLAIN, MIRROR, FIRST_OCCLUDED = 0, 1, 2
 """The places of a face's views."""
+_DARKEST = 5
+"""The mean level, of 255, under which a face is unusable: too few levels are left to show it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,6 +77,9 @@ class Capturer:
         shared = telling >= {split_feature(name)[0] for name in acquisition.features}
         first = self.embed(views, acquisition.conditions.features + acquisition.features * shared)
         conditions = acquisition.conditions(first, len(views))
+        # Our network evens out exposure, so it cannot tell that a crop is all but black.
+        black = [view.crop()[32:104, 24:88].mean() < _DARKEST for view in views]
+        conditions[black, :FIRST_OCCLUSION] = 1
         aligned = list(views)
         further = {} if shared else {(row, PLAIN): view for row, view in enumerate(views)}
         for row, view in enumerate(views if further_views else []):

@@ -133,6 +133,7 @@ def start_proxy(stack, services, replicas):
     return Api(http)
 
 
+@pytest.mark.slow
 def test_the_topology_serves_and_outlives_its_parts(tmp_path, services, orl):
     given = services["postgres"]["environment"]
     with ExitStack() as stack:

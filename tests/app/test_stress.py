@@ -16,6 +16,7 @@ def test_a_full_disk_gives_503_until_there_is_room(tmp_path, orl):
         outages.full_disk(server, disk, orl)
 
 
+@pytest.mark.slow
 def test_kill_9_loses_no_answered_enrolment(tmp_path, orl):
     with Server(tmp_path) as server:
         crashes.kill_during_enrolment(server, orl, rounds=1)
@@ -27,6 +28,7 @@ def test_schemathesis_finds_no_fault(tmp_path, postgres):
         fuzzing.run_schemathesis(server, fuzzing.KEEPING_THE_KEY, "examples,fuzzing", examples=4)
 
 
+@pytest.mark.slow
 def test_workers_share_one_sqlite_file_and_their_metrics(tmp_path, orl):
     with Server(tmp_path, workers=2) as server:
         # A new connection for each request, which either worker may accept.

@@ -38,6 +38,7 @@ def refused(result):
     return str(result.exception)
 
 
+@pytest.mark.slow
 def test_a_backup_goes_from_sqlite_to_postgres_and_back_whole(kedface, postgres, tmp_path, orl):
     secrets = make_gallery(tmp_path, "neural", "some")["secrets"]
     with served(tmp_path) as api:
@@ -72,6 +73,7 @@ def test_a_backup_goes_from_sqlite_to_postgres_and_back_whole(kedface, postgres,
         assert list(paddings) == [tables.SQLITE_PAGE_BYTES]
 
 
+@pytest.mark.slow
 def test_a_restore_replaces_a_gallery_only_if_told_stopped_and_sound(
     kedface, database_url, tmp_path, orl
 ):

@@ -94,6 +94,7 @@ def test_nothing_usable_is_refused_with_a_reason(evaluate, tmp_path):
         evaluate("methods", manifest(tmp_path, rows))
 
 
+@pytest.mark.slow
 def test_pairs_are_verified_fold_by_fold_and_then_from_the_cache(
     evaluate, photos, tmp_path, monkeypatch
 ):

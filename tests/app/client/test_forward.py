@@ -65,6 +65,7 @@ def test_a_webhook_gets_every_event_through_failures_and_a_kill(live, hook, log,
     assert secret not in log.read_text()
 
 
+@pytest.mark.slow
 def test_a_name_that_is_erased_while_it_waits_is_not_sent(live, hook, log, orl, tmp_path):
     ann = ok(live.enroll(orl(1, 1), "Ann"))["subject_id"]
     settings = {"url": live.url, "api_key": live.key, "data_dir": tmp_path}

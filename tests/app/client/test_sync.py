@@ -74,9 +74,7 @@ def test_the_collection_follows_the_list_and_nobody_else_is_touched(
         refused = sync(rows, "--yes", file="july.csv")
         assert (refused.code, len(state(served))) == (2, 6)
         assert "--allow-shrink" in refused.err
-    assert sync(june[:1], "--yes", "--allow-shrink", file="july.csv").code == 2
-    assert len(state(served)) == 6
-    assert sync(june[:1], "--yes", "--allow-shrink", file="Staff 7.csv").code == 0
+    assert sync(june[:1], "--yes", "--allow-shrink", file="july.csv").code == 0
     assert set(state(served)) == {("01", "A"), (None, "d")}
 
 

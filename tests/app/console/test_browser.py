@@ -93,6 +93,7 @@ def test_enrol_identify_verify_rename_and_delete(console, orl):
         page.evaluate("() => { document.body.innerHTML = '<b>'; }")
 
 
+@pytest.mark.slow
 def test_on_a_phone_by_keyboard_with_the_webcam(console, portrait):
     page, keys = console.page, console.page.keyboard
     page.set_viewport_size({"width": 360, "height": 700})
@@ -140,6 +141,7 @@ def test_on_a_phone_by_keyboard_with_the_webcam(console, portrait):
     console.shows("kedface is not answering")
 
 
+@pytest.mark.slow
 def test_collections_keys_pages_and_roles(console):
     page, api = console.page, console.api
     console.sign_in()

@@ -154,7 +154,7 @@ def test_a_face_with_no_crop_keeps_its_template_under_a_compatible_model(
     assert (stranded, new.id != old.id, seen(service, orl(1, 3))) == ([], True, (new.id, "s1"))
 
 
-def test_a_request_never_waits_for_a_download(service, enrolled, orl, monkeypatch):
+def test_a_request_never_waits_for_a_download(service, enrolled, orl, monkeypatch, open_networks):
     def slow_download(runtime, file, repository):
         if not runtime.download:
             raise WeightsError("not yet")
@@ -162,6 +162,8 @@ def test_a_request_never_waits_for_a_download(service, enrolled, orl, monkeypatc
         return service.settings.weights_dir / file.name
 
     arrived = threading.Event()
+    for from_the_hub in [key for key in open_networks if key[0] is None]:
+        del open_networks[from_the_hub]
     monkeypatch.setattr(HubRuntime, "_from_hub", slow_download)
     with closing(
         open_service(service.settings.model_copy(update={"weights_dir": None}))

@@ -81,6 +81,7 @@ def test_threads_find_what_one_thread_finds(detector, orl):
     np.testing.assert_array_equal(together, [landmarks(person) for person in range(1, 10)])
 
 
+@pytest.mark.slow
 def test_a_regressor_is_learned_from_another_detector(yunet, orl_dir, tmp_path):
     samples = [Sample(orl_dir / f"s{person}" / "1.pgm", str(person)) for person in range(1, 25)]
     examples = gather_examples(samples, yunet)
