@@ -12,6 +12,8 @@ COHORT = 24
 """How many of a probe's runners-up show whether a gallery's people look alike."""
 PRIOR_WEIGHT = 2
 """The weight, as a number of cohort scores, of the assumption that they do not."""
+SMALL_RISE = 0.04
+"""Up to this, a cohort's rise is that of similar people. Past it, it is mostly a camera's."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,12 +53,17 @@ class Calibration:
         """How much higher than expected a probe scores against people who are not it.
 
         The k-th best of n unrelated faces should have an FMR of k / n. Where a gallery's people
-        look alike, all runners-up score higher than that, and so does a stranger's best.
+        look alike, all runners-up score higher than that, and a stranger's best higher still:
+        among people of one kind, scores spread more widely too. So a small rise counts twice.
+        `runners_up` are levels less their margins.
         """
         best = np.sort(runners_up)[::-1][:COHORT]
         ranks = np.arange(1, len(best) + 1)
         expected = self.level(np.log10((max(among, len(best)) + 1) / ranks))
-        return float((best - expected).sum()) / (len(best) + PRIOR_WEIGHT)
+        weight = len(best) + PRIOR_WEIGHT
+        offset = float((best - expected).sum()) / weight
+        rise = offset + float(self.margin.weights[0]) * len(best) / weight
+        return offset + min(max(rise, 0), SMALL_RISE)
 
 
 def states(conditions: Floats) -> Floats:
