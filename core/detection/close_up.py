@@ -82,8 +82,8 @@ def close_up(network: Network, photo: Photo, landmarks: Floats) -> CloseUp | Non
 def confirm(network: Network, photo: Photo, sighting: Face, thorough: bool = True) -> Face | None:
     """The face with steady landmarks, or None if the sighting does not hold up.
 
-    A clear, upright face takes one close-up. Any other is also checked for lines and seams, and
-    tried every way up, unless `thorough` is off.
+    A clear, upright face takes one close-up. Any other is also checked for seams, and tried every
+    way up. Without `thorough` none of that is done, nor is a card's face checked for lines.
     """
     is_tight = _fills(photo, sighting)
     is_turned = abs(roll(sighting)) > 45
@@ -98,13 +98,12 @@ def confirm(network: Network, photo: Photo, sighting: Face, thorough: bool = Tru
             return None
         sighting, needed = turned, _HINT_HOLDS
 
-    look = _settle(network, photo, sighting.landmarks)
-    if look and look.settled and min(look.agreement, sighting.confidence) >= _CLEAR:
-        return _refined(sighting, look)
     if thorough and has_lines(photo, sighting):
         sighting = replace(sighting, lined=True)
         photo = without_lines(photo, sighting)
-        look = _settle(network, photo, sighting.landmarks)
+    look = _settle(network, photo, sighting.landmarks)
+    if look and look.settled and min(look.agreement, sighting.confidence) >= _CLEAR:
+        return _refined(sighting, look)
     if thorough and not is_hint and not (look and look.settled and look.agreement >= _CLEAR):
         look = _turned_look(network, photo, sighting, look) or look
 

@@ -75,4 +75,6 @@ def _is_faint_copy(crop: Floats, original: Floats) -> bool:
     )
     # The best of small shifts, since the landmarks of a faint face are a little off.
     correlation = cv2.matchTemplate(detail, original_detail[4:-4, 4:-4], cv2.TM_CCOEFF_NORMED)
-    return bool(correlation.max() >= 0.75)
+    # Security lines blur a very faint copy's detail, and no real face is that washed out.
+    washed_out = crop.mean() > original.mean() + 30 and crop.std() < 0.5 * original.std()
+    return bool(correlation.max() >= (0.6 if washed_out else 0.75))
