@@ -166,7 +166,8 @@ def _packaged_margin(recipe: Recipe, calibration: Calibration) -> CameraMargin:
         return float(of.level(1.5) - of.level(0.3))
 
     packaged = load_model(packaged_model(recipe.pipeline)).calibration
-    return packaged.margin.scaled(spread(calibration) / spread(packaged))
+    # A model of few dimensions spreads its scores far more widely than any camera could raise them.
+    return packaged.margin.scaled(min(spread(calibration) / spread(packaged), 1.25))
 
 
 def _require_people(count: int, least: int) -> None:

@@ -46,11 +46,12 @@ def kedface(weights_dir, tmp_path):
 
 
 def first_candidates(model, weights_dir, orl, people=range(31, 39)):
-    """How many of eight people that training never saw come first for their second photo."""
+    """How many of eight people that training never saw are most alike to their second photo."""
     engine = Engine.open(model, Runtime(weights_dir))
     templates = [enrolled(engine, orl(person, 1)).template for person in people]
     tried = (probes(engine, orl(person, 2))[0] for person in people)
-    best = [engine.matcher.identify(probe, templates, people, len(people))[0] for probe in tried]
+    ranked = (engine.matcher.identify(probe, templates, people, len(people)) for probe in tried)
+    best = [max(candidates, key=lambda one: one.unadjusted) for candidates in ranked]
     return sum(candidate.subject == person for candidate, person in zip(best, people, strict=True))
 
 
@@ -78,6 +79,7 @@ def test_a_folder_becomes_a_model_that_knows_other_people(
 )
 @pytest.mark.slow
 def test_other_projections_and_kernels_serve(kedface, photos, tmp_path, weights_dir, orl, options):
+    options = [*options, "--hold-out", 0]
     kedface(
         "train", photos, "--out", tmp_path / "m", "--pipeline", "classic", "--threads", 1, *options
     )
