@@ -52,7 +52,8 @@ def cameras(bench: Bench, count: int, seconds: float) -> Iterator[Table]:
         starts = [packet.pos or 0 for packet in container.demux() if packet.size]
     video = path.read_bytes()
     chunks = [video[a:b] for a, b in itertools.pairwise([0, *starts[1:], len(video)])]
-    with bench.run(kedface(bench.gallery(ENROLLED, ENROLLED))) as server:
+    size = min(ENROLLED, len(bench.real))
+    with bench.run(kedface(bench.gallery(size, size))) as server:
         every_frame = _identifying_every_frame(server, str(path)) * RATE * count
         streams = [_Stream() for _ in range(count)]
         with _serving(chunks, streams) as url, ExitStack() as stack:
