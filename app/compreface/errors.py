@@ -71,3 +71,11 @@ def error_response(error: ComprefaceError | ServiceError) -> JSONResponse:
     headers = {} if error.retry_after is None else {"Retry-After": str(error.retry_after)}
     message = _MESSAGES.get(error.code, str(error))
     return JSONResponse({"message": message, "code": code}, status, headers)
+
+
+def no_subject() -> ComprefaceError:
+    return ComprefaceError(
+        Fault.NO_SUBJECT,
+        "No subject has exactly that name. Letter case, spaces and slashes count: "
+        "spell it as GET /api/v1/recognition/subjects does.",
+    )

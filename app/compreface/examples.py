@@ -7,10 +7,11 @@ from typing import Annotated
 from fastapi import Body, Query, Response
 
 from app.compreface.answers import Json
-from app.compreface.errors import ComprefaceError, Fault
+from app.compreface.errors import ComprefaceError, Fault, no_subject
 from app.compreface.requests import Example, ExampleBody
 from app.compreface.routing import ORIGIN, Manager, Tenant, new_router
 from app.errors import Code, ServiceError
+from app.gallery.names import canonical
 from app.gallery.records import StoredFace, Subject
 from app.http.deps import ThePools
 from app.service import collections, enrolment, identity, recognition, subjects
@@ -62,6 +63,8 @@ def delete_examples_of_subject(tenant: Manager, subject: str = "") -> Json:
             Fault.BAD_VALUE, "Name the subject. An empty name does not erase the collection."
         )
     found = tenant.find(subject)
+    if found is None and tenant.find_in_any_case(subject):
+        raise no_subject()  # "deleted: 0" would let the client think that this person is gone
     erased = found and subjects.delete_subject(tenant.service, tenant.caller, found.id)
     return {"deleted": erased.face_count if erased else 0}
 
@@ -105,10 +108,10 @@ def _enrol(tenant: Tenant, asked: Example) -> enrolment.Enrolled:
 
 def _stored_name(tenant: Tenant, asked: Example) -> str:
     """A name in another letter case is the same subject only if more than the name says so."""
-    if tenant.find(asked.subject) is None:
-        for similar in tenant.find_in_any_case(asked.subject):
-            if _is_same_person(tenant, similar, asked.file):
-                return similar.name
+    for similar in tenant.find_in_any_case(asked.subject):
+        in_another_case = canonical(similar.name) != canonical(asked.subject)
+        if in_another_case and _is_same_person(tenant, similar, asked.file):
+            return similar.name
     return asked.subject
 
 

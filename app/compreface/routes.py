@@ -36,6 +36,7 @@ def _with_trailing_slashes(*parts: APIRouter) -> APIRouter:
     """CompreFace takes each path with a slash at its end too, and its tutorial sends one.
 
     Not so for `DELETE /subjects/`, which is a request to delete a subject with an empty name.
+    A path that ends in a subject's name never gets here: the slash is taken as part of the name.
     """
     slashed = new_router()
     for route in (route for part in parts for route in part.routes):

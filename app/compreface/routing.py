@@ -11,7 +11,6 @@ from starlette.exceptions import HTTPException
 
 from app.compreface.errors import ComprefaceError, Fault, error_response
 from app.errors import ServiceError
-from app.gallery.names import tidy
 from app.gallery.records import DEFAULT_COLLECTION, Role, Subject
 from app.http.authentication import authenticate, caller_of
 from app.http.problems import as_service_error
@@ -62,16 +61,8 @@ class Tenant:
     collection: str
 
     def find(self, name: str) -> Subject | None:
-        """By its exact name or, failing that, by the name that is stored for it.
-
-        Never more loosely: two people's names or ids may differ in letter case alone.
-        """
-        for spelling in dict.fromkeys((name, tidy(name) or name)):
-            if found := subjects.find_subject(
-                self.service, self.caller, spelling, collection=self.collection
-            ):
-                return found
-        return None
+        """By its exact name: two subjects' names may differ in letter case or a space alone."""
+        return subjects.find_subject(self.service, self.caller, name, collection=self.collection)
 
     def find_in_any_case(self, name: str) -> list[Subject]:
         """What CompreFace would take for that name. Nothing may be changed on this alone."""

@@ -1,9 +1,7 @@
 """Subjects, which CompreFace knows by name alone."""
 
-from fastapi import Request
-
 from app.compreface.answers import Json
-from app.compreface.errors import ComprefaceError, Fault
+from app.compreface.errors import ComprefaceError, Fault, no_subject
 from app.compreface.requests import Named
 from app.compreface.routing import ORIGIN, Manager, Tenant, new_router
 from app.gallery.records import Subject
@@ -36,9 +34,9 @@ def add_subject(tenant: Manager, body: Named) -> Json:
 
 
 @router.put("/{name:path}")
-def rename_subject(request: Request, tenant: Manager, name: str, body: Named) -> Json:
+def rename_subject(tenant: Manager, name: str, body: Named) -> Json:
     """Onto a name that is taken, it merges the two subjects, unless that would lose a value."""
-    subject, taken = _existing(request, tenant, name), tenant.find(body.subject)
+    subject, taken = _existing(tenant, name), tenant.find(body.subject)
     if taken and taken.id != subject.id:
         after = subjects.merge_subjects(tenant.service, tenant.caller, subject.id, taken.id)
     else:
@@ -62,17 +60,14 @@ def delete_all_subjects(tenant: Manager) -> Json:
 
 
 @router.delete("/{name:path}")
-def delete_subject(request: Request, tenant: Manager, name: str) -> Json:
-    subject = _existing(request, tenant, name)
+def delete_subject(tenant: Manager, name: str) -> Json:
+    subject = _existing(tenant, name)
     erased = subjects.delete_subject(tenant.service, tenant.caller, subject.id)
     return {"subject": erased.name}
 
 
-def _existing(request: Request, tenant: Tenant, name: str) -> Subject:
-    """A name may hold slashes, and a path may end in one. An encoded slash is the name's."""
-    subject = tenant.find(name)
-    if subject is None and name[:-1] and request.scope["raw_path"].endswith(b"/"):
-        subject = tenant.find(name[:-1])
-    if subject:
+def _existing(tenant: Tenant, name: str) -> Subject:
+    """A slash at the end of the path is part of the name, since clients send names unencoded."""
+    if subject := tenant.find(name):
         return subject
-    raise ComprefaceError(Fault.NO_SUBJECT, "There is no subject of that name. Letter case counts.")
+    raise no_subject()

@@ -83,7 +83,7 @@ assert faces.list()["total_elements"] == 3
 
 assert faces.delete(third["image_id"]) == third | {"subject": "a/b"}
 assert faces.delete(third["image_id"])["code"] == 44
-assert faces.delete_all("李 TWO") == {"deleted": 0}
+assert faces.delete_all("李 TWO")["code"] == 42
 assert faces.delete_all("李 two") == {"deleted": 1}
 assert faces.delete_all("李 two") == {"deleted": 0}
 assert subjects.delete("a/b") == {"subject": "a/b"}
