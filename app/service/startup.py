@@ -4,11 +4,13 @@ import threading
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 
 from sqlalchemy import Connection
 
 from app.errors import ServiceError
 from app.gallery import collections, models
+from app.gallery.database import Database
 from app.gallery.records import StoredModel
 from app.logs import fields, log
 from app.service.context import Service
@@ -40,8 +42,8 @@ def settled_model(service: Service) -> Iterator[None]:
         collections.lock_all(connection)
         if setting != models.last_setting(connection) and setting != "auto":
             models.retire(connection, "next")  # the earlier setting may have begun a change
-        overtaken = setting == "auto" and _would_drop(connection, file)
-        moving = not overtaken and begin_change(connection, file)
+        allowed = setting != "auto" or _auto_may_choose(connection, file)
+        moving = allowed and begin_change(connection, file)
         models.note_setting(connection, setting)
     if notice := model_notice(service, file.stored):
         log.warning(notice)
@@ -62,10 +64,15 @@ def model_notice(service: Service, model: StoredModel) -> str | None:
     """Why `auto` has not put the gallery on the best pipeline, if it has not."""
     if (service.settings.model, model.source) != ("auto", "packaged") or model.pipeline == "neural":
         return None
-    with service.database.read() as connection:
-        if models.any_without_crop(connection):
-            return _NO_CROPS.format(model.pipeline)
-    return _NO_WEIGHTS.format(model.pipeline)
+    notice = _NO_CROPS if _began_without_crops(service.database) else _NO_WEIGHTS
+    return notice.format(model.pipeline)
+
+
+@lru_cache(maxsize=1)
+def _began_without_crops(database: Database) -> bool:
+    """Asked once in a process, since it may read every face, and `auto` chooses only at start."""
+    with database.read() as connection:
+        return models.any_without_crop(connection)
 
 
 def _choose(service: Service) -> tuple[ModelFile, str]:
@@ -73,7 +80,7 @@ def _choose(service: Service) -> tuple[ModelFile, str]:
     asked = service.settings.model
     with service.database.read() as connection:
         active, coming = models.find(connection, "active"), models.find(connection, "next")
-        last_setting, faces = models.last_setting(connection), count_faces(connection)
+        last_setting = models.last_setting(connection)
         crops_missing = models.any_without_crop(connection)
     if coming and not _opens(service, coming):
         coming = None
@@ -101,7 +108,7 @@ def _choose(service: Service) -> tuple[ModelFile, str]:
     elif active and (active.source == "file" or crops_missing):
         file = as_it_is(active)
     else:
-        file = _best_available(service, bool(faces and active and active.pipeline == "neural"))
+        file = _best_available(service)
     service.engines.open(file)
     return file, setting
 
@@ -114,20 +121,26 @@ def _opens(service: Service, model: StoredModel) -> bool:
     return True
 
 
-def _would_drop(connection: Connection, file: ModelFile) -> bool:
-    """Whether, since `auto` made its choice, another replica has taken the gallery higher."""
-    taken = (models.find(connection, "active"), models.find(connection, "next"))
-    higher = any(model and model.pipeline == "neural" for model in taken)
-    return higher and file.stored.pipeline != "neural" and count_faces(connection) > 0
+def _auto_may_choose(connection: Connection, file: ModelFile) -> bool:
+    """`auto` takes no faces off the neural pipeline, and stops no other replica's move up to it.
+
+    The caller holds the lock. Raises where this process could then not serve at all.
+    """
+    active, coming = models.find(connection, "active"), models.find(connection, "next")
+    resumes_a_switch = coming is not None and coming.digest == file.stored.digest
+    if resumes_a_switch or file.stored.pipeline == "neural" or count_faces(connection) == 0:
+        return True
+    if active and active.pipeline == "neural":
+        raise WeightsError(
+            f"This gallery is on the neural pipeline, and never drops from it unasked. {HOW_TO_GET}"
+        )
+    return not (coming and coming.pipeline == "neural")
 
 
-def _best_available(service: Service, on_neural: bool) -> ModelFile:
+def _best_available(service: Service) -> ModelFile:
     try:
         service.engines.open(neural := read_model("neural"))
     except WeightsError as missing:
-        if on_neural:
-            stays = "This gallery is on the neural pipeline, and never drops from it unasked."
-            raise WeightsError(f"{stays} {missing}") from missing
         log.warning(str(missing).removesuffix(HOW_TO_GET).strip())
         return read_model("embedded")
     return neural

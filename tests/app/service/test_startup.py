@@ -1,11 +1,13 @@
 """The rules of KEDFACE_MODEL, and the first admin key."""
 
 import pytest
+from sqlalchemy import Engine, event
 
 from app.errors import ServiceError
-from app.service import collections, enrolment, recognition
+from app.service import collections, enrolment, recognition, startup
 from app.service.access import OPERATOR, authenticate
-from app.service.models import active_model, switch_model
+from app.service.engines import read_model
+from app.service.models import active_model, begin_change, switch_model
 from app.service.monitoring import status
 from core.errors import KedfaceError, ModelFileError, WeightsError
 from core.networks.weights import SFACE, YUNET
@@ -69,6 +71,39 @@ def test_a_gallery_on_neural_never_drops_unasked_nor_to_classic(start, orl):
         with pytest.raises(KedfaceError, match="never drops"):
             switch_model(service, "classic")
         assert name_of(service, orl(1, 3)) == "Ada"
+
+
+def test_a_replica_with_no_weights_does_not_undo_anothers_move_up(start, orl, monkeypatch):
+    with start(weights=False) as service:
+        enrolment.enroll(service, OPERATOR, orl(2, 1), "Ada")
+        with service.database.write() as connection:
+            assert begin_change(connection, read_model("neural"))
+    with start(weights=False) as service:
+        assert status(service, OPERATOR).model_change.pipeline == "neural"
+
+    def overtaken(service):
+        """The other replica finishes between this one's choice and its lock."""
+        monkeypatch.setattr(startup, "_choose", choose)
+        chosen = choose(service)
+        with start():
+            return chosen
+
+    choose = startup._choose
+    monkeypatch.setattr(startup, "_choose", overtaken)
+    with pytest.raises(WeightsError, match="never drops"), start(weights=False):
+        pass
+
+
+def test_status_reads_no_faces(start):
+    statements = []
+    with start(weights=False) as service:
+        event.listen(Engine, "before_cursor_execute", note := lambda *a: statements.append(a[2]))
+        try:
+            assert status(service, OPERATOR).notice
+        finally:
+            event.remove(Engine, "before_cursor_execute", note)
+    assert statements
+    assert not [statement for statement in statements if "FROM faces" in statement]
 
 
 def test_a_setting_that_has_not_changed_does_not_undo_a_switch(start, other_model, orl):
