@@ -4,10 +4,13 @@ import io
 import struct
 import zlib
 from collections.abc import Callable
+from dataclasses import replace
+from functools import cache
 
 from PIL import Image
 
 import core.images.formats  # noqa: F401  (registers HEIF with Pillow)
+from benchmarks.heif_files import Item, box, coded_image, grid, heif_file
 
 
 def saved(image: Image.Image, format: str, **options: object) -> bytes:
@@ -57,8 +60,61 @@ def webp_chunks(size: int) -> bytes:
     return b"RIFF" + len(content).to_bytes(4, "little") + content
 
 
-def boxes(format: str, size: int) -> bytes:
-    return small(format) + b"\0\0\0\x08free" * (size // 8)
+def empty_blocks(size: int) -> bytes:
+    """A PNG whose pixels follow `size` bytes of deflate blocks that hold a code table alone."""
+    eight_blocks = bytes.fromhex(
+        "04c081000000000010ffd524000e040000000080f8af260170200000000000c47f3509800301000000"
+        "0020feab49001c080000000000f15f4d02e040000000000088ff6a120007020000000040fc57930038"
+        "100000000000e2bf9a"
+    )
+    stream = inserted(zlib.compress(bytes(64 * (1 + 64 * 3))), 2, eight_blocks, size)
+    return png_header(64, 64)[:33] + chunk(b"IDAT", stream) + chunk(b"IEND")
+
+
+@cache
+def tile(format: str, side: int = 64) -> Item:
+    options = {"enc_params": {"preset": "ultrafast"}} if format == "HEIF" else {"speed": 10}
+    return coded_image(saved(Image.new("RGB", (side, side), "white"), format, **options), side)
+
+
+def tiled(one: Item, side: int, across: int) -> bytes:
+    """A picture of this side, made of `across` by `across` tiles that are stored once."""
+    return heif_file([grid(side, across, range(2, 2 + across**2)), *[one] * across**2])
+
+
+def padded_tile(format: str) -> Item:
+    """With a megabyte of filler data."""
+    start = b"\0\x10\0\2\x4c\1" if format == "HEIF" else b"\x7a\x80\x80\x40"
+    return replace(tile(format), data=tile(format).data + start + b"\xff" * 2**20)
+
+
+def refused_heifs(format: str) -> dict[str, Callable[[int], bytes]]:
+    def exif(size: int, images: int) -> Item:
+        return Item(b"Exif", bytes(size), reference=b"cdsc", targets=range(1, images + 1))
+
+    def nested(_: int) -> bytes:
+        return heif_file([tile(format)], box(b"dinf", box(b"dinf", box(b"free") * 99) * 99) * 50)
+
+    def with_profile(size: int) -> Item:
+        return replace(tile(format), profile=box(b"colr", b"prof", bytes(size)))
+
+    def pictures(count: int) -> bytes:
+        return heif_file([replace(one := tile(format, 1024), data=one.data * count)])
+
+    files: dict[str, Callable[[int], bytes]] = {
+        "endless boxes": lambda size: small(format) + box(b"free") * (size // 8),
+        "nested boxes": nested,
+        "endless items": lambda _: heif_file([tile(format)] * 9000),
+        "an EXIF for each of 900 images": lambda size: heif_file(
+            [*[tile(format)] * 900, exif(size, 900)]
+        ),
+        "a profile for each of 900 images": lambda _: heif_file([with_profile(10**6)] * 900),
+        "tiles that share their bytes": lambda _: tiled(padded_tile(format), 640, 10),
+        "tiles far past the picture": lambda _: tiled(tile(format, 1024), 64, 20),
+        "endless pictures in one image": lambda _: pictures(1000),
+    }
+    name = "HEIC" if format == "HEIF" else format
+    return {f"{name}, {kind}": make for kind, make in files.items()}
 
 
 _TEXT = chunk(b"zTXt", b"k\0\0" + zlib.compress(bytes(1_000_000)))
@@ -90,7 +146,13 @@ REFUSED: dict[str, Callable[[int], bytes]] = {
         {259: (1, 8), 322: (1, 32_768), 323: (1, 32_768), 324: (1, 8), 325: (1, 99)}, 99
     ),
     "WebP, endless chunks": webp_chunks,
-    "HEIC, endless boxes": lambda size: boxes("HEIF", size),
-    "AVIF, endless boxes": lambda size: boxes("AVIF", size),
+    **refused_heifs("HEIF"),
+    "HEIC, a grid of grids of one tile": lambda _: heif_file(
+        [grid(640, 10, [2] * 100), grid(64, 1, [3]), padded_tile("HEIF")]
+    ),
+    **refused_heifs("AVIF"),
+    "AVIF, tiles larger than stated": lambda _: tiled(
+        replace(tile("AVIF", 1024), side=64), 1280, 20
+    ),
 }
 """Each makes a file past some limit, of about the given size where its kind takes any."""

@@ -18,7 +18,7 @@ from threadpoolctl import threadpool_limits
 
 from app.settings import load_settings
 from app.weights import runtime_for
-from benchmarks.costly_files import REFUSED, inserted, jpeg_scans, saved, small
+from benchmarks.costly_files import REFUSED, empty_blocks, inserted, jpeg_scans, saved, small
 from core.detection.sightings import MAX_FACES
 from core.engine import Engine
 from core.errors import ImageError
@@ -50,10 +50,15 @@ def files(portrait: Image.Image) -> Iterator[tuple[str, bytes]]:
     yield "JPEG, 119 megapixels", saved(scene(portrait, 119), "JPEG", quality=88)
     large = scene(portrait, 48, noise=6)
     yield "JPEG, 48 megapixels, progressive", saved(large, "JPEG", quality=92, progressive=True)
-    yield "JPEG, 14 megapixels in 100 scans", jpeg_scans(3700, 90)
+    yield "JPEG, 15 megapixels in 100 scans", jpeg_scans(3900, 90)
     yield "JPEG, endless filler bytes", inserted(small("JPEG"), -2, b"\xff", SIZE)
-    yield "PNG, 48 megapixels", saved(scene(portrait, 48, 1), "PNG", compress_level=1)
-    yield "HEIC, 48 megapixels", saved(large, "HEIF", enc_params={"preset": "ultrafast"})
+    yield "PNG, 36 megapixels", saved(scene(portrait, 36, 1), "PNG", compress_level=1)
+    yield "PNG, empty deflate blocks", empty_blocks(SIZE)
+    yield "WebP, 12 megapixels", saved(scene(portrait, 12, 60), "WEBP", quality=97, method=0)
+    phone = {"tile_size": 512, "enc_params": {"preset": "ultrafast"}}
+    for noise, quality in ((12, 50), (12, 62), (40, 66)):
+        image = scene(portrait, 50, noise)
+        yield "HEIC, 50 megapixels in tiles", saved(image, "HEIF", quality=quality, **phone)
     yield "200 faces", crowd(portrait, 200, 240)
     yield f"{MAX_FACES} faces in 60 megapixels", crowd(portrait, MAX_FACES, 510)
     yield "3,000 faces", crowd(portrait, 3000, 64)

@@ -15,6 +15,7 @@ from PIL import ExifTags, Image, ImageFile
 from core.arrays import Pixels
 from core.errors import CorruptImageError, ImageError, ImageTooLargeError, UnsupportedImageError
 from core.images import limits
+from core.images.heif import as_still_image, read_heif
 from core.images.jpeg import END, Jpeg, read_jpeg
 
 Size = tuple[int, int]
@@ -56,10 +57,12 @@ class ImageSource:
         with _damage_reported(_BAD_HEADER, checkpoint):
             limits.check_structure(data, formats[0])
             jpeg = read_jpeg(data) if formats == ["JPEG"] else None
-            data = jpeg.data if jpeg else data
+            data, coded = jpeg.data if jpeg else data, None
+            if formats[0] in ("AVIF", "HEIF"):
+                data, coded = as_still_image(data), read_heif(data)
             header = _opened(data, formats, checkpoint)
             limits.check_size(*header.size, max_pixels)
-            effort = limits.checked_effort(header, data, jpeg, max_pixels)
+            effort = limits.checked_effort(header, data, jpeg, coded, max_pixels)
         return cls(data, header, jpeg, effort, checkpoint)
 
     def decode(self, least: Size) -> Image.Image:

@@ -8,7 +8,10 @@ is an estimate from the header and no clock is read, so every machine accepts th
 import io
 import math
 import struct
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import TypeVar
 
 from PIL import Image, TiffImagePlugin
 from PIL.ExifTags import Base as Tag
@@ -16,30 +19,43 @@ from PIL.ExifTags import Base as Tag
 from core.errors import ImageTooLargeError
 from core.images.jpeg import Jpeg
 
+T = TypeVar("T")
+
 DEFAULT_MAX_PIXELS = 120_000_000
 MAX_SIDE = 65_535
-MAX_EFFORT = 1.5e9
-"""About 25 times all the work on a 12-megapixel JPEG. It grows with a raised limit on pixels."""
-PHONE_PIXELS = 52_000_000
-"""A HEIC up to this size is read whatever its effort: phones save 48 and 50 megapixels so."""
+MAX_EFFORT = 1e9
+"""About 30 times all the work on a 12-megapixel JPEG. It grows with a raised limit on pixels."""
+PHONE_PIXELS = 56_000_000
+"""A HEIC up to this size is read whatever its effort: phones' 50 megapixels, in whole tiles."""
 MAX_READS = 60_000
 """Pillow reads a file two or three times for each chunk, tag or block, and each time in Python."""
-MAX_BOXES = 10_000
+MAX_PARTS = 10_000
+"""Of one kind, such as the boxes of a HEIC or the chunks of a WebP."""
 MAX_COMPRESSED_TEXTS = 100
 """In a PNG. Each may unpack to a megabyte."""
 MAX_TIFF_VALUES = 100_000
 
 # The effort for each pixel and for each byte of the file.
 _EFFORT = {
-    "HEIF": (20, 55),
-    "AVIF": (16, 65),
-    "WEBP": (16, 50),
+    "HEIF": (17, 80),
+    "AVIF": (12, 65),
+    "WEBP": (12, 90),
+    "lossless WEBP": (12, 15),
     "BMP": (4, 10),
     "GIF": (6, 10),
     "PPM": (4, 25),
 }
+_LOSSY_CHUNKS = {b"VP8 ", b"ANMF"}  # the second holds a frame of an animation, of either kind
 # The most bytes that decoding holds for each pixel.
 _MEMORY = {"HEIF": 11, "AVIF": 13, "WEBP": 9, "TIFF": 9, "GIF": 2}
+
+
+@dataclass(frozen=True)
+class Coded:
+    """The pixels and bytes that are decoded, where the header's size does not tell."""
+
+    pixels: int
+    size: int
 
 
 class MeteredFile(io.BytesIO):
@@ -53,19 +69,29 @@ class MeteredFile(io.BytesIO):
     def read(self, size: int | None = -1, /) -> bytes:
         self._reads += 1
         if self._reads > MAX_READS:
-            raise _too_many("chunks, tags or comments")
+            raise too_many("chunks, tags or comments")
         self._checkpoint()
         return super().read(size)
 
 
 def check_structure(data: bytes, format: str) -> None:
-    """Refuse a file whose very header would be costly to open. A JPEG's is `read_jpeg`'s job."""
+    """Refuse a file whose very header would be costly to open.
+
+    For JPEG that is `read_jpeg`'s job, and for HEIC and AVIF `read_heif`'s.
+    """
     if format == "PNG" and sum(map(data.count, (b"zTXt", b"iTXt", b"iCCP"))) > MAX_COMPRESSED_TEXTS:
-        raise _too_many("compressed texts")
+        raise too_many("compressed texts")
     if format == "TIFF" and _tiff_values(data) > MAX_TIFF_VALUES:
-        raise _too_many("strips, tiles or tags")
-    if format in ("HEIF", "AVIF", "WEBP") and _boxes(data, format == "WEBP") > MAX_BOXES:
-        raise _too_many("boxes or chunks")
+        raise too_many("strips, tiles or tags")
+    if format == "WEBP":
+        at_most(_webp_chunks(data), "chunks")
+
+
+def at_most(parts: Iterable[T], what: str, limit: int = MAX_PARTS) -> list[T]:
+    """All the parts of a file, which is refused as soon as they pass the limit."""
+    if len(found := list(islice(parts, limit + 1))) > limit:
+        raise too_many(what)
+    return found
 
 
 def check_size(width: int, height: int, max_pixels: int) -> None:
@@ -81,9 +107,13 @@ def check_size(width: int, height: int, max_pixels: int) -> None:
         )
 
 
-def checked_effort(header: Image.Image, data: bytes, jpeg: Jpeg | None, max_pixels: int) -> float:
+def checked_effort(
+    header: Image.Image, data: bytes, jpeg: Jpeg | None, coded: Coded | None, max_pixels: int
+) -> float:
     """The share of the allowed effort that one decoding at full size takes."""
-    pixels = header.width * header.height
+    pixels, size = header.width * header.height, len(data)
+    if coded:
+        pixels, size = max(pixels, coded.pixels), coded.size
     if jpeg:
         effort = _jpeg_effort(header, jpeg)
     elif isinstance(header, TiffImagePlugin.TiffImageFile):
@@ -91,15 +121,19 @@ def checked_effort(header: Image.Image, data: bytes, jpeg: Jpeg | None, max_pixe
     elif header.format == "PNG":
         effort = 8 * pixels * len(header.getbands()) * (1 + is_deep(header)) + 5 * len(data)
     else:
-        per_pixel, per_byte = _EFFORT[header.format or ""]
-        effort = per_pixel * pixels + per_byte * len(data)
+        is_lossless = header.format == "WEBP" and not _LOSSY_CHUNKS & set(_webp_chunks(data))
+        per_pixel, per_byte = _EFFORT["lossless WEBP" if is_lossless else header.format or ""]
+        if header.info.get("bit_depth", 8) > 8:
+            per_pixel *= 2
+        effort = per_pixel * pixels + per_byte * size
     if _needs_conversion(header):
-        effort += 10 * pixels
+        effort += 10 * header.width * header.height
     share = effort / MAX_EFFORT / max(1, max_pixels / DEFAULT_MAX_PIXELS)
-    if share > 1 and not (header.format == "HEIF" and pixels <= PHONE_PIXELS):
+    from_a_phone = header.format == "HEIF" and pixels <= PHONE_PIXELS and size <= len(data)
+    if share > 1 and not from_a_phone:
         scans = f" in {jpeg.scans} scans" if jpeg and jpeg.scans > 1 else ""
         raise ImageTooLargeError(
-            f"A {header.format} file of {pixels / 1e6:.1f} megapixels and {len(data) / 1e6:.1f} MB"
+            f"A {header.format} file of {pixels / 1e6:.1f} megapixels and {size / 1e6:.1f} MB"
             f"{scans} takes {math.ceil(10 * share) / 10:g} times as long to decode as is allowed. "
             "Send a smaller copy, or an ordinary JPEG."
         )
@@ -130,9 +164,9 @@ def _needs_conversion(header: Image.Image) -> bool:
 def _jpeg_effort(header: Image.Image, jpeg: Jpeg) -> float:
     # Colour is mostly stored at a lower resolution, so a pixel has 1 to 4 samples.
     blocks = [across * down for _, across, down, _ in getattr(header, "layer", ())]
-    per_pixel, per_byte = 2 + 2 * sum(blocks) / max(*blocks, 1), 12
+    per_pixel, per_byte = 1 + 1.5 * sum(blocks) / max(*blocks, 1), 8
     if jpeg.scans > 1:
-        per_pixel, per_byte = per_pixel + jpeg.scans, 40
+        per_pixel, per_byte = per_pixel + 0.6 * jpeg.scans, 42
     if not jpeg.is_common:
         per_pixel, per_byte = per_pixel + 60 * jpeg.scans * len(blocks), 200
     once = per_pixel * header.width * header.height + per_byte * len(jpeg.data)
@@ -167,20 +201,15 @@ def _tiff_values(data: bytes) -> int:
     )
 
 
-def _boxes(data: bytes, is_riff: bool) -> int:
-    """The top-level parts of a HEIF, AVIF or WebP file, counted to just past the limit."""
-    position, count = 12 if is_riff else 0, 0
-    while position + 8 <= len(data) and count <= MAX_BOXES:
-        if is_riff:
-            size = 8 + int.from_bytes(data[position + 4 : position + 8], "little")
-            size += size % 2
-        elif (size := int.from_bytes(data[position : position + 4])) == 1:
-            size = int.from_bytes(data[position + 8 : position + 16])
-        position, count = position + (size or len(data)), count + 1
-    return count
+def _webp_chunks(data: bytes) -> Iterator[bytes]:
+    position = 12
+    while position + 8 <= len(data):
+        yield data[position : position + 4]
+        size = int.from_bytes(data[position + 4 : position + 8], "little")
+        position += 8 + size + size % 2
 
 
-def _too_many(parts: str) -> ImageTooLargeError:
+def too_many(parts: str) -> ImageTooLargeError:
     return ImageTooLargeError(
         f"The file has far more {parts} than a photo needs. Save it again without its metadata."
     )

@@ -1,15 +1,26 @@
 """What a file may cost, and stopping the work on one."""
 
-import struct
+from dataclasses import replace
 
 import pytest
 from PIL import Image
 
-from benchmarks.costly_files import REFUSED, chunk, inserted, jpeg_scans, png_header, small
+from benchmarks.costly_files import (
+    REFUSED,
+    chunk,
+    inserted,
+    jpeg_scans,
+    png_header,
+    small,
+    tile,
+    tiled,
+)
+from benchmarks.heif_files import grid, heif_file
 from core.errors import ImageTooLargeError
 from core.images import formats
 from core.images.decode import open_photo
 from core.images.geometry import resize
+from core.images.heif import read_heif
 from tests.support.photos import saved
 
 
@@ -33,31 +44,56 @@ def test_what_cameras_add_is_read(data):
     assert open_photo(data).pixels()[-1].min() > 240
 
 
-@pytest.mark.parametrize("data", [jpeg_scans(7000, 0), png_header(8000, 6000)], ids=["JPEG", "PNG"])
-def test_48_megapixels_are_allowed(data):
+@pytest.mark.parametrize("data", [jpeg_scans(7000, 0), png_header(7000, 5000)], ids=["JPEG", "PNG"])
+def test_a_progressive_jpeg_of_48_megapixels_and_a_scan_of_35_are_allowed(data):
     assert 0.3 < open_photo(data).effort <= 1
 
 
-def heic_header(width, height, size):
-    """A file of `size` bytes that states these sides."""
-    data = saved(Image.new("RGB", (64, 64)), "HEIF")
-    sides = data.index(b"ispe") + 8
-    data = data[:sides] + struct.pack(">II", width, height) + data[sides + 8 :]
-    return (data + struct.pack(">I4s", size - len(data), b"free")).ljust(size, b"\0")
-
-
 def test_a_phones_heic_is_allowed_up_to_the_upload_limit():
-    for sides in ((8064, 6048), (6144, 8192)):
-        assert open_photo(heic_header(*sides, 30 * 2**20)).width == sides[0]
-    with pytest.raises(ImageTooLargeError, match=r"HEIF file of 108\.0 megapixels"):
-        open_photo(heic_header(12_000, 9000, 10**6))
+    def heic(across, size):
+        """Each tile ends in filler data of its own."""
+        one, count = tile("HEIF", 512), across**2
+        filler = [
+            (size // count).to_bytes(4) + b"\x4c\1" + bytes([n % 256, n // 256])
+            for n in range(count)
+        ]
+        tiles = [replace(one, data=one.data + part + bytes(size // count - 4)) for part in filler]
+        return heif_file([grid(512 * across, across, range(2, 2 + count)), *tiles])
+
+    photo = open_photo(heic(14, 29_000_000))
+    assert (photo.width, photo.effort > 2) == (7168, True)
+    with pytest.raises(ImageTooLargeError, match=r"HEIF file of 104\.9 megapixels"):
+        open_photo(heic(20, 10**6))
+
+
+@pytest.mark.parametrize("format", ["HEIF", "AVIF"])
+def test_tiles_are_read_and_counted(format):
+    data = tiled(tile(format, 512), 1000, 2)
+    assert open_photo(data).pixels().min() > 250
+    assert read_heif(data).pixels == pytest.approx(4 * 512**2, rel=0.1)
+
+
+@pytest.mark.parametrize("format", ["HEIF", "AVIF"])
+def test_an_alpha_plane_counts_too(format):
+    plain, clear = (
+        read_heif(saved(Image.new(mode, (400, 300)), format)) for mode in ("RGB", "RGBA")
+    )
+    assert (plain.pixels, clear.pixels) == (120_000, 240_000)
+
+
+def test_of_an_animated_avif_the_image_that_was_checked_is_decoded():
+    first, second = (Image.new("RGB", (500, 250), colour) for colour in ("white", "black"))
+    data = saved(first, "AVIF", save_all=True, append_images=[second], speed=10)
+    assert read_heif(data).pixels == 512 * 256
+    assert not formats.ImageSource.open(data, 10**6, lambda: None).header.is_animated
+    assert open_photo(data).pixels().min() > 250
 
 
 def test_a_raised_limit_on_pixels_allows_more_effort():
     data = png_header(10_000, 10_000)
     with pytest.raises(ImageTooLargeError, match=r"PNG file of 100\.0 megapixels"):
         open_photo(data)
-    assert open_photo(data, max_pixels=240_000_000).width == 10_000
+    assert open_photo(data, max_pixels=360_000_000).width == 10_000
 
 
 @pytest.mark.parametrize(("effort", "widths"), [(0.01, [256, 512, 1024, 2048]), (0.3, [256, 2048])])
