@@ -52,7 +52,7 @@ def files(portrait: Image.Image) -> Iterator[tuple[str, bytes]]:
     yield "JPEG, 48 megapixels, progressive", saved(large, "JPEG", quality=92, progressive=True)
     yield "JPEG, 15 megapixels in 100 scans", jpeg_scans(3900, 90)
     yield "JPEG, endless filler bytes", inserted(small("JPEG"), -2, b"\xff", SIZE)
-    yield "PNG, 36 megapixels", saved(scene(portrait, 36, 1), "PNG", compress_level=1)
+    yield "PNG, 48 megapixels", saved(scene(portrait, 48, 1), "PNG", compress_level=1)
     yield "PNG, empty deflate blocks", empty_blocks(SIZE)
     yield "WebP, 12 megapixels", saved(scene(portrait, 12, 60), "WEBP", quality=97, method=0)
     phone = {"tile_size": 512, "enc_params": {"preset": "ultrafast"}}

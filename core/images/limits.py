@@ -23,7 +23,7 @@ T = TypeVar("T")
 
 DEFAULT_MAX_PIXELS = 120_000_000
 MAX_SIDE = 65_535
-MAX_EFFORT = 1e9
+MAX_EFFORT = 1.5e9
 """About 30 times all the work on a 12-megapixel JPEG. It grows with a raised limit on pixels."""
 PHONE_PIXELS = 56_000_000
 """A HEIC up to this size is read whatever its effort: phones' 50 megapixels, in whole tiles."""

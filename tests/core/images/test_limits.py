@@ -44,9 +44,9 @@ def test_what_cameras_add_is_read(data):
     assert open_photo(data).pixels()[-1].min() > 240
 
 
-@pytest.mark.parametrize("data", [jpeg_scans(7000, 0), png_header(7000, 5000)], ids=["JPEG", "PNG"])
-def test_a_progressive_jpeg_of_48_megapixels_and_a_scan_of_35_are_allowed(data):
-    assert 0.3 < open_photo(data).effort <= 1
+@pytest.mark.parametrize("data", [jpeg_scans(7000, 0), png_header(8000, 6000)], ids=["JPEG", "PNG"])
+def test_48_megapixels_are_allowed(data):
+    assert 0.25 < open_photo(data).effort <= 1
 
 
 def test_a_phones_heic_is_allowed_up_to_the_upload_limit():
@@ -93,7 +93,7 @@ def test_a_raised_limit_on_pixels_allows_more_effort():
     data = png_header(10_000, 10_000)
     with pytest.raises(ImageTooLargeError, match=r"PNG file of 100\.0 megapixels"):
         open_photo(data)
-    assert open_photo(data, max_pixels=360_000_000).width == 10_000
+    assert open_photo(data, max_pixels=240_000_000).width == 10_000
 
 
 @pytest.mark.parametrize(("effort", "widths"), [(0.01, [256, 512, 1024, 2048]), (0.3, [256, 2048])])
