@@ -32,10 +32,11 @@ async def recognize(pools: ThePools, tenant: Matcher, asked: RecognitionBody) ->
         collection=tenant.collection,
         top_k=min(asked.prediction_count, MOST_PREDICTIONS),
         max_faces=asked.limit or None,
+        keep=answers.reports,
     )
     found, [size] = await pools.matching.run(_with_sizes, tenant.service, identify, asked.file)
     result = []
-    for one in _some([one for one in found.faces if answers.reports(one.face)]):
+    for one in _some(found.faces):
         subjects = [
             {"subject": match.subject, "similarity": similarity(match.score, found.threshold)}
             for match in one.candidates
@@ -56,9 +57,10 @@ async def detect(
         caller,
         asked.file,
         max_faces=asked.limit or None,
+        keep=answers.reports,
     )
     found, [size] = await pools.matching.run(_with_sizes, service, find, asked.file)
-    result = _some([answers.face(face, size) for face in found.faces if answers.reports(face)])
+    result = [answers.face(face, size) for face in _some(found.faces)]
     return {"result": result} | answers.versions(found.model)
 
 

@@ -1,5 +1,6 @@
 """Detect, identify and verify. `recording` says what outlives a call."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from itertools import zip_longest
@@ -29,6 +30,7 @@ from core.scoring.thresholds import verify_threshold
 
 MOST_CROPS = 20
 """Of a crowd, only the largest faces can be kept as visitors."""
+FaceTest = Callable[[FaceDescription], bool]
 
 
 @dataclass(frozen=True)
@@ -95,13 +97,15 @@ def detect(
     max_faces: int | None = None,
     min_confidence: float = 0,
     min_face_size: float = 0,
+    keep: FaceTest | None = None,
 ) -> Detection:
     caller.require(Role.MATCH)
     model = active_model(service)
     engine = service.engines.get(model)
 
     def describe(photo: Photo, found: list[Face]) -> list[Probe]:
-        return engine.describe(photo, _wanted(found, max_faces, min_confidence, min_face_size))
+        fit = _fit(found, min_confidence, min_face_size)
+        return [probe for _, probe in _largest(engine, photo, fit, max_faces, keep)]
 
     probes = service.photos.examine(engine, image, describe)
     return Detection(model.id, [describe_face(probe) for probe in probes])
@@ -118,6 +122,7 @@ def identify(
     max_faces: int | None = None,
     min_confidence: float = 0,
     min_face_size: float = 0,
+    keep: FaceTest | None = None,
     false_name_rate: float | None = None,
     false_match_rate: float | None = None,
 ) -> Identification:
@@ -126,11 +131,11 @@ def identify(
     recorder = Recorder(service, caller, "identify", gallery.collection, clean_source(source))
 
     def describe(photo: Photo, found: list[Face]) -> tuple[list[Probe], list[bytes | None]]:
-        wanted = _wanted(found, max_faces, min_confidence, min_face_size)
-        probes = gallery.engine.describe(photo, wanted)
-        return probes, [
+        fit = _fit(found, min_confidence, min_face_size)
+        wanted = _largest(gallery.engine, photo, fit, max_faces, keep)
+        return [probe for _, probe in wanted], [
             recorder.crop_of(photo, probe, [other for other in found if other is not face])
-            for face, probe in zip(wanted[:MOST_CROPS], probes, strict=False)
+            for face, probe in wanted[:MOST_CROPS]
         ]
 
     probes, crops = service.photos.examine(gallery.engine, image, describe)
@@ -198,13 +203,22 @@ def verify(
     return Verification(gallery.model_id, threshold, comparisons, *who)
 
 
-def _wanted(
-    faces: list[Face], max_faces: int | None, min_confidence: float, min_size: float
-) -> list[Face]:
-    fit = [
+def _fit(faces: list[Face], min_confidence: float, min_size: float) -> list[Face]:
+    return [
         face for face in faces if face.confidence >= min_confidence and face.box.width >= min_size
     ]
-    return fit[:max_faces]
+
+
+def _largest(
+    engine: Engine, photo: Photo, faces: list[Face], limit: int | None, keep: FaceTest | None
+) -> list[tuple[Face, Probe]]:
+    """The first `limit` faces that pass `keep`. The rest are described only if one fails it."""
+    kept: list[tuple[Face, Probe]] = []
+    for batch in (faces[:limit], faces[limit:]) if limit else (faces,):
+        if len(kept) != limit:
+            described = zip(batch, engine.describe(photo, batch), strict=True)
+            kept += [pair for pair in described if not keep or keep(describe_face(pair[1]))]
+    return kept[:limit]
 
 
 def _reference(service: Service, engine: Engine, claim: ReferencePhoto) -> Enrolment:

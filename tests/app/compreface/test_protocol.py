@@ -11,7 +11,7 @@ from app.compreface import examples, matching, subjects
 from app.compreface.scales import similarity
 from tests.app.compreface.calls import ROOT, fault, keyed
 from tests.support.api import ok
-from tests.support.photos import opened, saved
+from tests.support.photos import opened, placed, saved
 from tests.support.server import api_of, service_in
 
 ROUTES = [
@@ -140,3 +140,17 @@ def test_what_is_unusable_is_not_reported_as_a_sure_face(lite, portrait):
     assert face["quality"]["problem"]
     assert probabilities(blurred) == []
     assert max(probabilities(blurred, "?det_prob_threshold=0")) < 0.5
+
+
+def test_a_limit_counts_only_the_faces_that_are_reported(lite, portrait):
+    sharp = opened(portrait)
+    blurred, half = sharp.filter(ImageFilter.GaussianBlur(12)), sharp.reduce(2)
+    tiles = [(blurred, 0, 0), (half, sharp.width, 0), (half, sharp.width, half.height)]
+    photo = saved(placed((sharp.width + half.width, sharp.height), tiles), "PNG")
+    problems = [face["quality"]["problem"] for face in ok(lite.send("detect", photo))["faces"]]
+    assert list(map(bool, problems)) == [True, False, False]
+    for route in ("detection/detect", "recognition/recognize"):
+        for limit, count in ((1, 1), (2, 2), (3, 2), (0, 2)):
+            path = f"/api/v1/{route}?limit={limit}"
+            faces = ok(keyed(lite, lite.key)("POST", path, files={"file": photo}))["result"]
+            assert [face["box"]["x_max"] > sharp.width for face in faces] == [True] * count
