@@ -10,7 +10,7 @@ import sys
 import tempfile
 import threading
 import time
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from queue import SimpleQueue
 from types import FrameType
 
@@ -39,6 +39,7 @@ EXIT_SECONDS = 28
 def serve(host: str, port: int, workers: int) -> None:
     settings = load_settings()
     configure_logging(settings.log_level)
+    _allow_many_sockets()
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # so that the stack below unwinds
     with ExitStack() as stack:
         listener = stack.enter_context(_bind(host, port))
@@ -105,6 +106,17 @@ def _exit_in_time(shared: Shared | None = None, extra_seconds: float = 0) -> Non
     for number in handlers:
         signal.signal(number, note)
     threading.Thread(target=wait_and_exit, name="exit", daemon=True).start()
+
+
+def _allow_many_sockets() -> None:
+    """Shells allow 256 or 1,024 open files, which one client's stalled requests could use up."""
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        for wanted in (max(soft, 10_240), hard):  # macOS refuses its own hard limit
+            with suppress(ValueError, OSError):
+                resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
 
 
 def _return_large_blocks() -> None:

@@ -11,7 +11,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app.errors import Code, ServiceError
 from app.http.authentication import authenticate
-from app.http.body_limits import LimitedBody
+from app.http.body_limits import BodyLimits, LimitedBody
 from app.http.problems import problem_response
 from app.logs import fields, log
 from app.service.abandonment import AbandonedError
@@ -27,7 +27,7 @@ class RequestMiddleware:
     def __init__(self, app: ASGIApp, service: Service, keyed_paths: tuple[str, ...]) -> None:
         self._app = app
         self._metrics = service.metrics
-        self._body_seconds = service.settings.upload_seconds
+        self._body_limits = BodyLimits(service.settings.upload_seconds)
         self._keyed_paths = keyed_paths
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -39,7 +39,7 @@ class RequestMiddleware:
         state = request.state
         offered = request.headers.get("x-request-id", "")
         state.request_id = offered if _REQUEST_ID.fullmatch(offered) else os.urandom(8).hex()
-        state.body = LimitedBody(receive, request.headers.get("content-length"), self._body_seconds)
+        state.body = LimitedBody(receive, request, self._body_limits)
         status = CLIENT_LEFT
 
         async def stamped(message: Message) -> None:

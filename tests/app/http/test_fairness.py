@@ -10,12 +10,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from app.http.admission import MOST_EXEMPT, UploadMemory
+from app.http.body_limits import MOST_AWAITED
 from app.http.pools import FairPool
 from app.service import photos
 from app.service.abandonment import abandoned
 from tests.support.api import ok, refusal
 from tests.support.listening import listening
 from tests.support.processes import wait_for
+from tests.support.server import KEDFACE, Server
 from tests.support.slow_sender import SlowSender, form
 
 PLACES = 21
@@ -48,6 +50,34 @@ def test_stalled_uploads_hold_up_no_other_key(small, orl):
             for sender in senders:
                 sender.socket.close()
         wait_for(lambda: queue_holds(small, 0))
+
+
+@pytest.mark.parametrize("path", ["/v1/subjects", "/api/v1/recognition/subjects"])
+def test_stalled_json_bodies_are_few_and_hold_up_no_other_key(small, orl, path):
+    hog, other = small.new_key("enroll"), small.new_key("enroll")
+    stalled = [SlowSender(hog, path, {"name": "Ada"}).admitted() for _ in range(MOST_AWAITED)]
+    assert {SlowSender(hog, path, {"name": "Ada"}).status() for _ in range(100)} == {503}
+    ok(other.post("/v1/subjects", name="Grace"))
+    ok(other.identify(orl(1, 1)))
+    ok(hog.identify(orl(1, 1)))
+    for sender in stalled:
+        sender.socket.close()
+    wait_for(lambda: hog.post("/v1/subjects", name="Ada").is_success)
+
+
+@pytest.mark.slow
+def test_more_stalled_bodies_than_a_shell_allows_files_hold_up_no_other_key(tmp_path, orl):
+    command = ["sh", "-c", 'ulimit -Sn 256 && exec "$@"', "sh", *KEDFACE, "serve"]
+    with Server(tmp_path, command=command) as server:
+        hog, other = server.api.new_key("admin"), server.api.new_key("enroll")
+        bodies = {"/v1/subjects": {}, "/v1/identify": b"--x", "/v1/enroll": b"--x"}
+        stalled = [SlowSender(hog, *request) for request in bodies.items() for _ in range(300)]
+        photo = form(image=orl(1, 1), subject=b"Ada")
+        assert SlowSender(other, "/v1/enroll", photo).finish() == 201
+        assert SlowSender(other, "/v1/subjects", {"name": "Grace"}).finish() == 201
+        assert other.name_of(orl(1, 3)) == "Ada"
+        for sender in stalled:
+            sender.socket.close()
 
 
 def test_requests_stop_when_their_client_goes(small, orl, monkeypatch):
