@@ -8,7 +8,6 @@ import io
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cache
 
 from core.errors import UnsupportedImageError
 from core.images.coded_pictures import av1_pixels, hevc_pictures
@@ -82,22 +81,25 @@ def read_heif(data: bytes) -> Coded:
     items = _items(meta, memoryview(data))
     if sum(item.copied_bytes for item in items.values()) > len(data) + MAX_REUSED_BYTES:
         raise too_many("uses of the same bytes")
-
-    @cache
-    def coded(number: int) -> Coded:
-        item = items[number]
-        alpha = [other for other in item.auxiliaries if _is_alpha(items[other])]
-        parts = [Coded(_pixels(item), item.size), *map(coded, item.inputs + alpha)]
-        return Coded(sum(part.pixels for part in parts), sum(part.size for part in parts))
-
     primary = _Fields(_only(meta, b"pitm"))
-    return coded(primary.number(4 if primary.version else 2))
+    return _coded(primary.number(4 if primary.version else 2), items, {})
 
 
 def as_still_image(data: bytes) -> bytes:
     """An animated AVIF, branded so that libavif decodes its primary image and not its track."""
     brands = data[8 : int.from_bytes(data[:4])]
     return data[:8] + b"avif" + data[12:] if b"avis" in brands else data
+
+
+def _coded(number: int, items: dict[int, _Item], known: dict[int, Coded]) -> Coded:
+    """The item itself, and the images that it is made from as often as it uses them."""
+    if number not in known:
+        item = items[number]
+        alpha = [other for other in item.auxiliaries if _is_alpha(items[other])]
+        parts = [Coded(_pixels(item), item.size)]
+        parts += [_coded(other, items, known) for other in item.inputs + alpha]
+        known[number] = Coded(sum(part.pixels for part in parts), sum(part.size for part in parts))
+    return known[number]
 
 
 def _pixels(item: _Item) -> int:
