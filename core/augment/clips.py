@@ -17,7 +17,7 @@ from core.images.geometry import resize, rotation, shift
 
 RATE = 10
 """Frames a second."""
-SIDE = 192
+SIDE = 160
 
 _PIXEL_FORMATS = {"gif": "rgb8", "mjpeg": "yuvj420p"}
 
@@ -36,10 +36,11 @@ def filmed(photo: Photo, face: Face, frames: int, rng: Generator) -> Iterator[tu
     for width, place, tilt, light in zip(widths, places, tilts, lights, strict=True):
         scale = width / face.box.width
         matrix = shift(*place) @ rotation(tilt) @ resize(scale) @ shift(*-face.box.centre)
-        image = photo.warp(matrix, SIDE, SIDE).astype(np.float32) * np.float32(light)
-        blurred = cv2.GaussianBlur(image, (0, 0), rng.uniform(0.3, 2))
-        grain = noise * rng.standard_normal((SIDE, SIDE, 1), np.float32)
-        pixels = np.asarray(blurred + grain).clip(0, 255).round().astype(np.uint8)
+        blurred = cv2.GaussianBlur(photo.warp(matrix, SIDE, SIDE), (0, 0), rng.uniform(0.3, 2))
+        grain = cv2.merge([rng.standard_normal((SIDE, SIDE), np.float32)] * 3)
+        pixels = np.asarray(
+            cv2.addWeighted(blurred, light, grain, noise, 0, dtype=cv2.CV_8U), np.uint8
+        )
         yield pixels, moved(face, matrix).box
 
 

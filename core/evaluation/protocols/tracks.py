@@ -2,11 +2,13 @@
 
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from core.augment.clips import RATE, encode_video, filmed
+from core.data.cache import Arrays
 from core.data.reader import labelled_face
 from core.data.samples import Role, Sample
 from core.detection.detector import Face
@@ -55,15 +57,7 @@ def evaluate_tracks(
     frame_by_frame = set(probes[:any_frame_clips])
     rows: list[list[Cell]] = []
     for length in lengths:
-
-        def work(sample: Sample, data: bytes, length: int = length) -> dict[str, Outcome] | None:
-            if not (found := _probes(read.engine, data, length, sample in frame_by_frame)):
-                return None
-            return {
-                rule: _outcome(read.engine, gallery, sample, seen) for rule, seen in found.items()
-            }
-
-        results = [one for _, one in read.reader.each(probes, f"Clips of {length} frames", work)]
+        results = list(_outcomes(read, gallery, probes, length, frame_by_frame))
         for rule in (TRACK, MIDDLE, ANY_FRAME):
             if outcomes := [one[rule] for one in results if rule in one]:
                 rows.append([f"{length} frames: {rule}", *_cells(outcomes)])
@@ -79,12 +73,38 @@ def evaluate_tracks(
     return Report("Tracks in synthetic clips", facts, [table], read.problems)
 
 
+def _outcomes(
+    read: FaceReader,
+    gallery: FaceSet,
+    probes: Sequence[Sample],
+    length: int,
+    frame_by_frame: set[Sample],
+) -> Iterator[dict[str, Outcome]]:
+    """Each clip's, by rule. Its templates are cached, so a run that was stopped resumes."""
+    engine = read.engine
+
+    def recipe(sample: Sample) -> str:
+        return f"{engine.model.id} clip of {length} frames {sample in frame_by_frame}"
+
+    def compute(sample: Sample, data: bytes) -> Arrays:
+        found = _probes(engine, data, length, sample in frame_by_frame)
+        return {rule: _stored([probe.template for probe in seen]) for rule, seen in found.items()}
+
+    for sample, arrays in read.reader.cached(probes, f"Clips of {length} frames", recipe, compute):
+        yield {rule: _outcome(engine, gallery, sample, rows) for rule, rows in arrays.items()}
+
+
+def _stored(templates: Sequence[Templates]) -> NDArray[np.uint8]:
+    """A row of bytes for each."""
+    return np.array([np.frombuffer(one.to_bytes()[0], np.uint8) for one in templates], np.uint8)
+
+
 def _probes(
     engine: Engine, data: bytes, length: int, frame_by_frame: bool
-) -> dict[str, list[Probe]] | None:
+) -> dict[str, list[Probe]]:
     """What each rule decides on. The photo's bystanders are left out."""
     if not (found := labelled_face(engine.detector, data)):
-        return None
+        return {}
     rng = np.random.default_rng(zlib.crc32(data))
     pixels, boxes = zip(*filmed(*found, length, rng), strict=True)
     video = open_video(encode_video(pixels, crf="26", preset="veryfast"))
@@ -107,11 +127,14 @@ def _probes(
     return probes | {TRACK: [t.probe for t in tracks if is_own(t.probe.face, t.best_time)]}
 
 
-def _outcome(engine: Engine, gallery: FaceSet, sample: Sample, probes: list[Probe]) -> Outcome:
-    is_enrolled, count = sample.person in gallery.people, len(probes)
-    if not probes:
+def _outcome(
+    engine: Engine, gallery: FaceSet, sample: Sample, stored: NDArray[np.uint8]
+) -> Outcome:
+    is_enrolled, count = sample.person in gallery.people, len(stored)
+    if not count:
         return Outcome(sample.person, is_enrolled, False, False, False, 0)
-    templates, every = Templates.joined([probe.template for probe in probes]), np.ones(count, bool)
+    templates = replace(engine.matcher, views=1).read([row.tobytes() for row in stored])
+    every = np.ones(count, bool)
     names = np.full(count, str(sample.path)), np.full(count, sample.person)
     faces = FaceSet(*names, every, every, np.zeros((count, 5, 2)), templates, templates)
     member = identify(engine.matcher, faces, gallery)
