@@ -8,11 +8,11 @@ import math
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import compress
+from itertools import compress, count, pairwise
 
 import numpy as np
 
-from core.arrays import Floats, Pixels
+from core.arrays import Bools, Floats, Pixels
 from core.detection.detector import Face
 from core.detection.id_cards import without_lines
 from core.detection.sightings import face_view
@@ -24,7 +24,8 @@ from core.images.decode import Photo
 from core.images.motion import MOTION_SIDE, MotionGate
 from core.images.video import Video
 from core.scoring.conditions import is_unusable
-from core.scoring.fusion import frame_weights, fused
+from core.scoring.fusion import LEAST_WEIGHT, frame_weights, fused
+from core.scoring.matcher import Matcher
 from core.scoring.template import Templates
 
 EXAMINED_PER_SECOND = 10
@@ -40,11 +41,12 @@ MOST_DESCRIBED = 600
 MEMORY_NEEDED = 200_000_000
 """Bytes for a clip's cutouts, beside its frames."""
 
-# Likeness between frames, as `Matcher.resemblance`: -log10 of the share of strangers who reach it.
-SAME_PERSON = 5.5
-"""One camera takes all frames, which makes strangers alike: those of ORL reach 5.4."""
-SAME_PERSON_IN_PLACE = 3.0
+# Likeness between frames, as `Matcher.resemblance`, before the allowance of `_needed_likeness`.
+_SAME_PERSON = 3.7
+_SAME_PERSON_IN_PLACE = 2.2
 """Enough for a poor or turned face that appears where another has just been lost."""
+_LEAST_ALLOWANCE = 0.137
+"""In levels. It is that of `neural`, and serves a model that has no camera margin."""
 _JUST_LOST = 3.0
 """In seconds."""
 _FRONTAL = 0.8
@@ -55,6 +57,8 @@ class ClipFrame:
     time: float
     photo: Photo
     faces: Sequence[Face]
+    bystanders: Sequence[Face] = ()
+    """Further faces, which are not followed."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +73,7 @@ class Cutout:
     @classmethod
     def of(cls, frame: ClipFrame, face: Face) -> "Cutout":
         pixels, to_frame = face_view(without_lines(frame.photo, face), face, span=3, widest=112)
-        others = [other for other in frame.faces if other is not face]
+        others = [other for other in (*frame.faces, *frame.bystanders) if other is not face]
         return cls(pixels, to_frame, replace(face, lined=False), others)
 
     def photo(self) -> Photo:
@@ -111,9 +115,8 @@ class _Described:
         return bool(is_unusable(self.probe.template.conditions).all())
 
     @property
-    def is_clear(self) -> bool:
-        poor = self.probe.template.conditions[0, 0] >= 0.5
-        return not (poor or self.probe.quality.problem) and self.probe.quality.pose >= _FRONTAL
+    def good_templates(self) -> Templates:
+        return self.templates[self.weights >= LEAST_WEIGHT * self.weights[0]]
 
     def follows(self, other: "_Described") -> bool:
         gap = self.first.time - other.last.time
@@ -140,14 +143,18 @@ def examined_frames(
 def follow(engine: Engine, frames: Iterable[ClipFrame], min_face_size: float = 0) -> list[Track]:
     """By their start. A face counts only in frames where it is `min_face_size` pixels wide."""
     parts: list[_Described] = []
-    described = 0
-    for tracklet in _tracklets(frames, min_face_size):
+    described, examined = 0, count()
+    counted = (frame for frame, _ in zip(frames, examined, strict=False))
+    for tracklet in _tracklets(counted, min_face_size):
         # In a busy clip, the tracklets that come late make do with their best frame.
         best = tracklet.best if described < MOST_DESCRIBED / 2 else tracklet.best[:1]
         if (described := described + len(best)) > MOST_DESCRIBED:
             raise _too_busy()
-        parts.append(_describe(engine, tracklet, best))
-    tracks = [_fuse(engine, person) for person in _people(engine, parts)]
+        parts += _describe(engine, tracklet, best)
+    people = _people(engine, parts)
+    if next(examined) > BEST_FRAMES:  # one unusable frame of many is an ear, a shirt or a shadow
+        people = [one for one in people if one[1:] or one[0].frames > 1 or not one[0].is_unusable]
+    tracks = [_fuse(engine, person) for person in people]
     return sorted(tracks, key=lambda track: (track.start, track.probe.face.box.x))
 
 
@@ -168,35 +175,82 @@ def _too_busy() -> ImageTooLargeError:
     return ImageTooLargeError("The clip shows too many faces for one call. Cut it into parts.")
 
 
+def _is_clear(probe: Probe) -> bool:
+    poor = probe.template.conditions[0, 0] >= 0.5
+    return not (poor or probe.quality.problem) and probe.quality.pose >= _FRONTAL
+
+
+def _needed_likeness(matcher: Matcher) -> tuple[float, float]:
+    """For two views to be one person's: anywhere in a clip, and where a face was just lost.
+
+    One camera takes all frames, which makes strangers alike, and under some models far more than
+    under others. So each bar is raised by half of the model's margin for one camera and light.
+    """
+    calibration = matcher.calibration
+    allowance = max(calibration.margin.weights[:3].sum() / 2, _LEAST_ALLOWANCE)
+    levels = calibration.level(np.array([_SAME_PERSON, _SAME_PERSON_IN_PLACE]))
+    anywhere, in_place = calibration.neg_log_fmr(levels + allowance)
+    return float(anywhere), float(in_place)
+
+
 def _describe(
     engine: Engine, tracklet: Tracklet[Cutout], best: Sequence[tuple[Observation, Cutout]]
-) -> _Described:
-    probes = [engine.describe(cutout.photo(), [cutout.face])[0] for _, cutout in best]
+) -> list[_Described]:
+    """One part, or more where the templates show a change of person that the thumbnails hid."""
+    seen, cutouts = zip(*sorted(best, key=lambda one: one[0].time), strict=True)
+    probes = [engine.describe(cutout.photo(), [cutout.face])[0] for cutout in cutouts]
     templates = Templates.joined([probe.template for probe in probes])
-    weights = frame_weights(templates, np.array([seen.merit for seen, _ in best]))
-    order = np.argsort(-weights, kind="stable")
-    probe, (seen, cutout) = probes[order[0]], best[order[0]]
-    span = tracklet.first, tracklet.last, tracklet.frames
-    return _Described(*span, templates[order], weights[order], probe, cutout, seen.time)
+    weights = frame_weights(templates, np.array([one.merit for one in seen]))
+    cuts = _cuts(engine.matcher, templates, np.array([_is_clear(probe) for probe in probes]))
+    parts = []
+    for start, stop in pairwise([0, *cuts, len(seen)]):
+        first = seen[start] if start else tracklet.first
+        last = seen[stop - 1] if stop < len(seen) else tracklet.last
+        frames = stop - start if cuts else tracklet.frames
+        top, *_ = order = start + np.argsort(-weights[start:stop], kind="stable")
+        of_best = probes[top], cutouts[top], seen[top].time
+        parts.append(_Described(first, last, frames, templates[order], weights[order], *of_best))
+    return parts
+
+
+def _cuts(matcher: Matcher, frames: Templates, clear: Bools) -> list[int]:
+    """The frames that show someone else than the one before. Poor ones must be very unlike."""
+    same_person, same_in_place = _needed_likeness(matcher)
+    usable = ~is_unusable(frames.conditions)
+    bars = np.where(clear, same_person, usable * same_in_place / 2)
+    to_next = np.diagonal(_likeness(matcher, frames), 1)
+    return [int(index) + 1 for index in np.flatnonzero(to_next < np.minimum(bars[:-1], bars[1:]))]
+
+
+def _likeness(matcher: Matcher, templates: Templates) -> Floats:
+    table = matcher.resemblance(templates, templates)
+    return (table + table.T) / 2
 
 
 def _people(engine: Engine, parts: Sequence[_Described]) -> list[list[_Described]]:
     """The tracklets of each person. The most alike are joined first."""
     if not parts:
         return []
-    best = Templates.joined([part.templates[:1] for part in parts])
-    likeness = engine.matcher.resemblance(best, best)
-    likeness = (likeness + likeness.T) / 2
+    # Two tracklets are as alike as their likest good frames, which show the head turned alike.
+    good = [part.good_templates for part in parts]
+    firsts = np.cumsum([0, *map(len, good[:-1])])
+    likeness = _likeness(engine.matcher, Templates.joined(good))
+    likeness = np.maximum.reduceat(np.maximum.reduceat(likeness, firsts), firsts, axis=1)
     starts, ends = np.array([(part.first.time, part.last.time) for part in parts]).T
-    clear, unusable = np.array([(part.is_clear, part.is_unusable) for part in parts]).T
-    either_unusable, both_clear = unusable[:, None] | unusable, clear[:, None] & clear
-    in_place = np.array([[one.follows(other) for other in parts] for one in parts]) & ~both_clear
-    linked = np.where(
-        either_unusable,
-        in_place,
-        likeness >= np.where(in_place, SAME_PERSON_IN_PLACE, SAME_PERSON),
-    )
     at_once = (starts[:, None] <= ends) & (starts <= ends[:, None])
+    conditions = np.vstack([part.probe.template.conditions for part in parts])
+    clear, usable = np.array([_is_clear(part.probe) for part in parts]), ~is_unusable(conditions)
+    both_clear, both_usable = clear[:, None] & clear, usable[:, None] & usable
+
+    same_person, same_in_place = _needed_likeness(engine.matcher)
+    # A view that is all but unusable hardly resembles even its own person.
+    bars = same_in_place * (1 - np.maximum.outer(conditions[:, 1], conditions[:, 1]))
+    follows = np.array([[one.follows(other) for other in parts] for one in parts])
+    # Each face that was lost there since is another chance for a stranger, and raises the bar.
+    lost_since = follows.astype(np.float32) @ (ends[:, None] > ends)
+    in_place = follows & ~both_clear & (likeness >= bars + 2 * np.log10(1 + lost_since))
+    surely, possibly = likeness >= same_person, likeness >= bars
+    linked = np.where(both_usable, surely | in_place, follows)
 
     person = np.arange(len(parts))
     pairs = np.argwhere(linked)
@@ -204,9 +258,12 @@ def _people(engine: Engine, parts: Sequence[_Described]) -> list[list[_Described
         if person[one] == person[other]:
             continue
         between = np.ix_(person == person[one], person == person[other])
-        # A poor view may resemble two people, so their clear views have the last word.
-        of_clear = likeness[between][both_clear[between]]
-        if not at_once[between].any() and (not of_clear.size or of_clear.max() >= SAME_PERSON):
+        # A poor view may resemble two people, so their better views have the last word.
+        are_unlike = any(
+            views[between].any() and not alike[between][views[between]].any()
+            for views, alike in ((both_clear, surely), (both_usable, possibly))
+        )
+        if not (are_unlike or at_once[between].any()):
             person[person == person[other]] = person[one]
     return [list(compress(parts, person == one)) for one in np.unique(person)]
 
@@ -216,7 +273,8 @@ def _fuse(engine: Engine, parts: Sequence[_Described]) -> Track:
     best, *others = sorted(parts, key=lambda part: -float(part.weights[0]))
     templates = Templates.joined([part.templates for part in (best, *others)])
     weights = np.concatenate([part.weights for part in (best, *others)])
-    sure = engine.matcher.resemblance(templates[:1], templates)[0] >= SAME_PERSON
+    same_person, _ = _needed_likeness(engine.matcher)
+    sure = engine.matcher.resemblance(templates[:1], templates)[0] >= same_person
     sure[: len(best.weights)] = True
     chosen = np.flatnonzero(sure)[np.argsort(-weights[sure], kind="stable")[:BEST_FRAMES]]
     template = fused(engine.model.scorer, templates[chosen], weights[chosen])

@@ -4,7 +4,7 @@ import re
 import sys
 import threading
 import time
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -28,6 +28,11 @@ _LONGEST_PAUSE = 5
 _MOST_PACKETS = 600
 _LIVE_OPTIONS = {"rtsp_transport": "tcp", "analyzeduration": "500000", "fpsprobesize": "0"}
 _WEBCAMS = {"linux": ("v4l2", "/dev/video{}"), "darwin": ("avfoundation", "{}")}
+_DEVICE_OPTIONS: dict[str | None, dict[str, str]] = {
+    "avfoundation": {"framerate": "30", "video_size": "1280x720"}
+}
+"""A Mac's cameras refuse FFmpeg's default of 29.97 frames a second."""
+_POLL_SECONDS = 0.005
 
 
 @dataclass(frozen=True)
@@ -88,7 +93,7 @@ class Camera:
             self._stop.wait(min(failures / 2, _LONGEST_PAUSE))
 
     def _open(self) -> InputContainer:
-        options = {} if self._is_file else dict(_LIVE_OPTIONS)
+        options = {} if self._is_file else _LIVE_OPTIONS | _DEVICE_OPTIONS.get(self._format, {})
         return av.open(
             self._address,
             "r",
@@ -105,7 +110,7 @@ class Camera:
 
         def receive() -> None:
             try:
-                for packet in container.demux(stream):
+                for packet in _packets(container, stream):
                     if done.is_set():
                         return
                     with suppress(Full):  # those that wait are stale by then
@@ -137,7 +142,26 @@ class Camera:
             raise errors[0]
 
 
+def _packets(
+    container: InputContainer, stream: av.VideoStream
+) -> Iterator["av.Packet[av.VideoStream]"]:
+    """A Mac's webcam does not wait for its next frame, but says to ask again."""
+    received_at = time.monotonic()
+    while True:
+        try:
+            for packet in container.demux(stream):
+                received_at = time.monotonic()
+                yield packet
+            return
+        except BlockingIOError:
+            if time.monotonic() - received_at > SILENT_SECONDS:
+                raise
+            time.sleep(_POLL_SECONDS)
+
+
 def _address_and_format(stream: str) -> tuple[str, str | None]:
+    if stream.isdecimal() and sys.platform == "win32":
+        raise KedfaceError('On Windows, give a webcam by its name: "video=Integrated Camera".')
     if stream.isdecimal() and sys.platform in _WEBCAMS:
         format, address = _WEBCAMS[sys.platform]
         return address.format(stream), format

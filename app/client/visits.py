@@ -151,7 +151,8 @@ class Visits:
         return self._last_track(fields, first_taken if self._is_live() else None)
 
     def _last_track(self, fields: Json, taken_at: float | None = None) -> Json | None:
-        fields = self._options | fields
+        # The service may find a bystander in a crop whom our own detector has missed.
+        fields = self._options | fields | {"central_only": True}
         try:
             tracks: list[Json] = self._connection.upload("track", fields, taken_at)["tracks"]
         except RefusalError as error:

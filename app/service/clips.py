@@ -1,10 +1,12 @@
 """A video or a burst of photos as a caller sends it, and its frames."""
 
 from collections.abc import Generator, Sequence
-from dataclasses import dataclass
+from contextlib import closing
+from dataclasses import dataclass, replace
 
 from app.errors import Code, ServiceError
 from app.service.abandonment import stop_if_abandoned
+from core.detection.detector import Box, central_face
 from core.engine import Engine
 from core.errors import ImageTooLargeError
 from core.images.decode import Photo, open_photo
@@ -25,6 +27,8 @@ Frames = Generator[ClipFrame, None, None]
 class Clip:
     video: bytes | None = None
     photos: Sequence[bytes] = ()
+    central_only: bool = False
+    """Only the face that covers the middle of a frame is followed."""
 
     @property
     def field(self) -> str:
@@ -42,6 +46,21 @@ def too_many_photos() -> ServiceError:
 
 def open_clip(engine: Engine, clip: Clip, max_pixels: int) -> tuple[Frames, int]:
     """The frames, none decoded yet, and the bytes that following them holds at a time."""
+    frames, memory = _open(engine, clip, max_pixels)
+    return (_central_only(frames) if clip.central_only else frames), memory
+
+
+def _central_only(frames: Frames) -> Frames:
+    with closing(frames):
+        for frame in frames:
+            middle = Box(frame.photo.width / 2, frame.photo.height / 2, 1, 1)
+            covering = [face for face in frame.faces if face.box.overlap(middle)]
+            own = central_face(covering, frame.photo)
+            others = [face for face in frame.faces if face is not own]
+            yield replace(frame, faces=[own] if own else [], bystanders=others)
+
+
+def _open(engine: Engine, clip: Clip, max_pixels: int) -> tuple[Frames, int]:
     if clip.video is not None:
         video = open_video(clip.video)
         if video.frame_pixels > max_pixels:

@@ -1,7 +1,7 @@
 """One decision for each person in a video or burst. `recording` says what outlives a call."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from app.gallery.records import DEFAULT_COLLECTION, Role
 from app.service.access import Caller
@@ -46,6 +46,7 @@ def track(
     age: float = 0,
     top_k: int = 1,
     min_face_size: float = 0,
+    central_only: bool = False,
     false_name_rate: float | None = None,
     false_match_rate: float | None = None,
     attempt: int | None = None,
@@ -57,6 +58,7 @@ def track(
     threshold = gallery.naming_threshold(false_name_rate, false_match_rate)
     if attempt:
         threshold = _attempt_threshold(threshold, attempt)
+    clip = replace(clip, central_only=central_only)
     tracks = service.photos.follow(gallery.engine, clip, min_face_size)
     rankings = rank(service, gallery, [one.probe for one in tracks], top_k)
     decisions = []

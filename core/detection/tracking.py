@@ -5,6 +5,7 @@ is hidden, turns quickly or gives way to another. Joining tracklets takes templa
 """
 
 import math
+from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
@@ -24,8 +25,12 @@ BEST_FRAMES = 5
 """How many frames of a tracklet are kept."""
 LONGEST_GAP = 0.7
 """The seconds for which a tracklet waits for a face that the detector has missed."""
-SAME_PIXELS = 0.72
-"""The least correlation of consecutive thumbnails. Different people of ORL reach 0.63."""
+LARGEST_CHANGE = 0.28
+"""Between consecutive thumbnails of a tracklet, as 1 less their correlation."""
+SAFE_CHANGE = 0.09
+"""Strangers in one studio's pose and light differ by 0.1 or more."""
+JUMP = 3
+"""Between those two, a change of this many times the face's recent ones may be a cut."""
 
 _FRAME = FACE.widened(8)
 _SLACK = 2
@@ -67,9 +72,9 @@ class Observation:
         distance = math.dist(self.face.box.centre, other.face.box.centre)
         return bool(larger < 1.7 * smaller and distance < reach * larger)
 
-    def correlation(self, other: "Observation") -> float:
+    def change(self, other: "Observation") -> float:
         inner = other.thumbnail[_SLACK:-_SLACK, _SLACK:-_SLACK]
-        return float(cv2.matchTemplate(self.thumbnail, inner, cv2.TM_CCOEFF_NORMED).max())
+        return 1 - float(cv2.matchTemplate(self.thumbnail, inner, cv2.TM_CCOEFF_NORMED).max())
 
 
 @dataclass(eq=False)
@@ -79,6 +84,12 @@ class Tracklet(Generic[T]):
     frames: int = 1
     best: list[tuple[Observation, T]] = field(default_factory=list)
     """What the caller has kept of the best frames, best first."""
+    recent_changes: deque[float] = field(default_factory=lambda: deque(maxlen=3))
+
+    def allows(self, change: float) -> bool:
+        """Whether the next frame's thumbnail may differ so much from the last."""
+        usual = max(self.recent_changes, default=LARGEST_CHANGE)
+        return change <= min(max(JUMP * usual, SAFE_CHANGE), LARGEST_CHANGE)
 
     def offer(self, keep: Callable[[], T]) -> None:
         """Calls `keep` for the last frame, if that is among the best."""
@@ -97,17 +108,18 @@ class Tracker(Generic[T]):
         """The tracklet of each of a frame's faces, and the tracklets that have ended."""
         seen = [Observation.of(time, photo, face) for face in faces]
         pairs = [
-            (tracklet.last.correlation(one), one, tracklet)
+            (tracklet.last.change(one), one, tracklet)
             for one in seen
             for tracklet in self.open
             if tracklet.last.is_near(one)
         ]
         continued: dict[Observation, Tracklet[T]] = {}
-        for correlation, one, tracklet in sorted(pairs, key=lambda pair: -pair[0]):
+        for change, one, tracklet in sorted(pairs, key=lambda pair: pair[0]):
             is_free = one not in continued and tracklet not in continued.values()
-            if correlation >= SAME_PIXELS and is_free:
+            if is_free and tracklet.allows(change):
                 continued[one] = tracklet
                 tracklet.last, tracklet.frames = one, tracklet.frames + 1
+                tracklet.recent_changes.append(change)
         current = [continued.get(one) or Tracklet[T](one, one) for one in seen]
         missed = [tracklet for tracklet in self.open if tracklet not in current]
         ended = [

@@ -176,7 +176,7 @@ class Enrollment(Answer):
     """Other subjects whom this face matches. It may be one person under two names."""
 
 
-class IdentifiedFace(Face):
+class Decision(Answer):
     match: Match | None
     """Null for an unknown person."""
     candidates: list[Match]
@@ -186,6 +186,10 @@ class IdentifiedFace(Face):
     threshold: float = Field(examples=[0.5])
     """The least score that gives a name."""
     withheld: Withheld
+
+
+class IdentifiedFace(Decision, Face):
+    pass
 
 
 class Identification(Answer):

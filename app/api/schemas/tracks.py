@@ -12,7 +12,7 @@ from app.api.schemas.common import (
     ModelId,
     Source,
 )
-from app.api.schemas.recognition import Match, MinFaceSize, Withheld
+from app.api.schemas.recognition import Decision, MinFaceSize
 from app.gallery.records import DEFAULT_COLLECTION
 from app.http.schemas import Answer, ClipRequest
 
@@ -28,6 +28,8 @@ class TrackRequest(ClipRequest):
     top_k: int = Field(default=1, ge=1, le=100)
     """How many candidates to list for each track."""
     min_face_size: MinFaceSize = 0
+    central_only: bool = False
+    """Follow only the face in the middle of each frame, as in crops that you cut around one."""
     false_name_rate: FalseNameRate | None = None
     """The share of strangers' tracks that may get a name. By default the collection's."""
     false_match_rate: FalseMatchRate | None = None
@@ -38,7 +40,7 @@ class TrackRequest(ClipRequest):
     """You will ask again, so an unknown track is not recorded."""
 
 
-class Track(Answer):
+class Track(Decision):
     start: float = Field(examples=[0.4])
     end: float = Field(examples=[2.9])
     """Seconds from the first frame. The photos of a burst count as 0.2 seconds apart."""
@@ -48,15 +50,6 @@ class Track(Answer):
     """In the track's best frame."""
     face_time: float = Field(examples=[2.1])
     """When that frame is."""
-    match: Match | None
-    """Null for an unknown person."""
-    candidates: list[Match]
-    """The best `top_k` subjects, whether or not they reach the threshold."""
-    near_ties: list[Match] = Field(examples=[[]])
-    """Other subjects that pass too, such as one person under two names."""
-    threshold: float = Field(examples=[0.5])
-    """The least score that gives a name."""
-    withheld: Withheld
 
 
 class Tracking(Answer):

@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 from PIL import ImageFilter
 
+from core.detection import tracking
+from core.images.decode import encode_jpeg
 from tests.support.api import ok, refusal
 from tests.support.photos import opened, saved
 from tests.support.pictures import side_by_side
@@ -53,6 +55,31 @@ def test_a_face_that_goes_and_comes_back_is_one_track_and_its_successor_another(
     assert names(response) == ["s1", None]
     spans = [(track["start"], track["end"], track["frames"]) for track in response.json()["tracks"]]
     assert spans == [(0, 4.3, 4), (4.4, 4.5, 2)]
+
+
+@pytest.mark.parametrize("before", [1, 8])
+def test_a_cut_to_a_stranger_who_looks_alike_starts_a_track(api, orl, monkeypatch, before):
+    monkeypatch.setattr(tracking, "LARGEST_CHANGE", 1)  # as if in the same pose and light
+    response = film(api, walk(orl(1, 3), before, 50, 52) + walk(orl(5, 1), 2, 52, 53))
+    assert names(response) == ["s1", None]
+    assert [track["frames"] for track in response.json()["tracks"]] == [before, 2]
+
+
+def test_an_unusable_glimpse_does_not_join_two_people_or_make_a_track(api, orl):
+    blur = saved(opened(orl(5, 1)).filter(ImageFilter.GaussianBlur(6)), "PNG")
+    poor = saved(opened(orl(5, 2)).resize((26, 32)).resize((92, 112)), "PNG")
+    assert names(film(api, [scene((blur, 50))])) == [None]
+    assert names(film(api, [scene((photo, 50)) for photo in (orl(1, 3), blur, poor)])) == [
+        "s1",
+        None,
+    ]
+    assert names(film(api, [scene((blur, 50)), *walk(orl(1, 3), 6, 280, 284)])) == ["s1"]
+
+
+def test_only_the_central_face_is_followed_if_asked(api, orl):
+    photo = side_by_side(orl(1, 3), orl(5, 1), orl(3, 3))
+    assert names(burst(api, [photo], central_only=True)) == [None]
+    assert names(burst(api, [encode_jpeg(scene((orl(1, 3), 10)))], central_only=True)) == []
 
 
 def test_a_burst_is_sorted_into_people_as_a_form_or_as_json(api, orl):

@@ -2,13 +2,16 @@
 
 from dataclasses import replace
 
+from core.data.cache import Cache
 from core.data.reader import Reader
 from core.data.samples import Role, Sample
 from core.evaluation.face_sets import FaceReader
 from core.evaluation.protocols.tracks import evaluate_tracks
 
 
-def test_a_track_is_one_decision_and_misses_no_more_than_one_frame(engine, orl_dir):
+def test_a_track_is_one_decision_and_misses_no_more_than_one_frame(
+    engine, orl_dir, tmp_path, monkeypatch
+):
     def photo(person, number, role):
         return Sample(orl_dir / f"s{person}" / f"{number}.pgm", f"s{person}", role=role)
 
@@ -17,7 +20,10 @@ def test_a_track_is_one_decision_and_misses_no_more_than_one_frame(engine, orl_d
     samples.append(
         replace(samples[2], path=orl_dir / "s7" / "1.pgm", person="impostor", role=Role.PROBE)
     )
-    report = evaluate_tracks(FaceReader(Reader(), engine), samples, [15], any_frame_clips=1)
+    read = FaceReader(Reader(cache=Cache(tmp_path)), engine)
+    report = evaluate_tracks(read, samples, [15], any_frame_clips=1)
+    monkeypatch.delattr("core.evaluation.protocols.tracks.filmed")  # a second run films nothing
+    assert evaluate_tracks(read, samples, [15], any_frame_clips=1).tables == report.tables
     [table] = report.tables
     track, middle, every = (dict(zip(table.columns, row, strict=True)) for row in table.rows)
     assert (track["clips"], track["of enrolled people"], every["clips"]) == (4, 2, 1)

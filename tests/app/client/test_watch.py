@@ -1,5 +1,6 @@
 """`kedface watch`, on recordings and on a real RTSP server."""
 
+import errno
 import json
 import shutil
 import threading
@@ -8,12 +9,16 @@ from contextlib import closing, suppress
 from datetime import UTC, datetime
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from itertools import islice
+from types import SimpleNamespace
 
+import av
 import pytest
 from PIL import ImageFilter
 
 from app.client import camera as cameras
 from app.client.connection import Connection
+from core.detection import tracking
+from core.detection.upright_search import UprightSearch
 from core.images.decode import encode_jpeg
 from core.images.video import VideoFrame
 from tests.support.api import ok
@@ -94,6 +99,34 @@ def test_someone_who_has_left_is_not_sighted_when_a_stranger_comes(visits, orl, 
     frames = walk(orl(1, 3), 6, 90, 90) + empty(10) + walk(blurred, 6, 90, 90)
     assert [name for name, _ in visits(frames + walk(orl(5, 1), 6, 90, 90))] == ["s1", None]
     assert sighted == ["s1"]
+
+
+def test_a_bystander_whom_only_the_service_finds_lends_no_name(visits, orl, monkeypatch):
+    found = UprightSearch.detect
+    leftmost = lambda *given: sorted(found(*given), key=lambda face: face.box.x)[:1]  # noqa: E731
+    monkeypatch.setattr(UprightSearch, "detect", leftmost)
+    for own, beside, name in [(5, 1, None), (1, 5, "s1")]:
+        frames = [scene((orl(beside, 3), 172), (orl(own, 3), 100))] * 6
+        assert [name for name, _ in visits(frames)] == [name]
+
+
+def test_a_cut_to_a_stranger_who_looks_alike_starts_a_visit(visits, orl, monkeypatch):
+    monkeypatch.setattr(tracking, "LARGEST_CHANGE", 1)  # as if in the same pose and light
+    frames = walk(orl(1, 3), 10, 100, 102) + walk(orl(5, 1), 6, 102, 104)
+    assert [name for name, _ in visits(frames)] == ["s1", None]
+
+
+def test_a_webcam_that_says_to_ask_again_is_read_on(tmp_path):
+    (path := tmp_path / "clip.mp4").write_bytes(mp4(empty(3)))
+    with av.open(path) as container:
+
+        def demux(stream):
+            if (packet := next(container.demux(stream))).size:
+                yield packet
+                raise av.BlockingIOError(errno.EAGAIN, "Resource temporarily unavailable")
+
+        packets = cameras._packets(SimpleNamespace(demux=demux), container.streams.video[0])
+        assert len(list(packets)) == 3
 
 
 def test_a_wrong_option_is_refused_before_any_face(kedface, served, tmp_path):
