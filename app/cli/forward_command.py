@@ -72,13 +72,16 @@ def forward(
     failures: SimpleQueue[Exception] = SimpleQueue()
 
     def run(target: forwarding.Target) -> None:
-        position = forwarding.SavedText(folder, "position", url, collection, target.address)
+        position, refused = (
+            forwarding.SavedText(folder, kind, url, collection, target.address)
+            for kind in ("position", "refused")
+        )
         try:
             with (
                 position.held(target.name),
                 Connection(url, key, collection, persistent=True) as connection,
             ):
-                forwarding.forward(connection, target, position)
+                forwarding.forward(connection, target, position, refused)
         except Exception as error:
             failures.put(error)
 

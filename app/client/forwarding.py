@@ -1,11 +1,12 @@
-"""Passes a collection's events to a target in order, each at least once."""
+"""Passes a collection's events to a target, each at least once, and in order unless refused."""
 
 import hashlib
 import json
 import os
 import time
+from collections import Counter, deque
 from collections.abc import Generator, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Protocol
 
@@ -21,10 +22,20 @@ from core.errors import KedfaceError
 SILENCE_SECONDS = 30
 """The service says something every ten seconds, so after this long the connection is dead."""
 LONGEST_PAUSE_SECONDS = 30
+TRIES_IN_TURN = 3
+"""An event that is refused this often is set aside, so that later ones can pass."""
+ASIDE_PAUSE_SECONDS = 10, 600
+"""The first and the longest pause between tries at the events that are set aside."""
+ASIDE_SECONDS = 3 * 24 * 3600
+"""After this long, one that is refused by a target that takes later ones is given up."""
 
 
 class DeliveryError(Exception):
     """The target did not take an event, but may later."""
+
+
+class EventRefusedError(DeliveryError):
+    """The target's answer may be about this event alone, so it may take others."""
 
 
 class Target(Protocol):
@@ -85,7 +96,55 @@ class SavedText:
             ) from None
 
 
-def forward(connection: Connection, target: Target, position: SavedText) -> None:
+class _SetAside:
+    """The events that a target has refused. Only their ids are kept, with the time of refusal."""
+
+    def __init__(self, connection: Connection, target: Target, saved: SavedText) -> None:
+        self._connection, self._target, self._saved = connection, target, saved
+        self._since: dict[int, float] = dict(json.loads(saved.read() or "[]"))
+        self._pause, self._due = ASIDE_PAUSE_SECONDS[0], 0.0
+        self.latest_taken = 0
+
+    def add(self, number: int) -> None:
+        if not self._since:
+            self._pause = ASIDE_PAUSE_SECONDS[0]
+            self._due = time.monotonic() + self._pause
+        self._since.setdefault(number, time.time())
+        self._save()
+
+    def retry_if_due(self) -> None:
+        if not self._since or time.monotonic() < self._due:
+            return
+        waiting = deque(sorted(self._since))
+        with closing(_events(self._connection, str(waiting[0] - 1))) as events:
+            next(events)
+            while waiting and (event := next(events)).data:
+                while waiting and waiting[0] <= int(event.id):
+                    number = waiting.popleft()
+                    is_erased = number < int(event.id)
+                    if is_erased or self._is_settled(number, event.json()):
+                        del self._since[number]
+        self._save()
+        self._pause = min(2 * self._pause, ASIDE_PAUSE_SECONDS[1])
+        self._due = time.monotonic() + self._pause
+
+    def _is_settled(self, number: int, event: Json) -> bool:
+        """Tries it once more."""
+        try:
+            self._target.deliver(event)
+        except EventRefusedError as error:
+            if number > self.latest_taken or time.time() - self._since[number] < ASIDE_SECONDS:
+                return False
+            note(f"{self._target.name}: {error}. Event {number} is given up.")
+        return True
+
+    def _save(self) -> None:
+        self._saved.write(json.dumps(list(self._since.items())))
+
+
+def forward(
+    connection: Connection, target: Target, position: SavedText, refused: SavedText
+) -> None:
     """Ends only by raising. The position is saved after a delivery, so a restart loses nothing."""
 
     def report(state: RetryCallState) -> None:
@@ -97,18 +156,31 @@ def forward(connection: Connection, target: Target, position: SavedText) -> None
         wait=wait_exponential(max=LONGEST_PAUSE_SECONDS),
         before_sleep=report,
     )
+    aside = _SetAside(connection, target, refused)
     saved = position.read()
     start = "from now on" if saved is None else f"after event {saved}"
     events = _events(connection, saved)
     position.write(saved := next(events).id)
     note(f"Forwarding to {target.name}, {start}.")
 
-    def deliver_next() -> None:
+    def deliver(event: ServerSentEvent, refusals: Counter[str]) -> None:
+        try:
+            target.deliver(event.json())
+            aside.latest_taken = int(event.id)
+        except EventRefusedError as error:
+            refusals[event.id] += 1
+            if refusals[event.id] < TRIES_IN_TURN:
+                raise
+            aside.add(int(event.id))
+            note(f"{target.name}: {error}. Event {event.id} is set aside, to be tried later.")
+
+    def deliver_next(refusals: Counter[str]) -> None:
         nonlocal events, saved
         for event in events:
             try:
+                aside.retry_if_due()
                 if event.data:
-                    target.deliver(event.json())
+                    deliver(event, refusals)
             except DeliveryError:
                 # The next try reads anew, so that it sends no name that has been erased meanwhile.
                 events.close()
@@ -120,11 +192,11 @@ def forward(connection: Connection, target: Target, position: SavedText) -> None
                 return
 
     while True:
-        retrying(deliver_next)
+        retrying(deliver_next, Counter())
 
 
 def _events(connection: Connection, last_id: str | None) -> Generator[ServerSentEvent, None, None]:
-    """One stream after another. An event with no data only says where the stream stands."""
+    """One stream after another. An event with no data marks each start and keep-alive."""
     reported = False
     while True:
         try:

@@ -13,7 +13,7 @@ from paho.mqtt.enums import CallbackAPIVersion, MQTTProtocolVersion
 from paho.mqtt.reasoncodes import ReasonCode
 
 from app.client.connection import Json
-from app.client.forwarding import LONGEST_PAUSE_SECONDS, DeliveryError
+from app.client.forwarding import LONGEST_PAUSE_SECONDS, DeliveryError, EventRefusedError
 from app.client.terminal import note
 from core.errors import KedfaceError
 
@@ -112,6 +112,7 @@ class Broker:
                 "availability_topic": f"{self._topic}/status",
                 "qos": 1,
                 "device": {"identifiers": [device_id], "name": source, "manufacturer": "kedface"},
+                "origin": {"name": "kedface"},
             }
             self._publish(f"{self._discovery_prefix}/{component}/{device_id}/config", config, True)
         self._announced.add(topic)
@@ -128,7 +129,7 @@ class Broker:
             if number == sent.mid:
                 break
         if reason.is_failure:
-            raise DeliveryError(f"it refuses {topic}: {reason}")
+            raise EventRefusedError(f"it refuses {topic}: {reason}")
 
 
 def _level(text: str) -> str:

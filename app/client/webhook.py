@@ -10,11 +10,13 @@ import time
 import httpx
 
 from app.client.connection import Json
-from app.client.forwarding import DeliveryError
+from app.client.forwarding import DeliveryError, EventRefusedError
 from core.errors import KedfaceError
 
 _PREFIX = "whsec_"
 _LEAST_KEY_BYTES = 24
+_ABOUT_ONE_EVENT = (400, 403, 406, 409, 413, 422, 500)
+"""What a receiver or its firewall may answer to one body, while it takes others."""
 
 
 def new_secret() -> str:
@@ -33,7 +35,7 @@ class Webhook:
     def deliver(self, event: Json) -> None:
         payload = {"type": event["type"], "timestamp": event["time"], "data": event}
         body = json.dumps(payload).encode()
-        # With the time, because a database that is restored from a backup gives out ids again.
+        # With the time, because a database that is put back from a copy may give out ids again.
         identity = f"{event['collection']} {event['id']} {event['time']}"
         message_id = f"msg_{hashlib.sha256(identity.encode()).hexdigest()[:32]}"
         timestamp = str(int(time.time()))
@@ -51,7 +53,8 @@ class Webhook:
         if answer.status_code == httpx.codes.GONE:
             raise KedfaceError(f"Stopped, since {self.name} answers 410 Gone.")
         if not answer.is_success:
-            raise DeliveryError(f"it answers {answer.status_code}")
+            kind = EventRefusedError if answer.status_code in _ABOUT_ONE_EVENT else DeliveryError
+            raise kind(f"it answers {answer.status_code}")
 
 
 def _checked(url: str) -> httpx.URL:

@@ -6,6 +6,7 @@ first, and one of any earlier revision is restored at that revision and migrated
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import timedelta
 from itertools import islice
 from typing import IO, Any
 
@@ -32,7 +33,7 @@ from app.gallery.backup_file import DAMAGE, VERSION, BackupReader, BackupWriter,
 from app.gallery.database import Database, note_erasure
 from app.gallery.records import now
 from app.gallery.schema import alembic_config
-from app.gallery.tables import SQLITE_PAGE_BYTES
+from app.gallery.tables import SQLITE_PAGE_BYTES, sightings
 from core.errors import KedfaceError
 from core.progress import Track, untracked
 from migrations import VERSION_TABLE
@@ -88,6 +89,7 @@ def load_tables(
                 about = reader.next_table()
                 _fill(connection, unfilled.pop(about.name), about, reader, track)
             reader.finish()
+        _skip_event_ids(connection, reader.header)
     return reader.header
 
 
@@ -148,6 +150,17 @@ def _set_last_number(connection: Connection, table: Table, number: int) -> None:
         connection.execute(text("INSERT INTO sqlite_sequence VALUES (:name, :number)"), values)
     else:
         connection.execute(select(func.setval(_sequence(connection, table), number)))
+
+
+def _skip_event_ids(connection: Connection, header: Header) -> None:
+    """A reader of events may resume from an id that it got after the backup. New ids lie beyond.
+
+    One is skipped for each millisecond since the backup, which is more than a service gives out.
+    """
+    skipped = max((now() - header.made_at) // timedelta(milliseconds=1), 1)
+    for table in _tables(connection, header.revision):
+        if table.name == sightings.name:
+            _set_last_number(connection, table, (_last_number(connection, table) or 0) + skipped)
 
 
 def _fill(

@@ -59,7 +59,7 @@ def open_feed(service: Service, caller: Caller, collection: str, after: int | No
     with service.database.read() as connection:
         within = enter(connection, caller, Role.REPORT, collection)
         latest = sightings.latest_number(connection, within.id)
-    # A reader can be ahead of a database that was restored from a backup.
+    # A reader can be ahead of a database that was restored from a backup, or replaced.
     return FeedPosition(within, latest if after is None else min(after, latest))
 
 

@@ -72,11 +72,12 @@ def running(settings, log, *arguments):
 
 @contextmanager
 def webhook_receiver():
-    """It answers `status`, and notes each post's body and headers in `accepted` or `refused`."""
+    """It answers `status`, or `status(body)`, and notes each post in `accepted` or `refused`."""
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
             body, status = self.rfile.read(int(self.headers["Content-Length"])), server.status
+            status = status(body) if callable(status) else status
             (server.accepted if status == 204 else server.refused).append(
                 (body, dict(self.headers))
             )

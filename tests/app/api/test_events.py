@@ -1,15 +1,19 @@
 """The stream of events."""
 
+import io
 import threading
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from itertools import islice
 
 import pytest
 
 from app.api.routes import events
+from app.gallery.database import Database
+from app.gallery.database import database_url as database_url_of
 from app.gallery.records import now
 from app.service import sightings
 from app.service.access import Caller, KeyCheck, authenticate
+from app.service.backups import back_up, restore_from
 from app.service.subjects import create_subject
 from tests.support.api import ADMIN_KEY, ok, refusal
 from tests.support.listening import listening
@@ -43,6 +47,29 @@ def test_each_visit_is_one_event_and_a_stream_resumes(tmp_path, database_url, or
                 ]
         with event_stream(api, 10**30) as (start, _):
             assert start == got[-1]["id"]
+
+
+def test_a_reader_who_is_ahead_of_a_restored_backup_misses_nothing(tmp_path, database_url):
+    backup, settings = io.BytesIO(), {"database_url": database_url}
+
+    def sources_after(number, *new):
+        for source in new:
+            see(service, None, now(), source)
+        service.sighting_buffer.flush(60)
+        caller = Caller.of(authenticate(service, ADMIN_KEY))
+        position = sightings.open_feed(service, caller, "default", number)
+        found = sightings.read_feed(service, KeyCheck(caller), position)
+        return [one.source for one in found], found[-1].number
+
+    with service_in(tmp_path, **settings) as service:
+        back_up(service.database, backup)
+        _, last = sources_after(0, "a", "b", "c")
+    for _ in range(2):  # the same backup again
+        with closing(Database(database_url_of(service.settings))) as database:
+            restore_from(database, io.BytesIO(backup.getvalue()), replace=True)
+        with service_in(tmp_path, **settings) as service:
+            sources, last = sources_after(last, "d", "e")
+        assert sources == ["d", "e"]
 
 
 def test_a_stream_ends_with_its_key_and_a_key_has_only_so_many(tmp_path, monkeypatch):

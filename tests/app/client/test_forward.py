@@ -1,10 +1,14 @@
 """`kedface forward`, to a real webhook receiver and a real Mosquitto."""
 
+import json
 import shutil
 
 import pytest
 from standardwebhooks import Webhook
 
+from app.client import forwarding, webhook
+from app.client.connection import Connection
+from core.errors import KedfaceError
 from tests.support.api import ok
 from tests.support.processes import needed, wait_for
 from tests.support.rtsp import RtspCamera
@@ -83,6 +87,43 @@ def test_a_name_that_is_erased_while_it_waits_is_not_sent(live, hook, log, orl, 
         hook.status = 204
         wait_for(lambda: len(hook.accepted) >= 2)
     assert [event["source"] for event in verified(hook)] == ["gate", "yard"]
+
+
+def test_an_event_that_is_refused_holds_up_no_other_and_is_kept(
+    live, hook, orl, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(forwarding, "LONGEST_PAUSE_SECONDS", 0)
+    monkeypatch.setattr(forwarding, "ASIDE_PAUSE_SECONDS", (0, 0))
+    ann = ok(live.enroll(orl(1, 1), "Ann"))["subject_id"]
+    position, refused = (forwarding.SavedText(tmp_path, kind) for kind in ("position", "refused"))
+    position.write("0")
+
+    def run(sources, refuses=(), outage=0):
+        """Until the last of `sources`, at which the webhook stops it. Gives those taken."""
+        hook.accepted.clear()
+        statuses = iter([503] * outage)
+        for source in sources:
+            ok(live.identify(orl(1 if source == "erased" else 3, 3), source=source))
+
+        def status(body):
+            source = json.loads(body)["data"]["source"]
+            return next(
+                statuses, 410 if source == sources[-1] else 422 if source in refuses else 204
+            )
+
+        hook.status = status
+        with Connection(live.url, live.key, "default") as service, pytest.raises(KedfaceError):
+            forwarding.forward(service, webhook.Webhook(hook.url, SECRET), position, refused)
+        return [event["source"] for event in verified(hook)]
+
+    never = ["late", "erased", "never"]
+    assert run(["a", *never, "b", "c"], never, outage=10) == ["a", "b"]
+    ok(live.delete(f"/v1/subjects/{ann}"))
+    assert run(["d"], ["never"]) == ["late", "c"]
+    monkeypatch.setattr(forwarding, "ASIDE_SECONDS", 0)
+    assert len(json.loads(refused.read())) == 1
+    assert run(["e"], ["never"]) == ["d"]
+    assert json.loads(refused.read()) == []
 
 
 def test_mqtt_is_announced_and_a_source_stays_one_level(live, log, orl, tmp_path):
