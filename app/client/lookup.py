@@ -1,5 +1,6 @@
 """Finds the one subject that a user means."""
 
+import unicodedata
 from contextlib import suppress
 from uuid import UUID
 
@@ -16,7 +17,10 @@ def find_person(connection: Connection, who: str) -> Json:
         subject = connection.send("GET", f"subjects/{UUID(who)}")
         if subject["collection"] == connection.collection:
             return subject
-    fitting = connection.items("subjects", external_id=who) + connection.items("subjects", name=who)
+    # The service's filter ignores spacing, and a name that is only near must pick nobody.
+    name = unicodedata.normalize("NFC", who)
+    named = [one for one in connection.items("subjects", name=who) if one["name"] == name]
+    fitting = connection.items("subjects", external_id=who) + named
     found = list({subject["id"]: subject for subject in fitting}.values())
     if len(found) == 1:
         return found[0]

@@ -23,6 +23,7 @@ def test_people_are_listed_changed_and_erased(served, kedface, orl, monkeypatch)
     assert ambiguous.code == 2
     assert all(f"{one['id']}  García ({one['external_id']})" in ambiguous.err for one in found)
     assert "c (003)" in kedface("people", "show", "C").err
+    assert kedface("people", "delete", "c ", "--yes").code == 2
 
     assert kedface("people", "rename", "002", "b").out == "García (002) is now b (002).\n"
     assert kedface("people", "set-id", found[1]["id"], "9").code == 0
