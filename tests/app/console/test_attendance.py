@@ -12,7 +12,6 @@ def test_present_absent_a_range_and_the_download(console, door, orl):
     page = console.page
     console.enrolled(orl(1, 1), "García", external_id="007", collection=door)
     console.enrolled(orl(5, 1), "person-5", collection=door)
-    console.seen(orl(1, 3), "gate", door)
     console.sign_in()
     console.open("Keys")
     console.press("New key")
@@ -27,6 +26,9 @@ def test_present_absent_a_range_and_the_download(console, door, orl):
     console.is_on("Attendance")
     links = page.get_by_role("banner").get_by_role("link")
     expect(links).to_have_text(["Live", "Attendance", "Status"])
+    console.shows("Nobody was seen")
+    console.seen(orl(1, 3), "gate", door)
+    console.press("Refresh")
     names = page.locator("[data-head=Name]")
     expect(names).to_have_text(["García"])
     expect(page.locator("[data-head=ID]")).to_have_text(["007"])

@@ -34,6 +34,17 @@ _NOTE_THRESHOLDS = """() => {
     return response;
   };
 }"""
+_LABEL_EACH_FRAME = """async ([frames, name]) => {
+  const lib = (file) => import(new URL(`lib/${file}.js`, document.querySelector("script").src));
+  const [{ followVisits }, { decodeCrop }] = [await lib("visits"), await lib("photo")];
+  const take = followVisits({ name }, "door", new AbortController().signal);
+  const labels = [];
+  for (const [index, frame] of frames.entries()) {
+    const [{ track }] = await take(await decodeCrop(`,${frame}`), index / 5);
+    labels.push(track ? (track.match?.subject ?? "unknown") : null);
+  }
+  return labels;
+}"""
 
 
 def in_front(console, photo):
@@ -114,6 +125,16 @@ def test_a_name_lies_on_its_face_and_does_not_pass_to_the_next_in_that_place(con
     console.press("Stop camera")
     console.shows("The camera is off")
     assert console.api.all_of("/v1/sightings", collection=door) == []
+
+
+@pytest.mark.slow
+def test_a_stranger_in_a_named_face_s_place_never_has_the_name_and_is_recorded(console, door, orl):
+    console.enrolled(orl(1, 1), "person-1", collection=door)
+    open_live(console, door)
+    frames = [base64.b64encode(side_by_side(orl(n, 3))).decode() for n in [1] * 4 + [5] * 4]
+    labels = console.page.evaluate(_LABEL_EACH_FRAME, [frames, door])
+    assert labels == [None, None, "person-1", "person-1", None, None, None, "unknown"]
+    expect(console.page.locator(".feed strong")).to_have_text(["Unknown", "person-1"])
 
 
 @pytest.mark.slow

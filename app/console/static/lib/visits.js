@@ -4,10 +4,11 @@
 
 import { api, ignoring } from "./api.js";
 import { faceAlone, jpegOf } from "./photo.js";
+import { looksSame, thumbnail } from "./thumbnail.js";
 
 const BURST = 3;
 // All in seconds.
-const RECHECK = 2; // someone else may have stepped into a named face's place
+const RECHECK = 2; // a name is checked this often, and at once if its face looks different
 const LONGEST_WAIT = 8; // between attempts at an unknown face
 const LOST = 1; // unseen for this long, a face has left the view
 const AWAY = 10; // an unknown face that is back within this time goes on with its visit
@@ -30,19 +31,20 @@ export function followVisits(collection, source, stopped) {
   }
 
   async function ask(crops, attempt, provisional) {
-    const { tracks } = await examine("track", { image: crops, source, attempt, provisional });
+    const fields = { image: crops, source, attempt, provisional, central_only: true };
+    const { tracks } = await examine("track", fields);
     return tracks.toSorted((a, b) => a.end - b.end).at(-1);
+  }
+
+  function compare(image, reference) {
+    const fields = { image, reference, face_index: 0, reference_face_index: 0 };
+    return examine("verify", fields).catch(ignoring("no_face"));
   }
 
   /** Goes on counting from the visit of someone who has just left, unless it is surely another's. */
   async function recall(visit) {
     for (const earlier of away.slice(0, MOST_RECALLED)) {
-      const answer = await examine("verify", {
-        image: visit.crops.at(-1),
-        reference: earlier.sent.at(-1),
-        face_index: 0,
-        reference_face_index: 0,
-      }).catch(ignoring("no_face"));
+      const answer = await compare(visit.crops.at(-1), earlier.sent.at(-1));
       if (answer && isSomeoneElse(answer)) continue;
       away = away.filter((other) => other !== earlier);
       visit.misses = earlier.misses;
@@ -57,9 +59,17 @@ export function followVisits(collection, source, stopped) {
     const isFinal = visit.misses > 0 && !visit.isRecorded;
     const track = await ask(visit.crops, visit.misses + 1, !isFinal);
     const misses = track?.match ? 0 : visit.misses + 1;
+    if (misses && visit.namedCrop) {
+      const answer = await compare(visit.crops.at(-1), visit.namedCrop);
+      // A stranger who has taken a named face's place is recorded as a visit of their own.
+      if (answer && isSomeoneElse(answer)) {
+        Object.assign(visit, { isRecorded: false, namedCrop: null });
+      }
+    }
     Object.assign(visit, {
-      track,
+      track: misses && visit.crops.length < BURST ? undefined : track, // one frame is no "Unknown"
       misses,
+      namedCrop: misses ? visit.namedCrop : visit.crops.at(-1),
       sent: visit.crops,
       crops: [],
       isRecorded: visit.isRecorded || Boolean(track && (track.match || isFinal)),
@@ -89,10 +99,15 @@ export function followVisits(collection, source, stopped) {
     for (const visit of seen) {
       if (time - visit.seenAt > AWAY) doubt(visit); // the service was away
       visit.seenAt = time;
-      if (time < visit.due) continue;
+      const pixels = thumbnail(frame, faces[boxes.indexOf(visit.box)].landmarks);
+      const hasChanged = visit.track?.match && !looksSame(pixels, visit.pixels);
+      if (hasChanged) visit.crops = [];
+      else if (time < visit.due) continue;
       const others = boxes.filter((box) => box !== visit.box);
       visit.crops = [...visit.crops, await faceAlone(frame, visit.box, others)].slice(-BURST);
-      if (visit.crops.length === BURST) await decide(visit, time);
+      if (!hasChanged && visit.crops.length < BURST) continue;
+      await decide(visit, time);
+      visit.pixels = pixels;
     }
     return seen;
   };

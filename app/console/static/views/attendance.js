@@ -59,7 +59,12 @@ export async function attendance({ collection }) {
 
   for (const input of [from, to, source]) onPause(input, update);
   return [
-    pageHead("Attendance", lead, button("Download CSV", download, { symbol: "download" })),
+    pageHead(
+      "Attendance",
+      lead,
+      button("Refresh", () => list.restart()),
+      button("Download CSV", download, { symbol: "download" }),
+    ),
     !records && notRecording(),
     h(
       "div.filters",
@@ -89,15 +94,16 @@ const weekday = (day) =>
     year: "numeric",
   });
 
-function sheet(items, { absent }) {
+function sheet(items, { from, to, absent }) {
+  const isRange = to && to !== from;
   const row = (item) => [
     h("strong", personLink({ ...personOf(item), external_id: null })),
     item.external_id ? theirs(item.external_id) : "None",
-    weekday(item.date),
+    ...(isRange ? [weekday(item.date)] : []),
     ...(absent ? [] : [clock(item.first_seen), clock(item.last_seen)]),
   ];
   const times = absent ? [] : ["First seen", "Last seen"];
-  return table(["Name", "ID", "Day", ...times], items.map(row));
+  return table(["Name", "ID", ...(isRange ? ["Day"] : []), ...times], items.map(row));
 }
 
 function nobody({ absent, source }) {
