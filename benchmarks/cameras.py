@@ -2,11 +2,14 @@
 
 import itertools
 import json
+import math
 import os
 import subprocess
 import sys
 import threading
 import time
+import zlib
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
@@ -17,20 +20,30 @@ import cv2
 import numpy as np
 import psutil
 
+from app.client.visits import WAIT_SECONDS
 from benchmarks.bench import COLLECTION, Bench, Table, kedface
 from benchmarks.servers import ROOT, Server, form
 from core.arrays import Pixels
 from core.augment.clips import encode_video
 from core.data.samples import Sample
+from core.detection.detector import Box
 from core.images.decode import encode_jpeg, open_photo
 
 WIDTH, HEIGHT, RATE = 1920, 1080, 15
 PEOPLE, EVERY_SECONDS, IN_VIEW_SECONDS = 6, 4, 8
 """So two people are always in view, and each comes back as a new visit."""
 ENROLLED = 100
+OUTCOMES = ("named", "reported as unknown", "not reported", "named wrongly")
 
 _LOOP = PEOPLE * EVERY_SECONDS * RATE
 SIDE = 320
+
+
+@dataclass(frozen=True)
+class _Report:
+    at: float
+    name: str | None
+    box: Box
 
 
 @dataclass
@@ -38,14 +51,32 @@ class _Stream:
     """One client's stream: when its frames began, and when each visit was printed."""
 
     began: float = 0
-    reports: list[tuple[float, str | None]] = field(default_factory=list)
+    reports: list[_Report] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class _Reading:
+    """The CPU seconds so far, and the memory."""
+
+    at: float
+    watch_seconds: float
+    service_seconds: float
+    watch_megabytes: float
+    service_megabytes: float
+
+    @classmethod
+    def of(cls, server: Server, watchers: Sequence[psutil.Process]) -> "_Reading":
+        seconds = sum(sum(watcher.cpu_times()[:2]) for watcher in watchers)
+        megabytes = max(watcher.memory_info().rss for watcher in watchers) / 1e6
+        return cls(time.monotonic(), seconds, server.cpu_seconds(), megabytes, server.megabytes())
 
 
 def cameras(bench: Bench, count: int, seconds: float) -> Iterator[Table]:
     enrolled = {sample.person for sample in bench.enrolled[:ENROLLED]}
     probes = (s for s in bench.samples if s.person in enrolled and s not in bench.enrolled)
     people = list({sample.person: sample for sample in probes}.values())[:PEOPLE]
-    if not (path := bench.work / f"camera-{WIDTH}.ts").exists():
+    cast = zlib.crc32(b"".join(sample.path.read_bytes() for sample in people))
+    if not (path := bench.work / f"camera-{WIDTH}-{cast:x}.ts").exists():
         options = {"preset": "superfast", "b": "4M", "g": str(2 * RATE), "bf": "0"}
         path.write_bytes(encode_video(_scene(people), "mpegts", "libx264", RATE, 0, **options))
     with av.open(str(path)) as container:
@@ -65,12 +96,28 @@ def cameras(bench: Bench, count: int, seconds: float) -> Iterator[Table]:
                 if any(watcher.status() == psutil.STATUS_ZOMBIE for watcher in watchers):
                     raise RuntimeError("kedface watch has stopped.")
                 time.sleep(0.2)
-            rows = [_period(server, watchers, streams, people, seconds / 4) for _ in range(4)]
-    for number, row in enumerate(rows, 1):
-        share = (row["watch, cores"] + row["service, cores"]) / every_frame
-        rows[number - 1] = {"quarter": number, **row, "share of every frame's CPU": share}
+            readings = [_Reading.of(server, watchers)]
+            for _ in range(4):
+                time.sleep(seconds / 4)
+                readings.append(_Reading.of(server, watchers))
+            time.sleep(WAIT_SECONDS + 2)  # for the reports of the last who came
+    rows: list[dict[str, object]] = []
+    for quarter, (before, after) in enumerate(itertools.pairwise(readings), 1):
+        wall = after.at - before.at
+        watching = (after.watch_seconds - before.watch_seconds) / wall
+        serving = (after.service_seconds - before.service_seconds) / wall
+        costs = {
+            "watch, cores": watching,
+            "service, cores": serving,
+            "watch MB each": round(after.watch_megabytes),
+            "service MB": round(after.service_megabytes),
+            "share of every frame's CPU": (watching + serving) / every_frame,
+        }
+        rows.append(
+            {"quarter": quarter, **_outcomes(streams, people, before.at, after.at), **costs}
+        )
     title = f"{count} streams for {seconds:g} s. Identifying every frame: {every_frame:.2f} cores"
-    yield title, [dict(row) for row in rows]
+    yield title, rows
 
 
 def _scene(people: Sequence[Sample]) -> Iterator[Pixels]:
@@ -84,9 +131,14 @@ def _scene(people: Sequence[Sample]) -> Iterator[Pixels]:
         for number, photo in enumerate(photos):
             way = (index - number * EVERY_SECONDS * RATE) % _LOOP / (IN_VIEW_SECONDS * RATE)
             if way < 1:
-                left, top = round(way * (WIDTH - SIDE)), 100 + number % 2 * HEIGHT // 2
+                left, top = round(way * (WIDTH - SIDE)), _top(number)
                 frame[top : top + SIDE, left : left + SIDE] = photo
         yield np.asarray(cv2.add(frame, noises[index % len(noises)]), np.uint8)
+
+
+def _top(number: int) -> int:
+    """Of the lane in which that person walks."""
+    return 100 + number % 2 * HEIGHT // 2
 
 
 def _identifying_every_frame(server: Server, path: str) -> float:
@@ -131,8 +183,9 @@ def _watching(server: Server, url: str, stream: _Stream) -> Iterator[psutil.Proc
 
         def read() -> None:
             for line in process.stdout or ():
-                match = json.loads(line)["match"]
-                stream.reports.append((time.monotonic(), match and match["subject"]))
+                visit = json.loads(line)
+                name = visit["match"] and visit["match"]["subject"]
+                stream.reports.append(_Report(time.monotonic(), name, Box(**visit["box"])))
 
         (reader := threading.Thread(target=read)).start()
         try:
@@ -142,36 +195,43 @@ def _watching(server: Server, url: str, stream: _Stream) -> Iterator[psutil.Proc
             reader.join()
 
 
-def _period(
-    server: Server,
-    watchers: Sequence[psutil.Process],
-    streams: Sequence[_Stream],
-    people: Sequence[Sample],
-    seconds: float,
+def _outcomes(
+    streams: Sequence[_Stream], people: Sequence[Sample], since: float, until: float
 ) -> dict[str, float]:
-    """A delay runs from the sending of a person's first frame to the line with their name."""
+    """Of the people who came in that time.
 
-    def cpu() -> tuple[float, float, float]:
-        own = sum(sum(watcher.cpu_times()[:2]) for watcher in watchers)
-        return time.monotonic(), own, server.cpu_seconds()
-
-    before = cpu()
-    time.sleep(seconds)
-    wall, watching, serving = np.subtract(cpu(), before).tolist()
-    entrances = {sample.person: number * EVERY_SECONDS for number, sample in enumerate(people)}
-    delays = [
-        (at - stream.began - entrances[name]) % (_LOOP / RATE)
-        for stream in streams
-        for at, name in stream.reports
-        if at > before[0] and name in entrances
-    ]
+    A delay runs from the sending of a person's first frame to the line with their name.
+    """
+    counts, delays = Counter[str](), list[float]()
+    for stream in streams:
+        reports = defaultdict[int | None, list[_Report]](list)
+        for report in stream.reports:
+            reports[_arrival(report, stream.began)].append(report)
+        first, end = (math.ceil((at - stream.began) / EVERY_SECONDS) for at in (since, until))
+        for arrival in range(first, end):
+            cast = people[arrival % PEOPLE : arrival % PEOPLE + 1]
+            if not cast:  # there are too few people to fill the clip
+                continue
+            named = [report for report in reports[arrival] if report.name]
+            if any(report.name != cast[0].person for report in named):
+                counts["named wrongly"] += 1
+            elif named:
+                counts["named"] += 1
+                delays.append(named[0].at - stream.began - arrival * EVERY_SECONDS)
+            else:
+                counts["reported as unknown" if reports[arrival] else "not reported"] += 1
+    outcomes = {outcome: counts[outcome] for outcome in OUTCOMES}
     return {
-        "people who came": round(len(streams) * wall / EVERY_SECONDS),
-        "named": len(delays),
+        "people who came": sum(outcomes.values()),
+        **outcomes,
         "median delay s": float(np.median(delays or [np.nan])),
         "longest delay s": max(delays, default=np.nan),
-        "watch, cores": watching / wall,
-        "service, cores": serving / wall,
-        "watch MB each": round(max(watcher.memory_info().rss for watcher in watchers) / 1e6),
-        "service MB": round(server.megabytes()),
     }
+
+
+def _arrival(report: _Report, began: float) -> int | None:
+    """Who last entered the face's lane, counting from 0. None for an unknown face beside theirs."""
+    box, latest = report.box, int((report.at - began) // EVERY_SECONDS)
+    arrival = latest if 0 <= box.centre[1] - _top(latest) < SIDE else latest - 1
+    is_own = box.width > SIDE / 4 and box.y < _top(arrival) + SIDE / 2 < box.y + box.height
+    return arrival if is_own or report.name else None
