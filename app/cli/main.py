@@ -15,8 +15,8 @@ from app.cli import (
     forward_command,
     gallery,
     keys,
-    landmarks,
     model,
+    packaged_parts,
     people_commands,
     recognition_commands,
     review_commands,
@@ -51,7 +51,7 @@ for group in (
     train,
     calibrate,
     evaluate,
-    landmarks,
+    packaged_parts,
 ):
     cli.add_typer(group.commands)
 

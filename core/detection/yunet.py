@@ -75,8 +75,6 @@ def _anchors(height: int, width: int) -> Floats:
 
 
 def _rewrite(path: Path) -> bytes:
-    from core.networks import (
-        rewriting,  # onnx is slow to import, and a warm start has no need of it
-    )
+    from core.networks.yunet_graph import yunet_graph  # a warm start is spared importing onnx
 
-    return rewriting.yunet(path)
+    return yunet_graph(path)

@@ -1,7 +1,6 @@
 """The SFace embedding network (Zhong and others, 2021)."""
 
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -19,8 +18,15 @@ class SFace:
 
     @classmethod
     def open(cls, runtime: Runtime) -> "SFace":
-        """In 8 bits on a CPU. CUDA has no kernel for those products, and keeps to floats."""
-        return cls(runtime.open(SFACE, partial(_rewrite, integers=runtime.provider == "cpu")))
+        """In 8 bits on a CPU. CUDA has no kernels for that, and keeps to floats."""
+        if runtime.provider == "cuda":
+            return cls(runtime.open(SFACE, _in_floats))
+        return cls(runtime.open(SFACE, _in_integers))
+
+    @classmethod
+    def in_floats(cls, runtime: Runtime) -> "SFace":
+        """As published, on any provider."""
+        return cls(runtime.session(_in_floats(runtime.locate(SFACE))))
 
     def __call__(self, views: Sequence[View]) -> dict[str, Floats]:
         return outputs_of_bands(self.bands([view.crop() for view in views]))
@@ -28,18 +34,25 @@ class SFace:
     def bands(self, crops: Sequence[Pixels]) -> Floats:
         """(n, 7, 128) for aligned 112x112 RGB crops. The sum over bands is SFace's embedding.
 
-        One run for each crop: a batch is no faster, and its faces would round each other.
+        One run for each crop: a batch is no faster.
         """
         bands = np.empty((len(crops), 7, 128), np.float32)
         for row, crop in enumerate(crops):
-            planes = np.ascontiguousarray(crop.transpose(2, 0, 1)[None], np.float32)
-            bands[row] = self._session.run(None, {"image": planes})[0]
+            (bands[row],) = self._session.run(None, {"image": crop[None]})
         return bands
 
 
-def _rewrite(path: Path, integers: bool) -> bytes:
-    from core.networks import (
-        rewriting,  # onnx is slow to import, and a warm start has no need of it
-    )
+# These import onnx, which is slow. A warm start reads the cached graph and never calls them.
 
-    return rewriting.sface(path, integers)
+
+def _in_floats(path: Path) -> bytes:
+    from core.networks.sface_graph import float_graph, read_sface
+
+    return float_graph(read_sface(path))
+
+
+def _in_integers(path: Path) -> bytes:
+    from core.networks.sface_graph import read_sface
+    from core.networks.sface_integers import integer_graph, load_scales
+
+    return integer_graph(read_sface(path), load_scales())

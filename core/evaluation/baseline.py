@@ -1,7 +1,6 @@
 """OpenCV's recipe on the networks of `neural`: one pass of YuNet, then the SFace embedding."""
 
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 
@@ -16,9 +15,7 @@ from core.evaluation.alterations import altered_file, working_copy
 from core.evaluation.face_sets import FaceSet
 from core.images.decode import Photo, open_photo
 from core.images.view import View
-from core.networks import rewriting
 from core.networks.runtime import Runtime
-from core.networks.weights import SFACE
 
 BASELINE = "Baseline: cosine of SFace embeddings"
 MIN_CONFIDENCE = 0.6
@@ -33,9 +30,7 @@ class Baseline:
     @classmethod
     def open(cls, runtime: Runtime) -> "Baseline":
         """In floats, so that the baseline pays nothing for our 8-bit arithmetic."""
-        in_floats = partial(rewriting.sface, integers=False)
-        session = replace(runtime, cache_dir=None).open(SFACE, in_floats)
-        return cls(YuNet.open(runtime), SFace(session))
+        return cls(YuNet.open(runtime), SFace.in_floats(runtime))
 
     def added_to(
         self, faces: FaceSet, reader: Reader, clear: FaceSet, condition: str = CLEAR

@@ -2,22 +2,22 @@
 
 import os
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, Protocol
 
-from core.arrays import Floats
+from core.arrays import Floats, Pixels
 from core.errors import KedfaceError, WeightsError
 from core.networks.weights import WeightsFile, sha256_of
 
-GRAPH_VERSION = 3
-"""Part of the name of cached graphs. Raise it with every change to `core.networks.rewriting`."""
+GRAPH_VERSION = 4
+"""Part of the name of cached graphs. Raise it with every change to how a graph is made."""
 
 
 class Session(Protocol):
-    def run(self, outputs: None, inputs: dict[str, Floats], /) -> list[Floats]: ...
+    def run(self, outputs: None, inputs: Mapping[str, Floats | Pixels], /) -> list[Floats]: ...
 
 
 @dataclass(frozen=True)

@@ -4,24 +4,29 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
-from core.networks import rewriting
+from core.networks.sface_graph import read_sface
+from core.networks.sface_integers import integer_graph, load_scales
 from core.networks.weights import SFACE
 
 
 def write_sface_stand_in(weights_dir, path, *, width=512, mean=127.5, std=127.5, nhwc=False):
     """SFace, taking (pixel - mean) / std as ArcFace does, and giving `width` numbers."""
-    model = onnx.load_from_string(rewriting.sface(weights_dir / SFACE.name, integers=True))
+    model = onnx.load_from_string(
+        integer_graph(read_sface(weights_dir / SFACE.name), load_scales())
+    )
     graph, bands = model.graph, model.graph.output[0].name
     widening = np.linalg.qr(np.random.default_rng(0).normal(size=(max(width, 128), 128)))[0].T
     constants = {"mean": mean, "std": std, "widen": widening[:, :width], "ones": np.ones((1, 7))}
     graph.initializer.extend(
         numpy_helper.from_array(np.float32(v), n) for n, v in constants.items()
     )
-    order = [0, 3, 1, 2] if nhwc else [0, 1, 2, 3]
+    order = [0, 1, 2, 3] if nhwc else [0, 2, 3, 1]
     nodes = [
         helper.make_node("Transpose", ["input.1"], ["planes"], perm=order),
         helper.make_node("Mul", ["planes", "std"], ["scaled"]),
-        helper.make_node("Add", ["scaled", "mean"], ["image"]),
+        helper.make_node("Add", ["scaled", "mean"], ["levels"]),
+        helper.make_node("Round", ["levels"], ["whole"]),
+        helper.make_node("Cast", ["whole"], ["image"], to=TensorProto.UINT8),
         *graph.node,
         helper.make_node("MatMul", ["ones", bands], ["summed"]),
         helper.make_node("MatMul", ["summed", "widen"], ["683"]),

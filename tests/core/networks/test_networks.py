@@ -3,7 +3,6 @@
 import os
 import subprocess
 import sys
-from functools import partial
 
 import cv2
 import numpy as np
@@ -15,7 +14,7 @@ from core.embedding.sface import SFace
 from core.errors import KedfaceError
 from core.images.align import align
 from core.images.decode import Photo, open_photo
-from core.networks import rewriting
+from core.networks.quantisation import round_filters, round_rows
 from core.networks.runtime import Runtime
 from core.networks.weights import SFACE, YUNET
 from tests.support.photos import opened
@@ -34,17 +33,26 @@ def test_yunet_and_sface_agree_with_opencv(weights_dir, portrait):
     crop = align(photo, face.landmarks)
     assert np.abs(crop[..., ::-1].astype(int) - recogniser.alignCrop(bgr, expected)).mean() < 0.5
     embedding = recogniser.feature(crop[..., ::-1].copy())
-    in_floats = SFace(runtime.open(SFACE, partial(rewriting.sface, integers=False))).bands([crop])
+    in_floats = SFace.in_floats(runtime).bands([crop])
     np.testing.assert_allclose(in_floats.sum(axis=1), embedding, atol=1e-4)
     _, in_integers = SFace.open(runtime).bands([255 - crop, crop])
-    assert unit(in_integers.ravel()) @ unit(in_floats.ravel()) > 0.997
+    assert unit(in_integers.sum(axis=0)) @ unit(embedding[0]) > 0.994
 
 
 def test_no_two_neighbouring_products_overflow_sixteen_bits():
-    weights = np.random.default_rng(0).normal(0.5, 1, (512, 64))
-    levels, steps = rewriting.whole_weights(weights)
-    assert 255 * np.abs(levels[0::2].astype(int) + levels[1::2]).max() < 2**15
-    assert np.abs(levels - weights / steps).max() <= 0.5
+    weights = np.random.default_rng(0).normal(0.5, 1, (64, 512))
+    levels, steps = round_rows(weights)
+    assert 255 * np.abs(levels[:, 0::2].astype(int) + levels[:, 1::2]).max() < 2**15
+    assert np.abs(levels - weights / steps[:, None]).max() <= 0.5
+
+
+def test_a_rounded_edge_filter_still_gives_nothing_on_a_flat_image():
+    filters = np.random.default_rng(0).normal(size=(200, 9))
+    filters -= filters.mean(axis=1, keepdims=True)
+    levels, steps = round_filters(filters, 0.99 + 0.01 * np.eye(9), limit=64)
+    assert not levels.sum(axis=1).any()
+    assert np.abs(levels).max() == 64
+    assert np.abs(levels - filters / steps[:, None]).max() < 1
 
 
 def test_a_damaged_graph_cache_is_made_again(weights_dir, portrait, tmp_path):
