@@ -13,8 +13,12 @@ Pixels = NDArray[np.uint8]
 """An image as (height, width, 3) RGB, or (height, width) grey."""
 
 
+def lengths(vectors: Floats) -> Floats:
+    """Along the last axis, which is kept with a size of one."""
+    return np.sqrt(np.vecdot(vectors, vectors))[..., None]
+
+
 def unit(vectors: Floats) -> Floats:
     """Scale each vector along the last axis to length one. Zero vectors stay zero."""
-    lengths = np.sqrt(np.square(vectors).sum(axis=-1, keepdims=True))
-    scaled: Floats = vectors / np.maximum(lengths, 1e-12)
+    scaled: Floats = vectors / np.maximum(lengths(vectors), 1e-12)
     return scaled

@@ -1,19 +1,21 @@
 """The one way from a face to its template, for serving, training and evaluation alike.
 
-`Capturer` takes the features of each view that a face needs, and `make_templates` projects and
-combines them. They are two steps so that training can try many projections on the same captures.
+`Capturer` takes the features of each view that a face needs, and `Projected` combines them into
+templates. They are two steps so that training can try many projections on the same captures.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass
+from functools import cached_property
 
+import cv2
 import numpy as np
 
 from core.arrays import Bools, Floats, Ints, unit
 from core.embedding.embedder import Features, split_feature
 from core.embedding.registry import Embedders
-from core.images.look import LOOK_FRAME, look_of
+from core.images.align import INNER_FACE, MARGINED
+from core.images.look import look_of
 from core.images.occluded_views import occluded_view
 from core.images.view import View
 from core.model.model import Acquisition, Views
@@ -73,63 +75,96 @@ class Capturer:
         """
         acquisition = self.acquisition
         # If one embedder tells the conditions and recognises too, its first run serves for both.
-        telling = {split_feature(name)[0] for name in acquisition.conditions.features}
-        shared = telling >= {split_feature(name)[0] for name in acquisition.features}
-        first = self.embed(views, acquisition.conditions.features + acquisition.features * shared)
-        conditions = acquisition.conditions(first, len(views))
-        # Our network evens out exposure, so it cannot tell that a crop is all but black.
-        black = [view.crop()[32:104, 24:88].mean() < _DARKEST for view in views]
-        conditions[black, :FIRST_OCCLUSION] = 1
-        aligned = list(views)
-        further = {} if shared else {(row, PLAIN): view for row, view in enumerate(views)}
-        for row, view in enumerate(views if further_views else []):
-            # The detector guesses the landmarks that an occlusion hides, so those are corrected.
-            occlusion = acquisition.conditions.occlusion(conditions[row]).kind
-            if realign := acquisition.realigners.get(occlusion):
-                landmarks = realign(view.photo, view.landmarks)
-                aligned[row] = further[row, PLAIN] = View(view.photo, landmarks)
-            mirrored = replace(aligned[row], mirrored=True)
-            if as_references or occlusion != NONE or acquisition.views.mirror_probes:
-                further[row, MIRROR] = mirrored
-            if as_references and occlusion == NONE:
-                for place, kind in enumerate(acquisition.views.occluded, FIRST_OCCLUDED):
-                    further[row, place] = occluded_view(mirrored, kind)
+        early = acquisition.features if self._shares_embedder else ()
+        first = self.embed(views, acquisition.conditions.features + early)
+        conditions = self._conditions(views, first)
+        occlusions = [acquisition.conditions.occlusion(one).kind for one in conditions]
 
-        taken = np.zeros((len(views), FIRST_OCCLUDED + len(acquisition.views.occluded)), bool)
-        runs: list[tuple[Any, Features]] = [(np.s_[:, PLAIN], first)] if shared else []
-        if further:
-            described = self.embed(list(further.values()), acquisition.features)
-            runs.append((tuple(np.transpose(list(further))), described))
-        features = {
-            name: np.zeros((*taken.shape, runs[0][1][name].shape[1]), np.float32)
-            for name in acquisition.features
-        }
-        for places, run in runs:
-            taken[places] = True
-            for name, array in features.items():
-                array[places] = run[name]
-        looks = np.array([look_of(view.crop(LOOK_FRAME)) for view in aligned])
-        return Captures(
-            features, taken, conditions, looks, np.array([v.landmarks for v in aligned])
-        )
+        places = FIRST_OCCLUDED + len(acquisition.views.occluded)
+        taken = np.zeros((len(views), places), bool)
+        aligned, pending = [], {}
+        for row, (view, occlusion) in enumerate(zip(views, occlusions, strict=True)):
+            needed = self._views(view, occlusion, as_references) if further_views else [view]
+            aligned.append(needed[PLAIN])
+            taken[row, : len(needed)] = True
+            pending |= {
+                (row, place): one for place, one in enumerate(needed) if not (early and one is view)
+            }
+        later = self.embed(list(pending.values()), acquisition.features) if pending else first
+
+        features = {}
+        for name in acquisition.features:
+            array = features[name] = np.zeros((*taken.shape, later[name].shape[1]), np.float32)
+            if early:
+                array[:, PLAIN] = first[name]
+            for index, place in enumerate(pending):
+                array[place] = later[name][index]
+        looks = np.array([look_of(view.crop(MARGINED)) for view in aligned])
+        landmarks = np.array([view.landmarks for view in aligned])
+        return Captures(features, taken, conditions, looks, landmarks)
+
+    @cached_property
+    def _shares_embedder(self) -> bool:
+        acquisition = self.acquisition
+        telling = {split_feature(name)[0] for name in acquisition.conditions.features}
+        return telling >= {split_feature(name)[0] for name in acquisition.features}
+
+    def _conditions(self, views: Sequence[View], features: Features) -> Floats:
+        conditions = self.acquisition.conditions(features, len(views))
+        # Our network evens out exposure, so it cannot tell that a crop is all but black.
+        for row, view in enumerate(views):
+            if sum(cv2.mean(view.crop()[INNER_FACE])) < 3 * _DARKEST:
+                conditions[row, :FIRST_OCCLUSION] = 1
+        return conditions
+
+    def _views(self, view: View, occlusion: str, as_reference: bool) -> list[View]:
+        """Those that this face needs, each in its place."""
+        acquisition = self.acquisition
+        # The detector guesses the landmarks that an occlusion hides, so those are corrected.
+        if realign := acquisition.realigners.get(occlusion):
+            view = View(view.photo, realign(view.photo, view.landmarks))
+        if not (as_reference or occlusion != NONE or acquisition.views.mirror_probes):
+            return [view]
+        mirrored = view.mirror()
+        kinds = acquisition.views.occluded if as_reference and occlusion == NONE else ()
+        return [view, mirrored, *(occluded_view(mirrored, kind) for kind in kinds)]
+
+
+@dataclass(frozen=True, eq=False)
+class Projected:
+    """Captures after the projection."""
+
+    captures: Captures
+    vectors: Floats
+    """(n, views, dimension): of unit length, or zero for a view that was not taken."""
+
+    @classmethod
+    def of(cls, captures: Captures, project: Callable[[Features], Floats]) -> "Projected":
+        seen = project({name: array[captures.taken] for name, array in captures.features.items()})
+        vectors = np.zeros((*captures.taken.shape, seen.shape[1]), np.float32)
+        vectors[captures.taken] = unit(seen)
+        return cls(captures, vectors)
+
+    def probes(self, views: Views, scorer: Scorer) -> Templates:
+        """A face as it is, with its mirror image added if it is occluded or the model says so."""
+        captures, vectors = self.captures, self.vectors
+        mirrored = (worn(captures.conditions) > 0) | views.mirror_probes
+        sums = vectors[:, PLAIN] + vectors[:, MIRROR] * mirrored[:, None]
+        return scorer.templates(sums[:, None], captures.conditions, captures.looks)
+
+    def references(self, scorer: Scorer) -> Templates:
+        """The first view is the mean of a face and its mirror image.
+
+        Each further view adds an occluded copy to that, unless the face is occluded already.
+        """
+        both = unit(self.vectors[:, :FIRST_OCCLUDED].sum(axis=1, keepdims=True))
+        sums = np.concatenate([both, both + self.vectors[:, FIRST_OCCLUDED:]], axis=1)
+        return scorer.templates(sums, self.captures.conditions, self.captures.looks)
 
 
 def make_templates(
     captures: Captures, views: Views, project: Callable[[Features], Floats], scorer: Scorer
 ) -> tuple[Templates, Templates]:
-    """Each face as a probe, and as a reference if it was captured as one.
-
-    A reference's first view is the mean of the face and its mirror image. Each further view adds
-    an occluded copy to that, unless the face is occluded already.
-    """
-    seen = project({name: array[captures.taken] for name, array in captures.features.items()})
-    vectors = np.zeros((*captures.taken.shape, seen.shape[1]), np.float32)
-    vectors[captures.taken] = unit(seen)
-    both = unit(vectors[:, :FIRST_OCCLUDED].sum(axis=1, keepdims=True))
-    mirrored = (worn(captures.conditions) > 0) | views.mirror_probes
-    probes = np.where(mirrored[:, None, None], both, vectors[:, :MIRROR])
-    references = np.concatenate([both, both + vectors[:, FIRST_OCCLUDED:]], axis=1)
-    return (
-        scorer.templates(probes, captures.conditions, captures.looks),
-        scorer.templates(references, captures.conditions, captures.looks),
-    )
+    """Each face as a probe, and as a reference if it was captured as one."""
+    projected = Projected.of(captures, project)
+    return projected.probes(views, scorer), projected.references(scorer)

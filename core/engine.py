@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from core.arrays import Floats
-from core.capture import Capturer, make_templates
+from core.capture import Capturer, Projected
 from core.detection.detector import Detector, Face
 from core.detection.id_cards import without_lines
 from core.detection.quality import Quality, measure
@@ -84,7 +84,8 @@ class Engine:
 
     def enrol(self, photo: Photo, face: Face, bystanders: Sequence[Face] = ()) -> Enrolment:
         """Whether the photo is good enough is the caller's decision: see `quality.problem`."""
-        (probe,), reference = self._described(photo, [face], as_references=True)
+        (probe,), projected = self._described(photo, [face], as_references=True)
+        reference = projected.references(self.model.scorer)
         others = [other for other in bystanders if other is not face]
         crop = stored_crop(without_lines(photo, face), probe.face, others)
         return Enrolment(probe, reference.to_bytes()[0], reference.vectors[0, 0], crop)
@@ -103,13 +104,12 @@ class Engine:
 
     def _described(
         self, photo: Photo, faces: Sequence[Face], as_references: bool, further_views: bool = True
-    ) -> tuple[list[Probe], Templates]:
+    ) -> tuple[list[Probe], Projected]:
         model = self.model
         views = [View(without_lines(photo, face), face.landmarks) for face in faces]
         captures = self.capture(views, as_references=as_references, further_views=further_views)
-        templates, references = make_templates(
-            captures, model.acquisition.views, model.project, model.scorer
-        )
+        projected = Projected.of(captures, model.project)
+        templates = projected.probes(model.acquisition.views, model.scorer)
         probes = []
         for row, (face, view) in enumerate(zip(faces, views, strict=True)):
             conditions = captures.conditions[row]
@@ -117,7 +117,7 @@ class Engine:
             quality = measure(face, view.crop(), bool(is_unusable(conditions)))
             occlusion = model.acquisition.conditions.occlusion(conditions)
             probes.append(Probe(face, occlusion, quality, templates[row : row + 1]))
-        return probes, references
+        return probes, projected
 
     def _try_out(self) -> None:
         """A model that does not fit its embedders must fail now, and not in a request."""

@@ -8,6 +8,7 @@ size and shown to the network again, which gives the same landmarks however it w
 import math
 from dataclasses import dataclass, replace
 
+import cv2
 import numpy as np
 
 from core.arrays import Floats
@@ -16,7 +17,7 @@ from core.detection.id_cards import has_lines, without_lines
 from core.detection.sightings import face_view, moved
 from core.images.align import FACE, MIRRORED_ORDER, grey
 from core.images.decode import Photo
-from core.images.geometry import resize, rotation, shift, transform
+from core.images.geometry import inverse, resize, rotation, shift, transform
 
 WORTH_A_LOOK = 0.6
 """The confidence from which a sighting is more than a hint of where to look."""
@@ -47,6 +48,7 @@ _ASKEW = 15
 """Degrees of tilt from which a network's landmarks fall short of the true tilt."""
 _CELL = 64
 """The side of each small view in which a face is tried another way up."""
+_QUARTER_TURNS = (cv2.ROTATE_90_CLOCKWISE, cv2.ROTATE_180, cv2.ROTATE_90_COUNTERCLOCKWISE)
 
 
 @dataclass(frozen=True)
@@ -66,17 +68,17 @@ def close_up(network: Network, photo: Photo, landmarks: Floats) -> CloseUp | Non
     seen = []
     if face := _in_middle(network(crop, WORTH_A_LOOK)):
         seen.append(face)
-    if face := _in_middle(network(crop[:, ::-1], WORTH_A_LOOK)):
+    if face := _in_middle(network(cv2.flip(crop, 1), WORTH_A_LOOK)):
         seen.append(moved(replace(face, landmarks=face.landmarks[MIRRORED_ORDER]), _MIRROR))
     if not seen:
         return None
     points = (seen[0].landmarks + seen[-1].landmarks) / 2
     confidences = [face.confidence for face in seen]
-    step = np.hypot(*(points - transform(to_crop, landmarks)).T).mean()
-    face = moved(Face(seen[0].box, points, max(confidences)), np.linalg.inv(to_crop))
+    step = _distance(points, transform(to_crop, landmarks))
+    face = moved(Face(seen[0].box, points, max(confidences)), inverse(to_crop))
     # Each close-up corrects only part of a tilt, so a tilted face must also have stopped turning.
     turning = abs(roll(face)) >= _ASKEW and _angle(face, replace(face, landmarks=landmarks)) > 2
-    return CloseUp(face, sum(confidences) / 2, bool(step < _SETTLED) and not turning)
+    return CloseUp(face, sum(confidences) / 2, step < _SETTLED and not turning)
 
 
 def confirm(network: Network, photo: Photo, sighting: Face, thorough: bool = True) -> Face | None:
@@ -162,13 +164,13 @@ def _best_turn(network: Network, photo: Photo, sighting: Face) -> Face | None:
     rows = []
     for slant in (0, 45):
         cell = photo.warp(middle @ rotation(slant) @ centred, _CELL, _CELL)
-        rows.append(np.hstack([np.rot90(cell, -quarter) for quarter in range(4)]))
-    for face in network(np.vstack(rows), MIN_CONFIDENCE):
+        rows.append(cv2.hconcat([cell, *(cv2.rotate(cell, turn) for turn in _QUARTER_TURNS)]))
+    for face in network(cv2.vconcat(rows), MIN_CONFIDENCE):
         (column, row), within = np.divmod(face.box.centre, _CELL)
         if np.abs(within - _CELL / 2).max() < _CELL / 4:
             turn = rotation(45 * row + 90 * column)
             to_tiles = shift(column * _CELL, row * _CELL) @ middle @ turn @ centred
-            return moved(face, np.linalg.inv(to_tiles))
+            return moved(face, inverse(to_tiles))
     return None
 
 
@@ -200,13 +202,18 @@ def _has_seams(photo: Photo, face: Face) -> bool:
     return True
 
 
+def _distance(one: Floats, other: Floats) -> float:
+    """The mean distance between two sets of landmarks."""
+    return sum(map(math.dist, one.tolist(), other.tolist())) / len(one)
+
+
 def _agreement(look: CloseUp | None) -> float:
     return look.agreement if look else 0
 
 
 def _in_middle(faces: list[Face]) -> Face | None:
-    middle, reach = _FRAME.width / 2, _FRAME.width / 5
-    return next((face for face in faces if math.hypot(*face.box.centre - middle) < reach), None)
+    middle, reach = [_FRAME.width / 2] * 2, _FRAME.width / 5
+    return next((f for f in faces if math.dist(f.box.centre.tolist(), middle) < reach), None)
 
 
 def _angle(one: Face, other: Face) -> float:

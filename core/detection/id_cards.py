@@ -1,9 +1,12 @@
 """What identity cards print over and beside a portrait: security lines, and a faint copy."""
 
+import math
+from functools import cache
+
 import cv2
 import numpy as np
 
-from core.arrays import Floats, Pixels, unit
+from core.arrays import Floats, Pixels
 from core.detection.detector import Face
 from core.detection.sightings import face_view
 from core.images.align import FACE, align, grey
@@ -13,6 +16,10 @@ _WIDEST = 160
 """Faces are reduced to this width, at which a card's lines are one or two pixels thick."""
 _NARROWEST = 60
 """On a narrower face, lines cannot be told from its own features."""
+
+_XX, _XY = np.outer([1.0, 2, 1], [1, -2, 1]), np.outer([1.0, 0, -1], [1, 0, -1])
+_CURVATURES = (_XX + _XX.T, _XX - _XX.T, 2 * _XY)
+"""From Sobel's second derivatives."""
 
 _PORTRAIT = FACE.widened(8, 0.5)
 _MOST_PORTRAITS = 4
@@ -30,18 +37,24 @@ def has_lines(photo: Photo, face: Face) -> bool:
 
 def _parallelism(view: Pixels) -> float:
     """How far fine detail runs one way all over a view: about 0 on a face, and 0.2 under lines."""
-    pixels = grey(view).astype(np.float32)
-    xx, yy, xy = (cv2.Sobel(pixels, -1, *order) for order in ((2, 0), (0, 2), (1, 1)))
+    pixels = grey(view)
+    laplacian, along_axes, diagonal = [cv2.filter2D(pixels, cv2.CV_32F, k) for k in _CURVATURES]
     # At each pixel, the direction across a light or dark line as a vector at twice its angle, so
     # that both sides of the line agree. Its length is nearly 1 on a line and 0 on flat skin.
-    cos, sin = (xx - yy) * (xx + yy), 2 * xy * (xx + yy)
-    length = cv2.magnitude(cos, sin) + 100
-    cells = np.dstack(
-        [cv2.resize(part / length, (3, 3), interpolation=cv2.INTER_AREA) for part in (cos, sin)]
-    )
+    vectors = np.array([along_axes, diagonal]) * laplacian
+    vectors /= cv2.magnitude(*vectors) + 100
+    thirds = _thirds(len(pixels))
+    cos, sin = thirds @ vectors @ thirds.T
     # The third of the view, across or down, that least follows the direction of the whole.
-    along = cells @ unit(cells.mean(axis=(0, 1)))
-    return float(min(along.mean(axis=0).min(), along.mean(axis=1).min()))
+    angle = math.atan2(sin.sum(), cos.sum())
+    along = (cos * math.cos(angle) + sin * math.sin(angle)).tolist()
+    return float(min(map(sum, [*along, *zip(*along, strict=True)])) / 3)
+
+
+@cache
+def _thirds(side: int) -> Floats:
+    """The matrix that takes the mean over each third of a row."""
+    return np.asarray(cv2.resize(np.eye(side, dtype="f"), (side, 3), interpolation=cv2.INTER_AREA))
 
 
 def without_lines(photo: Photo, face: Face) -> Photo:

@@ -13,7 +13,7 @@ import numpy as np
 from core.arrays import Floats, Pixels
 from core.errors import ModelFileError
 from core.images.align import FACE, MIRRORED_ORDER
-from core.images.geometry import transform
+from core.images.geometry import inverse, transform
 
 FORMAT_VERSION = 1
 PACKAGED = Path(__file__).with_name("landmarks.npz")
@@ -56,7 +56,7 @@ class Glance:
     def moved(self, step: Floats) -> Floats:
         """The landmarks in the image's own coordinates after one regression."""
         points = self.centres + (self.descriptor @ step).reshape(5, 2)
-        return transform(np.linalg.inv(self.to_frame), points)
+        return transform(inverse(self.to_frame), points)
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,7 +8,7 @@ import numpy as np
 
 from core.arrays import Pixels
 from core.detection.detector import Face
-from core.images.align import FACE, grey
+from core.images.align import FACE, INNER_FACE, grey
 from core.images.geometry import transform
 
 SMALLEST_SIZE = 20
@@ -40,17 +40,17 @@ def measure(face: Face, crop: Pixels, unusable: bool) -> Quality:
     and sharpness only explain that verdict: fixed limits on them would turn away dark skin.
     """
     to_face = FACE.from_photo(face.landmarks)
-    points = transform(to_face, face.landmarks)
-    nose_offset = points[2, 0] - points[[0, 1, 3, 4], 0].mean()
+    right_eye, left_eye, nose, *mouth = transform(to_face, face.landmarks)[:, 0].tolist()
+    nose_offset = nose - (right_eye + left_eye + sum(mouth)) / 4
     # The nose stands out about half the distance between the eyes.
-    yaw = math.atan2(2 * nose_offset, max(points[1, 0] - points[0, 0], 1))
+    yaw = math.atan2(2 * nose_offset, max(left_eye - right_eye, 1))
     roll = -math.atan2(to_face[1, 0], to_face[0, 0])
 
-    inner = grey(crop)[32:104, 24:88].astype(np.float32)
+    inner = grey(crop[INNER_FACE]).astype(np.float32)
     fine, medium, coarse = (cv2.GaussianBlur(inner, (0, 0), sigma) for sigma in (0.8, 1.6, 3.2))
     detail = cv2.norm(fine, medium) / (cv2.norm(medium, coarse) + 1)
     sharpness = min(max((detail - 0.3) / 0.6, 0), 1)
-    exposure = float(inner.mean()) / 255
+    exposure = cv2.mean(inner)[0] / 255
 
     size = face.box.width
     problem = None

@@ -16,7 +16,7 @@ from numpy.random import Generator
 from core.arrays import Floats
 from core.images.align import FACE, Frame, align, grey
 from core.images.decode import Photo
-from core.images.geometry import transform
+from core.images.geometry import inverse, snapped, transform
 
 VISIBLE_ROWS = {"mask": (-6, 66), "sunglasses": (64, 124)}
 """For each occlusion that misleads the detector, the rows of `FACE` that it leaves in view."""
@@ -37,9 +37,8 @@ class Realigner:
 
     def __call__(self, photo: Photo, landmarks: Floats) -> Floats:
         for step in self.steps:
-            landmarks = _moved(
-                landmarks, _histograms(photo, landmarks, self.top, self.bottom) @ step
-            )
+            histograms = _histograms(photo, landmarks, self.top, self.bottom)
+            landmarks = _moved(landmarks, snapped(histograms @ step))
         return landmarks
 
     @classmethod
@@ -73,10 +72,10 @@ def _histograms(photo: Photo, landmarks: Floats, top: int, bottom: int) -> Float
 
 def _shift(start: Floats, end: Floats) -> Floats:
     """How the crop of `end` differs from that of `start`, as ten offsets in the latter."""
-    relative = FACE.from_photo(start) @ np.linalg.inv(FACE.from_photo(end))
+    relative = FACE.from_photo(start) @ inverse(FACE.from_photo(end))
     return np.ravel(transform(relative, FACE.landmarks) - FACE.landmarks)
 
 
 def _moved(landmarks: Floats, shift: Floats) -> Floats:
-    to_photo = np.linalg.inv(FACE.from_photo(landmarks))
+    to_photo = inverse(FACE.from_photo(landmarks))
     return transform(to_photo, FACE.landmarks + shift.reshape(5, 2))

@@ -4,16 +4,15 @@ A sighting is a `Face` as one view shows it. The same face may be sighted in sev
 some sightings are of no face at all.
 """
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-
-import numpy as np
 
 from core.arrays import Floats, Pixels
 from core.detection.detector import Box, Face
 from core.errors import ImageTooLargeError
 from core.images.decode import Photo
-from core.images.geometry import corners, resize, rotation, shift, transform
+from core.images.geometry import inverse, reframed, resize, rotation, shift, transform
 
 MAX_FACES = 220
 """Every face costs a run of the embedding network, so a photo with more is refused."""
@@ -28,11 +27,9 @@ def whole_view(photo: Photo, scale: float, turn: float, border: int = 0) -> tupl
 
     Also gives the transform from that view back to the photo.
     """
-    to_view = rotation(turn) @ resize(scale)
-    outline = transform(to_view, corners(photo.width, photo.height))
-    to_view = shift(*(border - 0.5 - outline.min(axis=0))) @ to_view
-    width, height = (max(1, round(extent)) + 2 * border for extent in np.ptp(outline, axis=0))
-    return photo.warp(to_view, width, height), np.linalg.inv(to_view)
+    turned = rotation(turn) @ resize(scale)
+    to_view, width, height = reframed(turned, photo.width, photo.height, border)
+    return photo.warp(to_view, width, height), inverse(to_view)
 
 
 def face_view(photo: Photo, face: Face, span: float, widest: int) -> tuple[Pixels, Floats]:
@@ -42,18 +39,21 @@ def face_view(photo: Photo, face: Face, span: float, widest: int) -> tuple[Pixel
     """
     scale = min(1, widest / face.box.width)
     side = round(span * face.box.width * scale)
-    to_view = shift(*np.round(side / 2 - face.box.centre * scale)) @ resize(scale)
-    return photo.warp(to_view, side, side), np.linalg.inv(to_view)
+    x, y = [round(side / 2 - middle * scale) for middle in face.box.centre.tolist()]
+    to_view = shift(x, y) @ resize(scale)
+    return photo.warp(to_view, side, side), inverse(to_view)
 
 
 def moved(face: Face, matrix: Floats) -> Face:
     """The face after a similarity transform. Its box keeps level with the new image's edges."""
-    box = face.box
+    box, ((a, b, x), (c, d, y), _) = face.box, matrix.tolist()
     # The box stands for the oval inside it, whose extent a slanting turn hardly changes.
-    width, height = np.hypot(*(matrix[:2, :2] * [box.width, box.height]).T).tolist()
-    x, y = (transform(matrix, box.centre - 0.5) + 0.5).tolist()
-    box = Box(x - width / 2, y - height / 2, width, height)
-    return replace(face, box=box, landmarks=transform(matrix, face.landmarks))
+    width = math.hypot(a * box.width, b * box.height)
+    height = math.hypot(c * box.width, d * box.height)
+    across, down = box.x + (box.width - 1) / 2, box.y + (box.height - 1) / 2
+    x, y = x + a * across + b * down, y + c * across + d * down
+    box = Box(x - (width - 1) / 2, y - (height - 1) / 2, width, height)
+    return Face(box, transform(matrix, face.landmarks), face.confidence, face.lined)
 
 
 def best_confidence(faces: Iterable[Face]) -> float:

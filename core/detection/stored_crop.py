@@ -8,7 +8,7 @@ from core.arrays import Floats
 from core.detection.detector import Box, Face
 from core.images.align import FACE, HEAD, align
 from core.images.decode import Photo, encode_jpeg
-from core.images.geometry import transform
+from core.images.geometry import inverse, transform
 
 _BOX = Box(70, 62, 100, 132)
 """Where the face is in a stored crop."""
@@ -18,7 +18,7 @@ _BLANK = 128
 def stored_crop(photo: Photo, face: Face, bystanders: Sequence[Face]) -> bytes:
     crop = align(photo, face.landmarks, HEAD)
     if bystanders:
-        to_photo = np.linalg.inv(HEAD.from_photo(face.landmarks))
+        to_photo = inverse(HEAD.from_photo(face.landmarks))
         points = transform(to_photo, np.indices(crop.shape[1::-1], float).T)
         own = _reach(points, face)
         others = np.min([_reach(points, other) for other in bystanders], axis=0)

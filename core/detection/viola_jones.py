@@ -25,7 +25,7 @@ from core.detection.sightings import (
 )
 from core.images.align import FACE, align, grey
 from core.images.decode import WORKING_SIDE, Photo
-from core.images.geometry import shift, transform
+from core.images.geometry import inverse, shift, transform
 
 MIN_CONFIDENCE = 0.5
 UPRIGHT = 0.95
@@ -116,7 +116,7 @@ class ViolaJones:
             crop = grey(align(photo, guess, CONTEXT))
             points, confidence = self.regressor.refine(crop, transform(to_context, guess))
             if confidence >= MIN_CONFIDENCE:
-                landmarks = transform(np.linalg.inv(to_context), points)
+                landmarks = transform(inverse(to_context), points)
                 faces.append(Face(_box(landmarks, photo), landmarks, confidence))
         return faces
 
@@ -127,7 +127,7 @@ def _near(guess: Floats, landmarks: Floats) -> bool:
 
 def _box(landmarks: Floats, photo: Photo) -> Box:
     """From the landmarks, which are steadier than the cascade's boxes."""
-    outline = transform(np.linalg.inv(FACE.from_photo(landmarks)), _OUTLINE) + 0.5
+    outline = transform(inverse(FACE.from_photo(landmarks)), _OUTLINE) + 0.5
     middles = (outline + np.roll(outline, 1, axis=0)) / 2
     box = Box(*middles.min(axis=0).tolist(), *np.ptp(middles, axis=0).tolist())
     return box.within(Box(0, 0, photo.width, photo.height))

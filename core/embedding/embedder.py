@@ -3,9 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Protocol
 
-import numpy as np
-
-from core.arrays import Floats, unit
+from core.arrays import Floats, lengths
 from core.images.view import View
 
 EMBEDDING = "embedding"
@@ -32,5 +30,5 @@ def outputs_of_bands(bands: Floats) -> dict[str, Floats]:
     Keeping the bands apart lets a projection trust the rows that an occlusion leaves alone.
     """
     embedding = bands.sum(axis=1)
-    lengths = np.linalg.norm(embedding, axis=1, keepdims=True)
-    return {EMBEDDING: unit(embedding), "bands": bands.reshape(len(bands), -1) / lengths}
+    length = lengths(embedding)
+    return {EMBEDDING: embedding / length, "bands": bands.reshape(len(bands), -1) / length}

@@ -46,6 +46,13 @@ FACE = Frame(
 )
 """The crop that SFace was trained on. Occlusions and quality are defined in it too."""
 
+MARGIN = 8
+MARGINED = FACE.widened(MARGIN)
+"""`FACE` with a strip of the backdrop around it."""
+
+INNER_FACE = np.s_[32:104, 24:88]
+"""The part of `FACE` from the brows to the chin, without hair or backdrop."""
+
 MIRRORED_ORDER = [1, 0, 2, 4, 3]
 """Where each landmark goes in a mirror image."""
 

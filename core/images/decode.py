@@ -10,7 +10,7 @@ from PIL import Image
 
 from core.arrays import Floats, Pixels
 from core.images.formats import ImageSource, Size, orientation
-from core.images.geometry import corners, resize, scale_of, shift, transform
+from core.images.geometry import corners, inverse, reframed, resize, scale_of, shift, transform
 from core.images.limits import DEFAULT_MAX_PIXELS, memory_needed
 
 WORKING_SIDE = 640
@@ -62,12 +62,11 @@ class Photo:
         self._stored_size = header.size
         self._decoded: Image.Image | None = None
         self._shrunk: Image.Image | None = None
-        self._array: Pixels | None = None
-        self._to_shown: Floats = np.eye(3)
-        self._to_shown[:2, :2] = _ORIENTATIONS[orientation(header)]
-        outline = transform(self._to_shown, corners(*header.size))
-        self._to_shown[:2, 2] = -0.5 - outline.min(axis=0)
-        self.width, self.height = (round(side) for side in np.ptp(outline, axis=0))
+        self._halvings: list[Pixels] = []
+        """A small decoded image as an array, then at half the size, and so on as far as needed."""
+        across, down = _ORIENTATIONS[orientation(header)]
+        turn = np.array([[*across, 0], [*down, 0], [0, 0, 1]])
+        self._to_shown, self.width, self.height = reframed(turn, *header.size)
         self.memory_needed = memory_needed(header)
         """The most bytes that working on this photo holds at a time."""
 
@@ -94,19 +93,23 @@ class Photo:
         """The RGB image that the similarity transform `matrix` makes; black beyond the photo."""
         self._checkpoint()
         matrix = matrix @ self._to_shown
+        scale = scale_of(matrix)
         # A fifth less resolution than the output is not worth decoding a JPEG again.
-        image = self._at_least(0.8 * scale_of(matrix))
-        matrix = matrix @ resize(2 ** round(math.log2(max(self._stored_size) / max(image.size))))
-        if image.width * image.height > _HUGE_PIXELS and scale_of(matrix) <= 1 / _SHRINK:
-            self._shrunk = self._shrunk or image.reduce(_SHRINK)
-            image, matrix = self._shrunk, matrix @ resize(_SHRINK)
-
+        image = self._at_least(0.8 * scale)
+        reduction = 2 ** round(math.log2(max(self._stored_size) / max(image.size)))
         # Bilinear sampling skips pixels once it shrinks by more than two: average first.
-        factor = max(1, math.ceil(0.5 / scale_of(matrix)), int(0.9 / scale_of(matrix)))
-        if factor == 1 and self._array is not None:
-            return _warped(self._array, matrix, width, height)
+        if self._halvings:
+            times = max(0, math.ceil(math.log2(0.5 / (scale * reduction))))
+            pixels, times = self._halved(times)
+            reduction *= 2**times
+            return _warped(pixels, matrix @ resize(reduction), width, height)
 
-        needed = transform(np.linalg.inv(matrix), corners(width, height))
+        if image.width * image.height > _HUGE_PIXELS and scale * reduction <= 1 / _SHRINK:
+            self._shrunk = self._shrunk or image.reduce(_SHRINK)
+            image, reduction = self._shrunk, reduction * _SHRINK
+        matrix, scale = matrix @ resize(reduction), scale * reduction
+        factor = max(1, math.ceil(0.5 / scale), int(0.9 / scale))
+        needed = transform(inverse(matrix), corners(width, height))
         left, top = np.maximum(np.floor(needed.min(axis=0)) - 1, 0).astype(int).tolist()
         right, bottom = np.minimum(np.ceil(needed.max(axis=0)) + 2, image.size).astype(int).tolist()
         if right <= left or bottom <= top:
@@ -114,16 +117,24 @@ class Photo:
         part = np.asarray(image.reduce(factor, (left, top, right, bottom)))
         return _warped(part, matrix @ shift(left, top) @ resize(factor), width, height)
 
+    def _halved(self, times: int) -> tuple[Pixels, int]:
+        """The array halved that many times, or as many as it can be, and how many those were."""
+        halvings = self._halvings
+        while len(halvings) <= times and min(halvings[-1].shape[:2]) > 1:
+            halvings.append(cv2.resize(halvings[-1], None, None, 0.5, 0.5, cv2.INTER_AREA))
+        times = min(times, len(halvings) - 1)
+        return halvings[times], times
+
     def _at_least(self, scale: float) -> Image.Image:
-        width, height = (max(1, int(side * min(scale, 1))) for side in self._stored_size)
+        width, height = [max(1, int(side * min(scale, 1))) for side in self._stored_size]
         if self._decoded is None or self._decoded.width < width:
-            self._decoded = self._shrunk = self._array = None  # free the coarser copy first
+            self._decoded, self._shrunk, self._halvings = None, None, []  # free the coarser copy
             self._decodings += 1
             # The last decoding that the photo's effort allows must serve every later view.
             is_last = (self._decodings + 1) * self.effort > _LAZY_EFFORT
             self._decoded = self._decode(self._stored_size if is_last else (width, height))
             if max(self._decoded.size) <= _SMALL_SIDE:
-                self._array = np.asarray(self._decoded)
+                self._halvings = [np.asarray(self._decoded)]
         return self._decoded
 
 

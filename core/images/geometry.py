@@ -1,7 +1,10 @@
 """Plane transforms as 3x3 matrices.
 
-Coordinates put the centre of the top-left pixel at (0, 0), as OpenCV does.
+Coordinates put the centre of the top-left pixel at (0, 0), as OpenCV does. A photo takes dozens
+of these calls, and on so few numbers plain Python is several times as fast as NumPy.
 """
+
+import math
 
 import numpy as np
 
@@ -19,8 +22,15 @@ def resize(factor: float) -> Floats:
 
 def rotation(degrees: float) -> Floats:
     """A clockwise turn about the origin, as seen on a screen."""
-    cos, sin = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
+    cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
     return np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]])
+
+
+def inverse(matrix: Floats) -> Floats:
+    (a, b, x), (c, d, y), _ = matrix.tolist()
+    area = a * d - b * c
+    a, b, c, d = d / area, -b / area, -c / area, a / area
+    return np.array([[a, b, -a * x - b * y], [c, d, -c * x - d * y], [0, 0, 1]])
 
 
 def transform(matrix: Floats, points: Floats) -> Floats:
@@ -30,7 +40,7 @@ def transform(matrix: Floats, points: Floats) -> Floats:
 
 def scale_of(matrix: Floats) -> float:
     """The factor by which a similarity transform stretches lengths."""
-    return float(np.hypot(matrix[0, 0], matrix[1, 0]))
+    return math.hypot(matrix.item(0, 0), matrix.item(1, 0))
 
 
 def corners(width: float, height: float) -> Floats:
@@ -38,13 +48,36 @@ def corners(width: float, height: float) -> Floats:
     return np.asarray(np.array([[0, 0], [width, 0], [width, height], [0, height]]) - 0.5)
 
 
+def reframed(matrix: Floats, width: int, height: int, border: int = 0) -> tuple[Floats, int, int]:
+    """`matrix` shifted so that it takes an image of that size to one that holds all of it.
+
+    Also gives the width and height of the latter, which has `border` more pixels on each side.
+    """
+    (a, b, _), (c, d, _), _ = matrix.tolist()
+    x = border + (a + b - 1) / 2 - min(a * width, 0) - min(b * height, 0)
+    y = border + (c + d - 1) / 2 - min(c * width, 0) - min(d * height, 0)
+    across, down = abs(a) * width + abs(b) * height, abs(c) * width + abs(d) * height
+    width, height = (max(1, round(extent)) + 2 * border for extent in (across, down))
+    return np.array([[a, b, x], [c, d, y], [0, 0, 1]], float), width, height
+
+
+def snapped(coordinates: Floats) -> Floats:
+    """Rounded to a sixteenth of a pixel.
+
+    A network's last digits differ from one processor to another. Without them, all cut the same
+    crop, and so make the same template.
+    """
+    return np.rint(coordinates * 16) / 16
+
+
 def similarity(source: Floats, target: Floats) -> Floats:
     """The rotation, scale and shift that take points `source` closest to `target`.
 
     With points as complex numbers this is the least-squares line `target = a source + b`.
     """
-    z, w = source @ np.array([1, 1j]), target @ np.array([1, 1j])
-    centred = z - z.mean()
-    a = np.vdot(centred, w) / max(np.vdot(centred, centred).real, 1e-12)
-    b = w.mean() - a * z.mean()
+    z, w = ([complex(x, y) for x, y in points.tolist()] for points in (source, target))
+    z_mean, w_mean = sum(z) / len(z), sum(w) / len(w)
+    spread = sum([abs(point - z_mean) ** 2 for point in z])
+    a = sum([(p - z_mean).conjugate() * q for p, q in zip(z, w, strict=True)]) / max(spread, 1e-12)
+    b = w_mean - a * z_mean
     return np.array([[a.real, -a.imag, b.real], [a.imag, a.real, b.imag], [0, 0, 1]])

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+import cv2
 import numpy as np
 
 from core.arrays import Floats
@@ -34,7 +35,8 @@ def lasso(gram: Floats, correlations: Floats, penalties: Floats | float) -> Floa
         while len(active := signs.nonzero()[0]):
             system = gram.take(active, 0).take(active, 1).astype(np.float64)
             system.flat[:: len(active) + 1] += ridge
-            target = np.linalg.solve(system, shifted[active])
+            # On a handful of unknowns this takes a tenth of the time of `np.linalg.solve`.
+            target = cv2.solve(system, shifted[active], flags=cv2.DECOMP_LU)[1].ravel()
             crossing = (target * signs[active] < 0).nonzero()[0]
             if not len(crossing):
                 code[active] = target

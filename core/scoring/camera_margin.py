@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from core.arrays import Floats
+from core.arrays import Floats, Ints
 from core.images.look import BACKDROP, CROPPED, LIGHT, LOOK_LENGTH, LOWER_FACE, UPPER_FACE
 from core.scoring.conditions import worn
 from core.scoring.template import Templates
@@ -19,6 +19,8 @@ SIGNS = ("any pair", "one camera", "one light", "both cropped tightly")
 
 _RESOLUTION = 0.03
 """Ranks closer than this count as equal."""
+_LOWER_SHARES = np.array([[0.5, 0, 1], [0, 0, 0.5], [1, 0.5, 1]])
+"""The lower face's share in a pair's agreement, by what each wears: nothing, a mask, sunglasses."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,16 +43,23 @@ class CameraMargin:
 
     def __call__(self, probes: Templates, gallery: Templates) -> tuple[Floats, Floats]:
         """Each pair's margin, and the part of it that stays. Both are (probes, gallery)."""
+        known = ~np.isnan(probes.looks[:, :1] + gallery.looks[:, 0])
+        if not (len(self.quantiles) and known.any()):
+            return self._without_look(probes, known.shape)
+        signs = self.signs(probes, gallery)
+        margins = signs @ self.weights
+        # Between two cameras, the margin that any pair bears may go altogether.
+        kept = self.kept * (margins - self.weights[0] * (1 - signs[..., 1]))
+        if known.all():
+            return margins, kept
+        flat_margins, flat_kept = self._without_look(probes, known.shape)
+        return np.where(known, margins, flat_margins), np.where(known, kept, flat_kept)
+
+    def _without_look(self, probes: Templates, shape: tuple[int, ...]) -> tuple[Floats, Floats]:
         # Where only the probe has a look, the other photo may be cropped just as tightly.
         cropped = self.weights[-1] * _tightly(np.nan_to_num(probes.looks[:, None, CROPPED]))
-        margins, kept = (np.full(len(gallery), value) + cropped for value in self.without_look)
-        known = ~np.isnan(probes.looks[:, :1] + gallery.looks[:, 0])
-        if len(self.quantiles) and known.any():
-            signs = self.signs(probes, gallery)[known]
-            margins[known] = signs @ self.weights
-            # Between two cameras, the margin that any pair bears may go altogether.
-            kept[known] = self.kept * (margins[known] - self.weights[0] * (1 - signs[:, 1]))
-        return margins, kept
+        margin, kept = self.without_look
+        return np.full(shape, margin) + cropped, np.full(shape, kept) + cropped
 
     def scaled(self, factor: float) -> "CameraMargin":
         """For a model whose scores are spread `factor` times as widely."""
@@ -66,29 +75,27 @@ class CameraMargin:
         mean of -log of those gaps. It is about 1.3 for two cameras and 2.5 or more for one. So a
         rare trait that both photos share, such as being grey, counts in full.
         """
-        ranks = self._ranks(gallery.looks)
+        ranks = self._ranks(np.concatenate([probes.looks, gallery.looks]))
+        own, others = ranks[: len(probes)], ranks[len(probes) :]
         agreements = [
-            -np.log(np.abs(ranks - own) + np.float32(_RESOLUTION)) @ self._part_means
-            for own in self._ranks(probes.looks)
+            np.log(abs(others - one) + np.float32(_RESOLUTION)) @ self._part_means for one in own
         ]
-        backdrop, upper, lower, light = np.transpose(agreements, (2, 0, 1))
-        left, right = worn(probes.conditions)[:, None], worn(gallery.conditions)
-        masked, sunglasses = ((left == kind) | (right == kind) for kind in (1, 2))
-        lower_share = 0.5 - 0.5 * masked + 0.5 * sunglasses
+        backdrop, upper, lower, light = -np.array(agreements).transpose(2, 0, 1)
+        lower_share = _LOWER_SHARES[_kind(probes)[:, None], _kind(gallery)]
         agreement = 0.4 * backdrop + 0.6 * (upper + lower_share * (lower - upper))
-        one_camera = _ramp(agreement, *self.agreements)
-        cropped = np.minimum(probes.looks[:, None, CROPPED], gallery.looks[:, CROPPED])
-        return np.dstack(
-            [
-                np.ones_like(agreement),
-                one_camera,
-                one_camera * _ramp(light, 1.2, 3),
-                _tightly(cropped),
-            ]
+        signs = np.ones((*agreement.shape, len(SIGNS)))
+        signs[..., 1] = one_camera = _ramp(agreement, *self.agreements)
+        signs[..., 2] = one_camera * _ramp(light, 1.2, 3)
+        signs[..., 3] = _tightly(
+            np.minimum(probes.looks[:, None, CROPPED], gallery.looks[:, CROPPED])
         )
+        return signs
 
     def _ranks(self, looks: Floats) -> Floats:
-        return np.asarray((looks[:, None] > self.quantiles).mean(axis=1, dtype=np.float32))
+        # With the faces along the last axis, which is the one that NumPy's loops are fast on.
+        above = np.ascontiguousarray(looks.T) > self.quantiles[:, :, None]
+        counts = above.view(np.uint8).sum(axis=0, dtype=np.uint16)
+        return np.asarray(counts.T / np.float32(len(self.quantiles)))
 
     @cached_property
     def _part_means(self) -> Floats:
@@ -99,8 +106,14 @@ class CameraMargin:
         return means
 
 
+def _kind(faces: Templates) -> Ints:
+    """The index into `_LOWER_SHARES`. A user's own kind of occlusion counts as none."""
+    kinds = worn(faces.conditions)
+    return np.asarray(kinds * (kinds < len(_LOWER_SHARES)))
+
+
 def _ramp(values: Floats, start: float, end: float) -> Floats:
-    return np.clip((values - start) / (end - start), 0, 1)
+    return np.minimum(np.maximum((values - start) / (end - start), 0), 1)
 
 
 def _tightly(cropped: Floats) -> Floats:

@@ -54,14 +54,17 @@ class Conditions:
         return np.asarray(probabilities)
 
     def occlusion(self, probabilities: Floats) -> Occlusion:
-        kind = (NONE, *self.occlusions)[int(worn(probabilities[None])[0])]
-        return Occlusion(kind, float(probabilities[FIRST_OCCLUSION:].max(initial=0)))
+        strengths = [_LIKELY, *probabilities[FIRST_OCCLUSION:].tolist()]
+        kind = (NONE, *self.occlusions)[strengths.index(max(strengths))]
+        return Occlusion(kind, max(strengths[1:], default=0.0))
 
 
 def worn(probabilities: Floats, kinds: int | None = None) -> Ints:
     """For each row, which of the first `kinds` occlusions it wears, from 1, or 0 for none."""
-    strengths = probabilities[:, FIRST_OCCLUSION:][:, :kinds]
-    return np.asarray(np.column_stack([np.full(len(strengths), _LIKELY), strengths]).argmax(axis=1))
+    strengths = probabilities[:, FIRST_OCCLUSION - 1 :][:, : None if kinds is None else kinds + 1]
+    strengths = strengths.copy()
+    strengths[:, 0] = _LIKELY
+    return np.asarray(strengths.argmax(axis=1))
 
 
 def is_unusable(probabilities: Floats) -> Bools:

@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Generic, Protocol, TypeVar
+from typing import Generic, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
@@ -37,8 +37,10 @@ class Withheld(StrEnum):
     )
 
 
-@dataclass(frozen=True)
-class Candidate(Generic[K]):
+_DOUBTS = np.array([Withheld.ONE_CAMERA, Withheld.LOOK_ALIKES, Withheld.UNUSABLE], object)
+
+
+class Candidate(NamedTuple, Generic[K]):
     subject: K
     score: float
     unadjusted: float
@@ -84,7 +86,7 @@ class Matcher:
         scored = self.score(probe.template, self.read(templates), owners, gallery_faces)
         scores, unadjusted = scored.scores.tolist(), scored.unadjusted.tolist()
         best: dict[K, int] = {}
-        for face in np.argsort(-scored.scores, kind="stable").tolist():
+        for face in (-scored.scores).argsort(kind="stable").tolist():
             best.setdefault(subjects[face], face)
         return [
             Candidate(who, scores[i], unadjusted[i], scored.doubts[i]) for who, i in best.items()
@@ -116,10 +118,7 @@ class Matcher:
         # With an unusable face, candidates keep their order but none reaches an FMR of 1 in 2.
         unusable |= is_unusable(probe.conditions)
         rarity = np.where(unusable, 0.3 * rarity / (1 + rarity), rarity)
-        doubts = [
-            Withheld.UNUSABLE if poor else Withheld.LOOK_ALIKES if alike else Withheld.ONE_CAMERA
-            for poor, alike in zip(unusable.tolist(), (offset > margins).tolist(), strict=True)
-        ]
+        doubts = _DOUBTS[np.maximum(2 * unusable, offset > margins)].tolist()
         # The margin that every pair bears is part of the threshold, and no doubt about this one.
         unadjusted = calibration.neg_log_fmr(levels - calibration.margin.weights[0])
         return Scored(score_of_neg_log_fmr(rarity), score_of_neg_log_fmr(unadjusted), doubts)

@@ -1,13 +1,14 @@
 """The KED scorer: raw scores of probes against a gallery, by sparse coding."""
 
 import math
+import statistics
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
-from core.arrays import Floats, Ints, unit
+from core.arrays import Floats, Ints, lengths, unit
 from core.images.look import LOOK_LENGTH
 from core.methods.sparse_coding import Solver, exact_codes
 from core.scoring.conditions import FIRST_OCCLUSION, worn
@@ -101,9 +102,9 @@ class Scorer:
         is a subject, together with any other subject whose faces show the same person.
         """
         views = worn(probes.conditions, gallery.vectors.shape[1] - 1)
-        one_dictionary = self.settings.coded_faces is None and not views.any()
-        groups = [np.s_[:]] if one_dictionary else [np.s_[i : i + 1] for i in range(len(probes))]
-        parts = (self._scores(probes[g], gallery, views[g][0], subjects) for g in groups)
+        if len(probes) == 1 or (self.settings.coded_faces is None and not views.any()):
+            return self._scores(probes, gallery, views[0], subjects)
+        parts = (self._scores(probes[i : i + 1], gallery, v, subjects) for i, v in enumerate(views))
         scores, classes = zip(*parts, strict=True)
         return np.vstack(scores), np.vstack(classes)
 
@@ -115,31 +116,30 @@ class Scorer:
         vectors, faces = probes.vectors[:, 0], gallery.vectors[:, view]
         coded, background = np.arange(len(faces)), self.background
         if settings.coded_faces is not None:
-            coded = np.argsort(faces @ -vectors[0], kind="stable")[: settings.coded_faces]
-            background = background[np.argsort(background @ -vectors[0])][
-                : settings.coded_background
-            ]
+            away = -vectors[0]
+            coded = (faces @ away).argsort(kind="stable")[: settings.coded_faces]
+            background = background[(background @ away).argsort()[: settings.coded_background]]
         dictionary = np.concatenate([faces[coded], background, atoms])
         first_atom = len(dictionary) - len(atoms)
-        penalties = np.repeat([settings.penalty, settings.atom_penalty], [first_atom, len(atoms)])
+        penalties = np.array([settings.penalty] * first_atom + [settings.atom_penalty] * len(atoms))
         codes = self.solver(vectors, dictionary, penalties)
 
         unoccluded = vectors - codes[:, first_atom:] @ atoms
-        lengths = np.maximum(np.linalg.norm(unoccluded, axis=1, keepdims=True), 1e-6)
-        cosines = unoccluded @ faces.T / lengths
+        length = np.maximum(lengths(unoccluded), 1e-6)
+        cosines = unoccluded.astype(faces.dtype) @ faces.T / length
         classes = self._classes(gallery.vectors[:, 0], subjects, coded)
         explained = _explained(
-            codes[:, : len(coded)] / lengths, cosines[:, coded], faces[coded], classes[coded]
+            codes[:, : len(coded)] / length, cosines[:, coded], faces[coded], classes[coded]
         )[:, classes] * (classes != NOT_CODED)
         # Under another name than its class, a face gets no more than it could explain alone.
-        alone = 1 - np.sqrt(1 - np.clip(cosines**2 - (settings.penalty / 2) ** 2, 0, 1))
+        alone = 1 - np.sqrt(1 - (cosines**2 - (settings.penalty / 2) ** 2).clip(0, 1))
         own = subjects == subjects[coded[classes]]
         scores = (
             settings.similarity_weight * cosines
             + settings.residual_weight * np.where(own, explained, np.minimum(explained, alone))
             - settings.cohort_weight * (probes.cohort_means[:, :1] + gallery.cohort_means[:, view])
         )
-        return scores, np.broadcast_to(classes, scores.shape)
+        return scores, classes[None].repeat(len(scores), axis=0)
 
     def _classes(self, faces: Floats, subjects: Ints, coded: Ints) -> Ints:
         """For each face, the position in `coded` of the same person's first face, or `NOT_CODED`.
@@ -153,7 +153,7 @@ class Scorer:
             if len(set(subjects[coded].tolist())) > _MOST_NAMES:
                 # What most of these people have in common, such as a camera, makes no two of them
                 # one person. People who are merely near one probe share up to a third of it.
-                typical = float(np.median(cosines[coded][~same[coded]]))
+                typical = statistics.median(cosines[coded][~same[coded]].tolist())
                 shared = max(typical - self.same_person / 3, 0) / (1 - self.same_person / 3)
             same |= cosines >= min(shared * 1.25 + (1 - shared) * self.same_person, _SAME_PHOTO)
         return np.where(same.any(axis=1), same.argmax(axis=1), NOT_CODED)

@@ -32,7 +32,7 @@ class Templates:
         return len(self.vectors)
 
     def __getitem__(self, rows: slice | Ints | Bools) -> "Templates":
-        return Templates(*(array[rows] for array in vars(self).values()))
+        return Templates(*[array[rows] for array in vars(self).values()])
 
     @classmethod
     def joined(cls, parts: Sequence["Templates"]) -> "Templates":
@@ -55,13 +55,15 @@ class Templates:
 
         A damaged template reads as an unusable face, so it changes nobody else's score.
         """
-        ends = np.cumsum([LOOK_LENGTH, views * dimension, views, conditions]).tolist()
-        size = ends[-1] * _STORED.itemsize
-        whole = (one[2:] if one[:2] == _WITH_LOOK else _UNKNOWN_LOOK + one for one in stored)
-        joined = b"".join(one[:size].ljust(size, b"\0") for one in whole)
-        rows = np.frombuffer(joined, _STORED).reshape(len(stored), ends[-1]).astype(np.float32)
-        looks, vectors, cohort_means, probabilities = np.hsplit(rows, ends[:-1])
-        damaged = ~(np.abs(rows[:, LOOK_LENGTH:]) <= 2).all(axis=1)
+        means_at = LOOK_LENGTH + views * dimension
+        conditions_at = means_at + views
+        size = (conditions_at + conditions) * _STORED.itemsize
+        whole = [one[2:] if one[:2] == _WITH_LOOK else _UNKNOWN_LOOK + one for one in stored]
+        joined = b"".join([one[:size].ljust(size, b"\0") for one in whole])
+        rows = np.frombuffer(joined, _STORED).reshape(len(stored), size // 2).astype(np.float32)
+        looks, vectors = rows[:, :LOOK_LENGTH], rows[:, LOOK_LENGTH:means_at]
+        cohort_means, probabilities = rows[:, means_at:conditions_at], rows[:, conditions_at:]
+        damaged = ~(abs(rows[:, LOOK_LENGTH:]).max(axis=1) <= 2)
         if damaged.any():
             vectors[damaged], cohort_means[damaged] = 0, 0
             probabilities[damaged] = np.arange(conditions) < FIRST_OCCLUSION

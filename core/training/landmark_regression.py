@@ -18,7 +18,7 @@ from core.detection.viola_jones import Cascade
 from core.errors import DataError, ImageError
 from core.images.align import FACE, align, grey
 from core.images.decode import Photo, open_photo
-from core.images.geometry import rotation, scale_of, shift, similarity, transform
+from core.images.geometry import inverse, rotation, scale_of, shift, similarity, transform
 from core.progress import Track, untracked
 
 STEPS = 4
@@ -78,7 +78,7 @@ def fit_regressor(
     held_out = set(people[::HELD_OUT])
     fitted = [example for example in examples if example.person not in held_out]
     faces = [(e, e.landmarks) for e in fitted if e.landmarks is not None]
-    in_box = np.mean([transform(np.linalg.inv(e.box), points) for e, points in faces], axis=0)
+    in_box = np.mean([transform(inverse(e.box), points) for e, points in faces], axis=0)
     in_box = (in_box + mirrored(in_box, 2)) / 2
 
     starts = [start for e, points in faces for start in _starts(e, points, in_box, rng)]

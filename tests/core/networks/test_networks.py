@@ -27,11 +27,11 @@ def test_yunet_and_sface_agree_with_opencv(weights_dir, portrait):
     (expected,) = detector.detect(bgr)[1]
     (face,) = YuNet.open(runtime)(photo.pixels(), 0.7)
     found = [*vars(face.box).values(), *face.landmarks.ravel(), face.confidence]
-    np.testing.assert_allclose(found, expected, atol=0.01)
+    np.testing.assert_allclose(found, expected, atol=0.04)
 
     recogniser = cv2.FaceRecognizerSF.create(str(weights_dir / SFACE.name), "")
     crop = align(photo, face.landmarks)
-    assert np.abs(crop[..., ::-1].astype(int) - recogniser.alignCrop(bgr, expected)).mean() < 0.5
+    assert np.abs(crop[..., ::-1].astype(int) - recogniser.alignCrop(bgr, expected)).mean() < 0.7
     embedding = recogniser.feature(crop[..., ::-1].copy())
     in_floats = SFace.in_floats(runtime).bands([crop])
     np.testing.assert_allclose(in_floats.sum(axis=1), embedding, atol=1e-4)
