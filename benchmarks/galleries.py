@@ -1,13 +1,15 @@
 """Galleries of any size, written straight to the database: real templates, then synthetic ones."""
 
+import time
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
+from uuid import UUID
 
 import numpy as np
 from sqlalchemy import Connection, insert
 
 from app.gallery import collections, subjects, tables, templates
-from app.gallery.records import Collection, new_id, now
+from app.gallery.records import Collection, now
 from core.scoring.scorer import Scorer
 from core.scoring.template import Templates
 
@@ -49,19 +51,27 @@ def add(
     faces: Templates,
     crops: Sequence[bytes] = (),
 ) -> None:
-    """One subject for each face. No change is logged, so an index loads afresh."""
+    """One subject for each face, as if reviewed. No change is logged, so an index loads afresh."""
+    if connection.dialect.name == "sqlite":
+        connection.exec_driver_sql("PRAGMA cache_size = -1000000")
+    # Ids that rise are appended to their index. Random ones would rewrite most of it each time.
+    first = time.time_ns() << 32
+    ids = [str(UUID(int=first + row)) for row in range(len(names))]
     shared = {"collection_id": collection.id, "created_at": now()}
     alike = shared | {"updated_at": now(), "face_count": 1, "metadata": {}}
     owners = connection.scalars(
         insert(tables.subjects).returning(tables.subjects.c.number),
-        [alike | {"id": new_id()} | subjects.name_columns(name) for name in names],
+        [
+            alike | {"id": one, "reviewed_model": model_id} | subjects.name_columns(name)
+            for one, name in zip(ids, names, strict=True)
+        ],
     ).all()
     alike = shared | {"photo_digest": "", "details": {}}
     numbers = connection.scalars(
         insert(tables.faces).returning(tables.faces.c.number),
         [
-            alike | {"id": new_id(), "subject_number": owner, "crop": crop}
-            for owner, crop in zip_longest(sorted(owners), crops)
+            alike | {"id": one, "subject_number": owner, "crop": crop}
+            for one, owner, crop in zip_longest(ids, sorted(owners), crops)
         ],
     ).all()
     rows = zip(sorted(numbers), faces.vectors[:, 0], faces.to_bytes(), strict=True)
