@@ -17,7 +17,9 @@ async def authenticate(request: Request) -> None:
     service, pools = shared.service, shared.pools
     scheme, _, token = request.headers.get("authorization", "").partition(" ")
     secret = token.strip() if scheme.lower() == "bearer" else request.headers.get("x-api-key")
-    key = await pools.key_checks.run_within(KEY_SECONDS, access.authenticate, service, secret)
+    key = access.authenticate_at_once(service, secret) or await pools.key_checks.run_within(
+        KEY_SECONDS, access.authenticate, service, secret
+    )
     caller = request.state.caller = Caller.of(key, request.state.request_id)
     if service.key_usage.is_due(key):
         await pools.key_usage.run_within(KEY_SECONDS, service.key_usage.record, key)

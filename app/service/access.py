@@ -74,14 +74,18 @@ OPERATOR = Caller(key_id=None, role=Role.ADMIN)
 
 
 def authenticate(service: Service, secret: str | None) -> Key:
-    """Asks the database every time, so that a revocation holds at once on every replica."""
+    """A revocation holds at once on every replica."""
     if not secret:
         raise ServiceError(
             Code.UNAUTHORIZED, "Send a key as `Authorization: Bearer KEY` or `X-API-Key: KEY`."
         )
-    with service.database.read() as connection:
-        key = keys.find_by_secret(connection, secret)
-    return _in_force(key)
+    return _in_force(service.rows.find(keys.find_by_secret, secret))
+
+
+def authenticate_at_once(service: Service, secret: str | None) -> Key | None:
+    """As `authenticate`, or None where that might wait for the database."""
+    key = service.rows.find_kept(keys.find_by_secret, secret or "")
+    return key and _in_force(key)
 
 
 def _in_force(key: Key | None) -> Key:
@@ -101,17 +105,15 @@ class KeyCheck:
         self._has_written = False
 
     def before_commit(self, connection: Connection) -> None:
-        self._check(connection)
+        self._check(keys.find(connection, self.caller.key_id or ""))
         self._has_written = True
 
     def before_answer(self, service: Service) -> None:
         if not self._has_written:  # a change that stands is reported
-            with service.database.read() as connection:
-                self._check(connection)
+            self._check(service.rows.find(keys.find, self.caller.key_id or ""))
 
-    def _check(self, connection: Connection) -> None:
-        key = _in_force(keys.find(connection, self.caller.key_id or ""))
-        if Caller.of(key, self.caller.request_id) != self.caller:
+    def _check(self, key: Key | None) -> None:
+        if Caller.of(_in_force(key), self.caller.request_id) != self.caller:
             # A new collection may have taken the name of the one that the key reached.
             raise ServiceError(
                 Code.FORBIDDEN, "One of this key's collections was deleted during the request."

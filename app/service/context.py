@@ -12,6 +12,7 @@ from app.gallery.database import Database, database_url
 from app.gallery.index import Index, open_index
 from app.gallery.recent import RecentFaces
 from app.gallery.records import DEFAULT_COLLECTION
+from app.gallery.row_cache import RowCache
 from app.gallery.schema import migrate
 from app.metrics import Metrics
 from app.service.audit_buffer import AuditBuffer
@@ -35,6 +36,7 @@ COLLECTION_DEFAULTS = {
 class Service:
     settings: Settings
     database: Database
+    rows: RowCache
     engines: Engines
     index: Index
     photos: Photos
@@ -52,6 +54,7 @@ class Service:
             self.index.refresh(connection, current, model.id)
 
     def close(self) -> None:
+        self.rows.close()
         self.database.close()
 
 
@@ -70,6 +73,7 @@ def open_service(settings: Settings) -> Service:
     return Service(
         settings,
         database,
+        RowCache(database),
         engines,
         index,
         Photos(settings, metrics),

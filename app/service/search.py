@@ -79,8 +79,7 @@ class Gallery:
 
 def open_gallery(service: Service, caller: Caller, role: Role, name: str) -> Gallery:
     caller.require(role, name)
-    with service.database.read() as connection:
-        found = collections.find_with_model(connection, name)
+    found = service.rows.find(collections.find_with_model, name)
     if found is None:
         raise no_collection()
     collection, model = found
