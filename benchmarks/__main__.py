@@ -10,7 +10,7 @@ from typer import Argument, Context, Option
 
 from app.cli.progress import progress_bars
 from app.settings import load_settings, usable_cores
-from benchmarks import agreement, cameras, scale, stages, throughput
+from benchmarks import agreement, cameras, enrolment, scale, stages, throughput
 from benchmarks.bench import Bench, Table
 
 SIZES = [1_000, 10_000, 100_000, 1_000_000]
@@ -54,6 +54,16 @@ def _throughput(
 def _stages(context: Context, large: Large = 120) -> None:
     """The time in each stage of a request."""
     _show(stages.stages(context.obj, large))
+
+
+@cli.command("enrolment")
+def _enrolment(
+    context: Context,
+    commit: Annotated[str, Argument(help="The commit to compare with.")],
+    people: Annotated[int, Option(min=20)] = 600,
+) -> None:
+    """Enrolments a second, beside an earlier commit's."""
+    _show(enrolment.enrolment(context.obj, commit, people))
 
 
 @cli.command("start")

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager, closing
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -26,7 +27,9 @@ from core.data.samples import Role, Sample
 from core.engine import Engine
 from core.errors import DataError
 from core.evaluation.face_sets import FaceReader, FaceSet
+from core.images.decode import open_photo
 from core.model.file import load_model, packaged_model
+from core.model.model import Pipeline
 from core.progress import Track, untracked
 
 COLLECTION = "benchmark"
@@ -47,6 +50,7 @@ class Bench:
     probe_count: int
     threads: int = 1
     track: Track = untracked
+    model: Pipeline = "neural"
 
     @cached_property
     def samples(self) -> list[Sample]:
@@ -70,7 +74,7 @@ class Bench:
     @cached_property
     def engine(self) -> Engine:
         runtime = HubRuntime(self.weights_dir, self.work / "graphs")
-        return Engine.open(load_model(packaged_model("neural")), runtime)
+        return Engine.open(load_model(packaged_model(self.model)), runtime)
 
     @cached_property
     def faces(self) -> FaceReader:
@@ -82,17 +86,29 @@ class Bench:
         faces = self.faces.read(self.enrolled, "Making templates", as_references=True)
         return faces[faces.found]
 
+    def portraits(self, samples: Sequence[Sample], count: int) -> list[Sample]:
+        """The first `count` that show one face, which can be enrolled."""
+
+        def is_portrait(sample: Sample) -> bool:
+            faces = self.engine.detect(photo := open_photo(sample.path.read_bytes()))
+            return len(faces) == 1 and not self.engine.describe(photo, faces)[0].quality.problem
+
+        return list(islice(filter(is_portrait, samples), count))
+
+    def settings(self, data_dir: Path, database_url: str | None = None) -> Gallery:
+        chosen = {
+            "data_dir": data_dir,
+            "database_url": database_url,
+            "weights_dir": self.weights_dir,
+            "model": self.model,
+        }
+        return {name: str(value) for name, value in chosen.items() if value}
+
     def gallery(self, size: int, real: int, database_url: str | None = None) -> Gallery:
         """`size` faces, at most `real` of them real. Made once, and topped up when used again."""
         model = self.engine.model
         name = f"{model.id}-{min(real, len(self.real))}-of-{size}"
-        chosen = {
-            "data_dir": self.work / ("postgres" if database_url else name),
-            "database_url": database_url,
-            "weights_dir": self.weights_dir,
-            "model": "neural",
-        }
-        settings = {name: str(value) for name, value in chosen.items() if value}
+        settings = self.settings(self.work / ("postgres" if database_url else name), database_url)
         with closing(open_service(Settings.model_validate(settings))) as service:
             if not (cache := service.settings.data_dir / "cache").exists():
                 cache.symlink_to(self.work / "graphs")  # the networks are rewritten once for all

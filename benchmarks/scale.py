@@ -11,7 +11,6 @@ from pathlib import Path
 from benchmarks.bench import COLLECTION, Bench, Gallery, Table, in_rounds, kedface
 from benchmarks.galleries import SYNTHETIC
 from benchmarks.servers import Answer, Server, form, milliseconds
-from core.images.decode import open_photo
 
 ROUNDS = 6
 
@@ -25,8 +24,7 @@ def scale(bench: Bench, galleries: Mapping[str, Gallery], changes: int) -> Itera
     """Ratios are to the first gallery."""
     servers, starts = {}, {}
     answers: dict[tuple[str, str], list[Answer]] = defaultdict(list)
-    photos = (probe.path.read_bytes() for probe in bench.probes)
-    newcomers = list(itertools.islice((data for data in photos if _enrols(bench, data)), changes))
+    newcomers = [one.path.read_bytes() for one in bench.portraits(bench.probes, changes)]
     with ExitStack() as stack:
         for name, gallery in galleries.items():
             _into_the_page_cache(Path(gallery["data_dir"]))
@@ -66,12 +64,6 @@ def _into_the_page_cache(folder: Path) -> None:
         with path.open("rb") as file:
             while file.read(1 << 20):
                 pass
-
-
-def _enrols(bench: Bench, photo: bytes) -> bool:
-    engine = bench.engine
-    faces = engine.detect(opened := open_photo(photo))
-    return len(faces) == 1 and not engine.describe(opened, faces)[0].quality.problem
 
 
 def _come_and_go(server: Server, photo: bytes) -> Answer:

@@ -8,7 +8,7 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from http.client import HTTPConnection
 from pathlib import Path
 from typing import Any
@@ -48,6 +48,8 @@ class Program:
     key: str = ""
     keep_alive: bool = True
     """Without it, each request goes to whichever of several worker processes is free."""
+    folder: Path = ROOT
+    """Whose code runs."""
 
 
 @dataclass(frozen=True)
@@ -80,13 +82,16 @@ class Server:
         return Answer(seconds, content)
 
     def identify(self, forms: Sequence[bytes], clients: int = 1) -> list[Answer]:
+        return self.post_each("/v1/identify", forms, clients)
+
+    def post_each(self, path: str, forms: Sequence[bytes], clients: int) -> list[Answer]:
         """Each client sends the next form as soon as it has its answer. In the forms' order."""
         waiting, answers = enumerate(forms), {}
 
         def client(_: int) -> None:
             with self.connect() as connection:
                 for index, body in waiting:
-                    answers[index] = self.ask("POST", "/v1/identify", body, connection)
+                    answers[index] = self.ask("POST", path, body, connection)
 
         with ThreadPoolExecutor(clients) as pool:
             list(pool.map(client, range(clients)))
@@ -107,6 +112,21 @@ class Server:
         return [self.process, *self.process.children(recursive=True)]
 
 
+@dataclass
+class Tally:
+    """What one service has done in its turns."""
+
+    answers: list[Answer] = field(default_factory=list)
+    seconds: float = 0
+    cpu_seconds: float = 0
+
+    def take(self, server: Server, path: str, forms: Sequence[bytes], clients: int) -> None:
+        cpu, began = server.cpu_seconds(), time.perf_counter()
+        self.answers += server.post_each(path, forms, clients)
+        self.seconds += time.perf_counter() - began
+        self.cpu_seconds += server.cpu_seconds() - cpu
+
+
 @contextmanager
 def running(program: Program, log: Path) -> Iterator[Server]:
     """Gives the server as soon as it says that it is ready."""
@@ -118,7 +138,7 @@ def running(program: Program, log: Path) -> Iterator[Server]:
         process = subprocess.Popen(
             [*program.command, "--port", str(port)],
             env=inherited | dict(program.environment),
-            cwd=ROOT,
+            cwd=program.folder,
             stdout=output,
             stderr=output,
         )

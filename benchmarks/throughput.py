@@ -1,11 +1,10 @@
 """Identify over HTTP beside the peers: requests a second, latency, memory, and a warm start."""
 
 import io
-import time
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from statistics import mean, median
 
 import numpy as np
@@ -13,7 +12,7 @@ from PIL import Image, ImageChops, ImageOps
 
 from benchmarks.bench import COLLECTION, Bench, Table, in_rounds, kedface
 from benchmarks.rivals import CLIENTS, LAYOUTS, PROCESSES, SINGLE, Peer
-from benchmarks.servers import Answer, Program, Server, form, milliseconds
+from benchmarks.servers import Answer, Program, Tally, form, milliseconds
 from core.data.samples import Sample
 from core.detection.search import MIN_CONFIDENCE
 
@@ -21,19 +20,6 @@ ROUNDS = 12
 TRIAL = 80
 CAMERA = (4000, 3000)
 REFERENCE = "OpenCV"
-
-
-@dataclass
-class _Tally:
-    answers: list[Answer] = field(default_factory=list)
-    seconds: float = 0
-    cpu_seconds: float = 0
-
-    def take(self, server: Server, forms: Sequence[bytes]) -> None:
-        cpu, began = server.cpu_seconds(), time.perf_counter()
-        self.answers += server.identify(forms, CLIENTS)
-        self.seconds += time.perf_counter() - began
-        self.cpu_seconds += server.cpu_seconds() - cpu
 
 
 def photo_sets(bench: Bench, large: int) -> dict[str, list[bytes]]:
@@ -68,8 +54,10 @@ def throughput(
     trials = [{"layout": str(layout), "requests/s": rate} for layout, rate in rates.items()]
     yield f"The reference's trials, photos {kind}", trials
     best = max(rates, key=rates.__getitem__)
+    embedded = replace(bench, model="embedded")
     programs = {
         "kedface": kedface(bench.gallery(len(bench.real), len(bench.real))),
+        "kedface, embedded": kedface(embedded.gallery(len(embedded.real), len(embedded.real))),
         REFERENCE: reference.program(best),
         "OpenCV, as many faces": replace(reference, confidence=MIN_CONFIDENCE).program(best),
     }
@@ -82,14 +70,14 @@ def throughput(
 def _compared(
     bench: Bench, programs: Mapping[str, Program], forms: list[bytes]
 ) -> list[dict[str, object]]:
-    tallies: dict[str, _Tally] = defaultdict(_Tally)
+    tallies: dict[str, Tally] = defaultdict(Tally)
     with ExitStack() as stack:
         servers = {name: stack.enter_context(bench.run(one)) for name, one in programs.items()}
         for server in servers.values():
             server.identify(forms[: 2 * CLIENTS], CLIENTS)
         for part in bench.track(in_rounds(forms, ROUNDS), "Taking turns"):
             for name, server in servers.items():
-                tallies[name].take(server, part)
+                tallies[name].take(server, "/v1/identify", part, CLIENTS)
         return [
             {
                 "service": name,
