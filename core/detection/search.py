@@ -133,7 +133,8 @@ class _Search:
         """Two tiny scans for someone lying beside the faces found, who may have left no hint."""
         if not self.faces or self._is_portrait():
             return
-        side = min(round(self.longer * _GLANCED_FACE / self._widest()), 2 * COARSE_SIDE)
+        scale = min(_GLANCED_FACE / self._widest(), 1)
+        side = min(round(self.longer * scale), 2 * COARSE_SIDE)
         for turn in (90, 270):
             sightings = self.sight(side, self.main_turn() + turn)
             self.follow_up([face for face in sightings if face.confidence >= WORTH_A_LOOK])

@@ -6,7 +6,7 @@ import numpy as np
 
 from core.images.align import FACE
 from core.images.decode import Photo
-from core.images.sketch import Sketch, curve
+from core.images.sketch import Layer, Sketch, curve
 from core.images.view import View
 
 _FRAME = FACE.widened(24)
@@ -27,13 +27,13 @@ OCCLUDED_VIEWS = tuple(_SHAPES)
 
 
 def occluded_view(view: View, kind: str) -> View:
-    painted = _sketch(kind).onto(view.crop(_FRAME), FACE.from_photo(_FRAME.landmarks))
+    painted = _layer(kind).onto(view.crop(_FRAME))
     return View(Photo.from_pixels(painted), _FRAME.landmarks)
 
 
 @cache
-def _sketch(kind: str) -> Sketch:
+def _layer(kind: str) -> Layer:
     left, colour = _SHAPES[kind]
     sketch = Sketch()
     sketch.fill(curve([*left, *((112 - x, y) for x, y in left[::-1])]), np.array(colour, float))
-    return sketch
+    return sketch.layer(_FRAME.width, _FRAME.height, FACE.from_photo(_FRAME.landmarks))

@@ -1,6 +1,7 @@
 """Painting shapes over a face. They are given in the coordinates of `align.FACE`."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
@@ -17,6 +18,16 @@ GRID = (np.mgrid[: _CANVAS.height, : _CANVAS.width] / _SCALE - _MARGIN).astype(n
 _SHAPE = _CANVAS.height, _CANVAS.width
 
 Points = Sequence[Sequence[float]] | Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Layer:
+    paint: Floats
+    """Premultiplied by its opacity."""
+    transparency: Floats
+
+    def onto(self, pixels: Pixels) -> Pixels:
+        return np.asarray(cv2.convertScaleAbs(pixels * self.transparency + self.paint))
 
 
 class Sketch:
@@ -39,12 +50,14 @@ class Sketch:
 
     def onto(self, pixels: Pixels, to_face: Floats, light: float = 1.0) -> Pixels:
         """A copy of `pixels` with this sheet on it; `to_face` maps them to `align.FACE`."""
+        return self.layer(pixels.shape[1], pixels.shape[0], to_face, light).onto(pixels)
+
+    def layer(self, width: int, height: int, to_face: Floats, light: float = 1.0) -> Layer:
+        """This sheet in the pixels of any image of that size and place."""
         sheet = cv2.GaussianBlur(np.dstack([self._paint * light, self._opacity]), (0, 0), 0.8)
-        size = pixels.shape[1], pixels.shape[0]
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        sheet = cv2.warpAffine(sheet, (_TO_CANVAS @ to_face)[:2], size, flags=flags)
-        covered = pixels * (1 - sheet[..., 3:]) + sheet[..., :3]
-        return np.asarray(covered.clip(0, 255).round(), np.uint8)
+        sheet = cv2.warpAffine(sheet, (_TO_CANVAS @ to_face)[:2], (width, height), flags=flags)
+        return Layer(sheet[..., :3].copy(), (1 - sheet[..., 3:]).repeat(3, axis=2))
 
     def _lay(self, stencil: Pixels, paint: Floats, opacity: float | Floats) -> None:
         x, y, width, height = cv2.boundingRect(stencil)
