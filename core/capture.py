@@ -84,12 +84,12 @@ class Capturer:
         taken = np.zeros((len(views), places), bool)
         aligned, pending = [], {}
         for row, (view, occlusion) in enumerate(zip(views, occlusions, strict=True)):
-            needed = self._views(view, occlusion, as_references) if further_views else [view]
+            needed = self._views(view, occlusion, as_references) if further_views else {PLAIN: view}
             aligned.append(needed[PLAIN])
-            taken[row, : len(needed)] = True
-            pending |= {
-                (row, place): one for place, one in enumerate(needed) if not (early and one is view)
-            }
+            for place, one in needed.items():
+                taken[row, place] = True
+                if not (early and one is view):
+                    pending[row, place] = one
         later = self.embed(list(pending.values()), acquisition.features) if pending else first
 
         features = {}
@@ -117,17 +117,21 @@ class Capturer:
                 conditions[row, :FIRST_OCCLUSION] = 1
         return conditions
 
-    def _views(self, view: View, occlusion: str, as_reference: bool) -> list[View]:
-        """Those that this face needs, each in its place."""
+    def _views(self, view: View, occlusion: str, as_reference: bool) -> dict[int, View]:
+        """Those that this face needs, by their place."""
         acquisition = self.acquisition
         # The detector guesses the landmarks that an occlusion hides, so those are corrected.
         if realign := acquisition.realigners.get(occlusion):
             view = View(view.photo, realign(view.photo, view.landmarks))
-        if not (as_reference or occlusion != NONE or acquisition.views.mirror_probes):
-            return [view]
-        mirrored = view.mirror()
-        kinds = acquisition.views.occluded if as_reference and occlusion == NONE else ()
-        return [view, mirrored, *(occluded_view(mirrored, kind) for kind in kinds)]
+        views = {PLAIN: view}
+        if as_reference and occlusion == NONE:
+            for place, kind in enumerate(acquisition.views.occluded, FIRST_OCCLUDED):
+                views[place] = occluded_view(view.mirror(), kind)
+        # Beside occluded views, which are mirrored themselves, the mirror image adds too little.
+        wants_second_view = as_reference and len(views) == 1
+        if wants_second_view or occlusion != NONE or acquisition.views.mirror_probes:
+            views[MIRROR] = view.mirror()
+        return views
 
 
 @dataclass(frozen=True, eq=False)
@@ -153,7 +157,7 @@ class Projected:
         return scorer.templates(sums[:, None], captures.conditions, captures.looks)
 
     def references(self, scorer: Scorer) -> Templates:
-        """The first view is the mean of a face and its mirror image.
+        """The first view is the mean of a face and its mirror image, if that was taken.
 
         Each further view adds an occluded copy to that, unless the face is occluded already.
         """

@@ -42,6 +42,11 @@ SMALL_FACE = 28
 """A face narrower than this in a scan suggests that the scan missed smaller ones."""
 PORTRAIT = 0.25
 """A photo with a face wider than this share of its longer side gets no scans for others."""
+NEAR = 1 / 7
+"""Beside a face wider than this share, the first scan shows others down to an eighth of its width.
+
+So a photo larger than `FINEST_SIDE`, whose finer scan would double its cost, then gets none.
+"""
 _GLANCED_FACE = 40
 """The width of the widest face in a sideways glance, which then finds faces of half that."""
 
@@ -152,7 +157,7 @@ class _Search:
             return
         scanned = WORKING_SIDE
         if self._narrowest(scanned) >= SMALL_FACE:
-            if self._is_portrait():
+            if self._widest() > self.longer * (NEAR if self.longer > FINEST_SIDE else PORTRAIT):
                 return
             yield (scanned := min(self.longer, FINE_SIDE))
         if self.longer > 1.25 * scanned and self._narrowest(scanned) < SMALL_FACE:

@@ -81,6 +81,11 @@ class Photo:
         part.width, part.height, part._to_shown = self.width, self.height, to_photo
         return part
 
+    @property
+    def decoded_scale(self) -> float:
+        """The finest scale at which a view needs no further decoding."""
+        return self._at_least(0).width / self._stored_size[0]
+
     def load(self) -> None:
         """Decode what detection starts from, so that a damaged file shows now."""
         self._at_least(WORKING_SIDE / max(self.width, self.height))
@@ -126,16 +131,19 @@ class Photo:
         return halvings[times], times
 
     def _at_least(self, scale: float) -> Image.Image:
-        width, height = [max(1, int(side * min(scale, 1))) for side in self._stored_size]
-        if self._decoded is None or self._decoded.width < width:
+        if self._decoded is None or self._decoded.width < self._size_at(scale)[0]:
             self._decoded, self._shrunk, self._halvings = None, None, []  # free the coarser copy
             self._decodings += 1
             # The last decoding that the photo's effort allows must serve every later view.
             is_last = (self._decodings + 1) * self.effort > _LAZY_EFFORT
-            self._decoded = self._decode(self._stored_size if is_last else (width, height))
+            self._decoded = self._decode(self._size_at(1 if is_last else scale))
             if max(self._decoded.size) <= _SMALL_SIDE:
                 self._halvings = [np.asarray(self._decoded)]
         return self._decoded
+
+    def _size_at(self, scale: float) -> Size:
+        (width, height), scale = self._stored_size, min(scale, 1)
+        return max(1, int(width * scale)), max(1, int(height * scale))
 
 
 def open_photo(
