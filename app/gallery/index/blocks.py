@@ -17,8 +17,10 @@ if TYPE_CHECKING:
 
 BLOCK = 65_536
 """The vectors in a full block. Fewer than this are searched exactly, and without faiss."""
-OVERSAMPLING = 3
-"""How many times the wanted number of vectors the codes put forward, to be ranked exactly."""
+OVERSAMPLING = 48
+"""How many times the wanted number of vectors all codes put forward, to be ranked exactly."""
+LEAST_OVERSAMPLING = 2
+"""The same for one block, however many there are: all the nearest faces may be in it."""
 WIDEST_CODED = 1024
 """With more values in a vector, the 16-bit sums of a scan of codes could overflow."""
 QUERIES_AT_ONCE = 64
@@ -48,15 +50,18 @@ class _Block:
             self.codes.erase(rows)
         return replace(self, erased=self.erased + len(rows))
 
-    def candidates(self, queries: Floats, count: int) -> Iterator[tuple[Ints, Floats]]:
-        """For each query, numbers and inner products, among which are the `count` nearest."""
+    def candidates(self, queries: Floats, count: int, coded: int) -> Iterator[tuple[Ints, Floats]]:
+        """For each query, numbers and inner products, among which are the `count` nearest.
+
+        Codes put forward `coded` of them.
+        """
         if self.codes is None:
             for products in queries @ self.vectors.T:
                 yield _largest(self.numbers, products, count + self.erased)
             return
-        found = self.codes.nearest(queries, OVERSAMPLING * count + self.erased)
+        found = self.codes.nearest(queries, min(coded + self.erased, len(self.numbers)))
         for query, rows in zip(queries, found, strict=True):
-            yield self.numbers[rows], self.vectors[rows] @ query
+            yield self.numbers[rows], self.vectors.take(rows, axis=0) @ query
 
 
 class VectorBlocks:
@@ -70,12 +75,15 @@ class VectorBlocks:
     def nearest(self, queries: Floats, count: int) -> list[list[int]]:
         """For each query, the numbers of the vectors of largest inner product, best first."""
         blocks, found = self._blocks, []
+        coded = count * max(OVERSAMPLING // max(len(blocks) - 1, 1), LEAST_OVERSAMPLING)
         for start in range(0, len(queries), QUERIES_AT_ONCE):
             some = queries[start : start + QUERIES_AT_ONCE]
-            for parts in zip(*(block.candidates(some, count) for block in blocks), strict=True):
+            by_block = [block.candidates(some, count, coded) for block in blocks]
+            for parts in zip(*by_block, strict=True):
                 numbers, scores = (np.concatenate(part) for part in zip(*parts, strict=True))
-                ranked = numbers[np.lexsort((numbers, -scores))]
-                found.append(ranked[ranked != _ERASED][:count].tolist())
+                present = numbers != _ERASED
+                numbers, scores = _largest(numbers[present], scores[present], count)
+                found.append(numbers[np.lexsort((numbers, -scores))][:count].tolist())
         return found
 
     def add(self, numbers: Ints, vectors: Floats) -> None:

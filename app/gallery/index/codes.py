@@ -1,7 +1,7 @@
-"""Search vectors at 4 bits a value, which faiss scans eight times as fast as NumPy does the floats.
+"""Search vectors at 2 bits a value: a sixteenth of the memory that a search of the floats reads.
 
 Nothing is trained. After a fixed random rotation the values of any unit vector are close to normal
-with the variance 1 / dimension, so one evenly spaced scale suits every model and every gallery.
+with the variance 1 / dimension, so one set of levels suits every model and every gallery.
 """
 
 import math
@@ -13,9 +13,11 @@ from numpy.typing import NDArray
 
 from core.arrays import Floats, Ints
 
-_LEVELS = 16
-_STEP = 0.335
-"""In standard deviations: the spacing at which 16 levels fit a normal distribution best."""
+_LEVELS = np.array([-1.51, -0.453, 0.453, 1.51], np.float32)
+"""In standard deviations: the four that fit a normal distribution best (Max, 1960)."""
+_BOUNDS = (_LEVELS[1:] + _LEVELS[:-1]) / 2
+_PAIRS = np.array([(first, second) for second in _LEVELS for first in _LEVELS])
+"""faiss scans codes of 4 bits, so each stands for two values."""
 
 
 class Codes:
@@ -24,9 +26,8 @@ class Codes:
     def __init__(self, vectors: Floats) -> None:
         self._rotation = _rotation(vectors.shape[1])
         width = self._rotation.shape[1]
-        plain = faiss.IndexPQ(width, width, 4, faiss.METRIC_INNER_PRODUCT)
-        levels = np.arange(_LEVELS, dtype=np.float32) - (_LEVELS - 1) / 2
-        faiss.copy_array_to_vector(np.tile(levels, width), plain.pq.centroids)
+        plain = faiss.IndexPQ(width, width // 2, 4, faiss.METRIC_INNER_PRODUCT)
+        faiss.copy_array_to_vector(np.tile(_PAIRS.ravel(), width // 2), plain.pq.centroids)
         plain.is_trained = True
         plain.add_sa_codes(self._encode(vectors))  # faiss's own encoder takes ten times as long
         self._index = faiss.IndexPQFastScan(plain)  # type: ignore[arg-type]
@@ -47,14 +48,14 @@ class Codes:
 
     def _encode(self, vectors: Floats) -> NDArray[np.uint8]:
         values = vectors @ self._rotation
-        values += _LEVELS / 2
-        levels = values.clip(0, _LEVELS - 1, out=values).astype(np.uint8)
-        return np.asarray(levels[:, 0::2] | levels[:, 1::2] << 4)
+        levels = np.sum([values > bound for bound in _BOUNDS], axis=0, dtype=np.uint8)
+        pairs = levels[:, 0::2] | levels[:, 1::2] << 2
+        return np.asarray(pairs[:, 0::2] | pairs[:, 1::2] << 4)
 
 
 @cache
 def _rotation(dimension: int) -> Floats:
-    """From vectors to an even number of values, in steps of the scale."""
-    width = dimension + dimension % 2
+    """From vectors to values in standard deviations, as many as fill whole bytes."""
+    width = dimension + -dimension % 4
     turn, _ = np.linalg.qr(np.random.default_rng(0).standard_normal((width, width)))
-    return np.asarray(turn[:dimension] * math.sqrt(width) / _STEP, np.float32)
+    return np.asarray(turn[:dimension] * math.sqrt(width), np.float32)
