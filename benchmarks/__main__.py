@@ -11,7 +11,7 @@ from typer import Argument, Context, Option
 from app.cli.progress import progress_bars
 from app.settings import load_settings, usable_cores
 from benchmarks import agreement, cameras, enrolment, scale, stages, throughput
-from benchmarks.bench import Bench, Table
+from benchmarks.bench import Bench, Table, forms_of
 
 SIZES = [1_000, 10_000, 100_000, 1_000_000]
 
@@ -46,8 +46,8 @@ def _throughput(
     ] = None,
 ) -> None:
     """Requests a second, latency and memory, beside the peers."""
-    for kind, forms in throughput.photo_sets(context.obj, large).items():
-        _show(throughput.throughput(context.obj, kind, forms, dlib_python))
+    for kind, photos in throughput.photo_sets(context.obj, large).items():
+        _show(throughput.throughput(context.obj, kind, forms_of(photos), dlib_python))
 
 
 @cli.command("stages")
@@ -60,7 +60,7 @@ def _stages(context: Context, large: Large = 120) -> None:
 def _enrolment(
     context: Context,
     commit: Annotated[str, Argument(help="The commit to compare with.")],
-    people: Annotated[int, Option(min=20)] = 600,
+    people: Annotated[int, Option(min=2)] = 600,
 ) -> None:
     """Enrolments a second, beside an earlier commit's."""
     _show(enrolment.enrolment(context.obj, commit, people))

@@ -69,12 +69,15 @@ class Bench:
 
     @cached_property
     def forms(self) -> list[bytes]:
-        return [form(probe.path.read_bytes(), collection=COLLECTION) for probe in self.probes]
+        return forms_of([probe.path.read_bytes() for probe in self.probes])
+
+    @property
+    def runtime(self) -> HubRuntime:
+        return HubRuntime(self.weights_dir, self.work / "graphs")
 
     @cached_property
     def engine(self) -> Engine:
-        runtime = HubRuntime(self.weights_dir, self.work / "graphs")
-        return Engine.open(load_model(packaged_model(self.model)), runtime)
+        return Engine.open(load_model(packaged_model(self.model)), self.runtime)
 
     @cached_property
     def faces(self) -> FaceReader:
@@ -141,6 +144,11 @@ def kedface(gallery: Gallery) -> Program:
     environment = {f"KEDFACE_{name.upper()}": value for name, value in settings.items()}
     command = [sys.executable, "-m", "app.cli.main", "serve"]
     return Program(command, environment, _KEY)
+
+
+def forms_of(photos: Sequence[bytes]) -> list[bytes]:
+    """Each as the body of an identify."""
+    return [form(photo, collection=COLLECTION) for photo in photos]
 
 
 def in_rounds(forms: Sequence[bytes], rounds: int) -> list[Sequence[bytes]]:

@@ -6,10 +6,11 @@ from statistics import mean
 
 from prometheus_client.parser import text_string_to_metric_families
 
-from benchmarks.bench import Bench, Table, kedface
+from benchmarks.bench import Bench, Table, forms_of, kedface
+from benchmarks.floors import Rates, floors
 from benchmarks.servers import Server
-from benchmarks.throughput import photo_sets
-from core.capture import make_templates
+from benchmarks.throughput import AS_THEY_ARE, photo_sets
+from core.capture import Projected
 from core.images.decode import open_photo
 from core.images.view import View
 
@@ -20,18 +21,22 @@ PROJECTED = 200
 def stages(bench: Bench, large: int) -> Iterator[Table]:
     sets = photo_sets(bench, large)
     with bench.run(kedface(bench.gallery(len(bench.real), len(bench.real)))) as server:
-        columns = {kind: _measured(server, forms) for kind, forms in sets.items()}
+        columns = {kind: _measured(server, forms_of(files)) for kind, files in sets.items()}
     projecting = _projecting(bench)
     for spent in columns.values():
         spent["embed"] -= projecting
         spent["project"] = projecting
         after = sum(spent[stage] for stage in AFTER_THE_NETWORKS)
         spent["after the networks, %"] = 100 * after / spent["request"]
-    rows = [
-        {"stage": stage, **{kind: spent[stage] for kind, spent in columns.items()}}
-        for stage in columns["as they are"]
-    ]
-    yield f"Mean milliseconds a request, one client, {len(bench.real):,} enrolled", rows
+    rates = Rates.measure()
+    rows: dict[str, dict[str, object]] = {stage: {"stage": stage} for stage in columns[AS_THEY_ARE]}
+    for kind, spent in columns.items():
+        least = floors(bench.engine, bench.runtime, rates, sets[kind], len(bench.real))
+        for stage, row in rows.items():
+            row |= {kind: spent[stage], f"floor, {kind}": least.get(stage, "")}
+    in_billions: dict[str, object] = {name: rate / 1e9 for name, rate in vars(rates).items()}
+    yield "One core's best rates, in billions a second", [in_billions]
+    yield f"Mean milliseconds a request, one client, {len(bench.real):,} enrolled", [*rows.values()]
 
 
 def _measured(server: Server, forms: Sequence[bytes]) -> dict[str, float]:
@@ -73,6 +78,6 @@ def _projecting(bench: Bench) -> float:
             views = [View(photo, face.landmarks) for face in faces]
             captures = engine.capture(views, as_references=False)
             began = time.perf_counter()
-            make_templates(captures, model.acquisition.views, model.project, model.scorer)
+            Projected.of(captures, model.project).probes(model.acquisition.views, model.scorer)
             seconds.append(time.perf_counter() - began)
     return 1000 * mean(seconds)

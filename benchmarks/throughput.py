@@ -10,27 +10,29 @@ from statistics import mean, median
 import numpy as np
 from PIL import Image, ImageChops, ImageOps
 
-from benchmarks.bench import COLLECTION, Bench, Table, in_rounds, kedface
+from benchmarks.bench import Bench, Table, in_rounds, kedface
 from benchmarks.rivals import CLIENTS, LAYOUTS, PROCESSES, SINGLE, Peer
-from benchmarks.servers import Answer, Program, Tally, form, milliseconds
+from benchmarks.servers import Answer, Program, Tally, milliseconds
 from core.data.samples import Sample
 from core.detection.search import MIN_CONFIDENCE
 
 ROUNDS = 12
 TRIAL = 80
+WARM_UP = 60
 CAMERA = (4000, 3000)
 REFERENCE = "OpenCV"
+AS_THEY_ARE = "as they are"
 
 
 def photo_sets(bench: Bench, large: int) -> dict[str, list[bytes]]:
-    sets = {"as they are": bench.forms}
-    return sets | {"at 12 megapixels": large_forms(bench, large)} if large else sets
+    sets = {AS_THEY_ARE: [probe.path.read_bytes() for probe in bench.probes]}
+    return sets | {"at 12 megapixels": large_photos(bench, large)} if large else sets
 
 
-def large_forms(bench: Bench, count: int) -> list[bytes]:
+def large_photos(bench: Bench, count: int) -> list[bytes]:
     """Probes enlarged to 12 megapixels, with as much grain as gives a phone's size of file."""
     grain = np.random.default_rng(0).normal(128, 4, CAMERA[::-1]).astype(np.uint8)
-    noise, forms = Image.fromarray(grain).convert("RGB"), []
+    noise, photos = Image.fromarray(grain).convert("RGB"), []
     for probe in bench.track(bench.probes[:count], "Enlarging photos"):
         path = bench.work / "large" / probe.person / f"{probe.path.stem}.jpg"
         if not path.exists():
@@ -42,8 +44,8 @@ def large_forms(bench: Bench, count: int) -> list[bytes]:
             ImageChops.add(canvas, noise, offset=-128).save(jpeg, "JPEG", quality=92)
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(jpeg.getvalue())
-        forms.append(form(path.read_bytes(), collection=COLLECTION))
-    return forms
+        photos.append(path.read_bytes())
+    return photos
 
 
 def throughput(
@@ -54,9 +56,12 @@ def throughput(
     trials = [{"layout": str(layout), "requests/s": rate} for layout, rate in rates.items()]
     yield f"The reference's trials, photos {kind}", trials
     best = max(rates, key=rates.__getitem__)
+    ours = kedface(bench.gallery(len(bench.real), len(bench.real)))
+    workers = [*ours.command, "--workers", str(PROCESSES.workers)]
     embedded = replace(bench, model="embedded")
     programs = {
-        "kedface": kedface(bench.gallery(len(bench.real), len(bench.real))),
+        "kedface": ours,
+        f"kedface --workers {PROCESSES.workers}": replace(ours, command=workers, keep_alive=False),
         "kedface, embedded": kedface(embedded.gallery(len(embedded.real), len(embedded.real))),
         REFERENCE: reference.program(best),
         "OpenCV, as many faces": replace(reference, confidence=MIN_CONFIDENCE).program(best),
@@ -74,7 +79,7 @@ def _compared(
     with ExitStack() as stack:
         servers = {name: stack.enter_context(bench.run(one)) for name, one in programs.items()}
         for server in servers.values():
-            server.identify(forms[: 2 * CLIENTS], CLIENTS)
+            server.identify(forms[:WARM_UP], CLIENTS)
         for part in bench.track(in_rounds(forms, ROUNDS), "Taking turns"):
             for name, server in servers.items():
                 tallies[name].take(server, "/v1/identify", part, CLIENTS)

@@ -15,7 +15,7 @@ Pixels = NDArray[np.uint8]
 
 def lengths(vectors: Floats) -> Floats:
     """Along the last axis, which is kept with a size of one."""
-    return np.sqrt(np.vecdot(vectors, vectors))[..., None]
+    return np.asarray(np.sqrt(np.vecdot(vectors, vectors)))[..., None]
 
 
 def unit(vectors: Floats) -> Floats:

@@ -97,11 +97,20 @@ class Capturer:
             array = features[name] = np.zeros((*taken.shape, later[name].shape[1]), np.float32)
             if early:
                 array[:, PLAIN] = first[name]
-            for index, place in enumerate(pending):
-                array[place] = later[name][index]
+            for (row, place), values in zip(pending, later[name], strict=False):
+                array[row, place] = values
         looks = np.array([look_of(view.crop(MARGINED)) for view in aligned])
         landmarks = np.array([view.landmarks for view in aligned])
         return Captures(features, taken, conditions, looks, landmarks)
+
+    def observe(self, view: View) -> tuple[Floats, Floats]:
+        """The conditions and landmarks that a capture of this face would have."""
+        acquisition = self.acquisition
+        (conditions,) = self._conditions(
+            [view], self.embed([view], acquisition.conditions.features)
+        )
+        occlusion = acquisition.conditions.occlusion(conditions).kind
+        return conditions, self._realigned(view, occlusion).landmarks
 
     @cached_property
     def _shares_embedder(self) -> bool:
@@ -117,12 +126,14 @@ class Capturer:
                 conditions[row, :FIRST_OCCLUSION] = 1
         return conditions
 
+    def _realigned(self, view: View, occlusion: str) -> View:
+        """The detector guesses the landmarks that an occlusion hides, so those are corrected."""
+        realign = self.acquisition.realigners.get(occlusion)
+        return View(view.photo, realign(view.photo, view.landmarks)) if realign else view
+
     def _views(self, view: View, occlusion: str, as_reference: bool) -> dict[int, View]:
         """Those that this face needs, by their place."""
-        acquisition = self.acquisition
-        # The detector guesses the landmarks that an occlusion hides, so those are corrected.
-        if realign := acquisition.realigners.get(occlusion):
-            view = View(view.photo, realign(view.photo, view.landmarks))
+        acquisition, view = self.acquisition, self._realigned(view, occlusion)
         views = {PLAIN: view}
         if as_reference and occlusion == NONE:
             for place, kind in enumerate(acquisition.views.occluded, FIRST_OCCLUDED):

@@ -29,10 +29,16 @@ BATCH = 20
 
 
 @dataclass(frozen=True, eq=False)
-class Probe:
+class Observation:
+    """All that is told of a face but who it is."""
+
     face: Face
     occlusion: Occlusion
     quality: Quality
+
+
+@dataclass(frozen=True, eq=False)
+class Probe(Observation):
     template: Templates
 
     @property
@@ -74,6 +80,14 @@ class Engine:
         """Every face, largest first."""
         return self.detector.detect(photo)
 
+    def observe(self, photo: Photo, faces: Sequence[Face]) -> list[Observation]:
+        """As `describe`, without the templates, which are most of its cost."""
+        views = (_view_of(photo, face) for face in faces)
+        return [
+            self._observation(face, view, *self.capture.observe(view))
+            for face, view in zip(faces, views, strict=True)
+        ]
+
     def describe(self, photo: Photo, faces: Sequence[Face]) -> list[Probe]:
         """In a crowd, only the first `BATCH` faces get further views, which bounds its cost."""
         probes: list[Probe] = []
@@ -106,18 +120,22 @@ class Engine:
         self, photo: Photo, faces: Sequence[Face], as_references: bool, further_views: bool = True
     ) -> tuple[list[Probe], Projected]:
         model = self.model
-        views = [View(without_lines(photo, face), face.landmarks) for face in faces]
+        views = [_view_of(photo, face) for face in faces]
         captures = self.capture(views, as_references=as_references, further_views=further_views)
         projected = Projected.of(captures, model.project)
         templates = projected.probes(model.acquisition.views, model.scorer)
         probes = []
         for row, (face, view) in enumerate(zip(faces, views, strict=True)):
-            conditions = captures.conditions[row]
-            face = replace(face, landmarks=captures.landmarks[row])
-            quality = measure(face, view.crop(), bool(is_unusable(conditions)))
-            occlusion = model.acquisition.conditions.occlusion(conditions)
-            probes.append(Probe(face, occlusion, quality, templates[row : row + 1]))
+            seen = self._observation(face, view, captures.conditions[row], captures.landmarks[row])
+            probes.append(Probe(seen.face, seen.occlusion, seen.quality, templates[row : row + 1]))
         return probes, projected
+
+    def _observation(
+        self, face: Face, view: View, conditions: Floats, landmarks: Floats
+    ) -> Observation:
+        face = replace(face, landmarks=landmarks)
+        quality = measure(face, view.crop(), bool(is_unusable(conditions)))
+        return Observation(face, self.model.acquisition.conditions.occlusion(conditions), quality)
 
     def _try_out(self) -> None:
         """A model that does not fit its embedders must fail now, and not in a request."""
@@ -131,3 +149,7 @@ class Engine:
             raise ModelFileError(
                 f"The model {self.model.id} is damaged: it does not fit its own embedders."
             ) from error
+
+
+def _view_of(photo: Photo, face: Face) -> View:
+    return View(without_lines(photo, face), face.landmarks)

@@ -198,6 +198,9 @@ def _unavailable(cause: str) -> ServiceError:
 @contextmanager
 def _sqlite_waiting(connection: Connection, seconds: float) -> Iterator[None]:
     """Within the block, SQLite waits this long for another process's lock."""
+    if seconds == LOCK_SECONDS:  # as it does anyway
+        yield
+        return
     connection.exec_driver_sql(f"PRAGMA busy_timeout = {seconds * 1000:.0f}")
     try:
         yield

@@ -4,6 +4,7 @@ import hashlib
 import threading
 import time
 from collections.abc import Collection
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -52,7 +53,9 @@ class Engines:
     """The database says which model is active, so a switch reaches every replica."""
 
     def __init__(self, settings: Settings, database: Database) -> None:
-        self._runtime = runtime_for(settings, settings.data_dir / "cache")
+        spare = ThreadPoolExecutor(settings.threads - 1, "views") if settings.threads > 1 else None
+        runtime = runtime_for(settings, settings.data_dir / "cache")
+        self._runtime = replace(runtime, spare_threads=spare)
         self._database = database
         self._loaded: dict[str, Engine] = {}
         self._retry_at: dict[str, float] = {}

@@ -25,7 +25,7 @@ from app.service.enrolment_plan import Change, Order, Plan
 from app.service.face_choice import matching_face, people_in, pick_face
 from app.service.face_description import FaceChoice, FaceDescription, describe_choice, describe_face
 from app.service.identity import SubjectNamed
-from app.service.search import Gallery, Match, open_gallery, rank
+from app.service.search import Gallery, Match, open_gallery, others_named
 from app.service.values import clean_expiry, clean_external_id, clean_metadata, clean_origin
 from core.detection.detector import Face
 from core.engine import Enrolment, Probe
@@ -151,7 +151,9 @@ def _attempt(
             enrolled = _replay(connection, receipt) or _store(
                 service, connection, caller, gallery, order, receipt, enrolment
             )
-    others = _also_matches(service, gallery, enrolment, enrolled)
+    # Asked after the commit, so of two parallel enrolments at least the later sees the other.
+    itself = [enrolled.face_number] if enrolled.face_number else []
+    others = others_named(service, gallery, enrolment.probe, enrolled.subject_id, itself)
     return replace(enrolled, face_index=face_index, other_faces=other_faces, also_matches=others)
 
 
@@ -196,16 +198,6 @@ def _examine(
     if problem := examined.enrolment.probe.quality.problem:
         raise ServiceError(Code.LOW_QUALITY, f"{field}: {problem}", field=field)
     return examined
-
-
-def _also_matches(
-    service: Service, gallery: Gallery, enrolment: Enrolment, enrolled: Enrolled
-) -> list[Match]:
-    """Asked after the commit, so of two parallel enrolments at least the later sees the other."""
-    itself = [enrolled.face_number] if enrolled.face_number else []
-    [ranked] = rank(service, gallery, [enrolment.probe], without=itself)
-    threshold = gallery.naming_threshold()
-    return [m for m in ranked if m.score >= threshold and m.subject_id != enrolled.subject_id]
 
 
 def _answer(face: StoredFace, **members: Any) -> Enrolled:

@@ -1,11 +1,9 @@
 """A face found in a photo, as it is answered and stored."""
 
-from dataclasses import asdict
-
 from pydantic import BaseModel, ConfigDict, Field
 
 from core.detection.detector import LANDMARK_NAMES, Face
-from core.engine import Probe
+from core.engine import Observation
 
 
 class _Part(BaseModel):
@@ -78,24 +76,23 @@ class FaceChoice(_Part):
     confidence: float
 
 
-def describe_face(probe: Probe) -> FaceDescription:
+def describe_face(seen: Observation) -> FaceDescription:
     """Rounded to the precision that the measurements have."""
-    face, quality = probe.face, probe.quality
+    face, quality = seen.face, seen.quality
     points = zip(LANDMARK_NAMES, face.landmarks.tolist(), strict=True)
     measures = ("size", "sharpness", "exposure", "pose", "yaw", "roll")
-    return FaceDescription(
-        box=_box(face),
-        landmarks=Landmarks(
-            **{name: Point(x=round(x, 1), y=round(y, 1)) for name, (x, y) in points}
-        ),
-        confidence=round(float(face.confidence), 4),
-        occlusion=Occlusion(
-            kind=probe.occlusion.kind, strength=round(float(probe.occlusion.strength), 3)
-        ),
-        quality=Quality(
-            **{name: round(float(getattr(quality, name)), 3) for name in measures},
-            problem=quality.problem,
-        ),
+    return FaceDescription.model_validate(
+        {
+            "box": _box(face),
+            "landmarks": {name: {"x": round(x, 1), "y": round(y, 1)} for name, (x, y) in points},
+            "confidence": round(float(face.confidence), 4),
+            "occlusion": {
+                "kind": seen.occlusion.kind,
+                "strength": round(seen.occlusion.strength, 3),
+            },
+            "quality": {name: round(float(getattr(quality, name)), 3) for name in measures}
+            | {"problem": quality.problem},
+        }
     )
 
 
@@ -104,4 +101,4 @@ def describe_choice(index: int, face: Face) -> FaceChoice:
 
 
 def _box(face: Face) -> Box:
-    return Box(**{name: round(float(value), 1) for name, value in asdict(face.box).items()})
+    return Box(**{name: round(float(value), 1) for name, value in vars(face.box).items()})

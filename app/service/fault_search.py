@@ -22,12 +22,10 @@ from app.service.context import Service
 from app.service.search import Gallery, StoredProbe, open_gallery, rank, score_unless_anothers
 from core.scoring import consistency
 from core.scoring.template import Templates
-from core.scoring.thresholds import neg_log_fmr_of_score, score_of_neg_log_fmr
+from core.scoring.thresholds import score_of_neg_log_fmr
 
 NEIGHBOURS = 3
 """How many faces of other subjects each face is compared with."""
-SCREENING_SLACK = 1.5
-"""How far a pair's resemblance may fall short of a duplicate's and still be scored in full."""
 MOST_OWN_FACES = 1000
 """Of a subject with more, the newest are checked."""
 FIRST_STEP, LARGEST_STEP, STEP_SECONDS = 8, 512, 0.5
@@ -147,7 +145,7 @@ def _lookalikes(
     table = matcher.resemblance(probes, matcher.read([face.template for face in neighbours]))
     owners = [[face.subject_number for face in side] for side in (checked, neighbours)]
     table[np.equal.outer(*owners)] = 0
-    screened = table >= max(neg_log_fmr_of_score(threshold) - SCREENING_SLACK, 1)
+    screened = table >= consistency.screening_bar(threshold)
 
     found: dict[int, list[_Lookalike]] = {}
     for row in np.flatnonzero(screened.any(axis=1)).tolist():

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from itertools import zip_longest
-from typing import Any
+from typing import Any, TypeVar
 
 from app.errors import Code, ServiceError
 from app.gallery import templates
@@ -23,10 +23,12 @@ from app.service.search import Gallery, Match, open_gallery, rank, score_claim
 from app.service.subjects import no_face_by_id, reach_face
 from app.service.values import clean_source
 from core.detection.detector import Face
-from core.engine import Engine, Enrolment, Probe
+from core.engine import Engine, Enrolment, Observation, Probe
 from core.images.decode import Photo
 from core.scoring.matcher import Candidate, Withheld
 from core.scoring.thresholds import verify_threshold
+
+Seen = TypeVar("Seen", bound=Observation)
 
 MOST_CROPS = 20
 """Of a crowd, only the largest faces can be kept as visitors."""
@@ -103,12 +105,12 @@ def detect(
     model = active_model(service)
     engine = service.engines.get(model)
 
-    def describe(photo: Photo, found: list[Face]) -> list[Probe]:
+    def observe(photo: Photo, found: list[Face]) -> list[Observation]:
         fit = _fit(found, min_confidence, min_face_size)
-        return [probe for _, probe in _largest(engine, photo, fit, max_faces, keep)]
+        return [seen for _, seen in _largest(partial(engine.observe, photo), fit, max_faces, keep)]
 
-    probes = service.photos.examine(engine, image, describe)
-    return Detection(model.id, [describe_face(probe) for probe in probes])
+    observations = service.photos.examine(engine, image, observe)
+    return Detection(model.id, [describe_face(seen) for seen in observations])
 
 
 def identify(
@@ -132,7 +134,7 @@ def identify(
 
     def describe(photo: Photo, found: list[Face]) -> tuple[list[Probe], list[bytes | None]]:
         fit = _fit(found, min_confidence, min_face_size)
-        wanted = _largest(gallery.engine, photo, fit, max_faces, keep)
+        wanted = _largest(partial(gallery.engine.describe, photo), fit, max_faces, keep)
         return [probe for _, probe in wanted], [
             recorder.crop_of(photo, probe, [other for other in found if other is not face])
             for face, probe in wanted[:MOST_CROPS]
@@ -210,13 +212,16 @@ def _fit(faces: list[Face], min_confidence: float, min_size: float) -> list[Face
 
 
 def _largest(
-    engine: Engine, photo: Photo, faces: list[Face], limit: int | None, keep: FaceTest | None
-) -> list[tuple[Face, Probe]]:
+    describe: Callable[[list[Face]], list[Seen]],
+    faces: list[Face],
+    limit: int | None,
+    keep: FaceTest | None,
+) -> list[tuple[Face, Seen]]:
     """The first `limit` faces that pass `keep`. The rest are described only if one fails it."""
-    kept: list[tuple[Face, Probe]] = []
+    kept: list[tuple[Face, Seen]] = []
     for batch in (faces[:limit], faces[limit:]) if limit else (faces,):
         if len(kept) != limit:
-            described = zip(batch, engine.describe(photo, batch), strict=True)
+            described = zip(batch, describe(batch), strict=True)
             kept += [pair for pair in described if not keep or keep(describe_face(pair[1]))]
     return kept[:limit]
 

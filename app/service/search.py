@@ -16,12 +16,14 @@ from app.service.context import Service
 from app.service.values import clean_rate
 from core.arrays import Floats
 from core.engine import Engine
+from core.scoring.consistency import screening_bar
 from core.scoring.matcher import Candidate
 from core.scoring.template import Templates
 from core.scoring.thresholds import SHORTLIST, identify_threshold, verify_threshold
 
 WIDEST_SEARCH = 4096
 """The most faces looked through for further subjects, when a few fill the whole shortlist."""
+SCREENED = 8
 
 
 class Probe(Protocol):
@@ -107,6 +109,29 @@ def rank(
         ]
     with service.metrics.timed("match"):
         return [_decide(gallery, probe, *found) for probe, found in zip(probes, lists, strict=True)]
+
+
+def others_named(
+    service: Service,
+    gallery: Gallery,
+    probe: Probe,
+    subject_id: str | None,
+    without: Container[int],
+) -> list[Match]:
+    """The subjects but that one whom identify would give the probe. `without` is as for `rank`.
+
+    Mostly there are none, which a few of its nearest faces show at a fraction of the cost.
+    """
+    threshold, matcher = gallery.naming_threshold(), gallery.engine.matcher
+    with service.metrics.timed("shortlist"), service.database.read() as connection:
+        [numbers] = _nearest(service, connection, gallery, [probe], SCREENED)
+        nearest = _references(service, connection, gallery, numbers)
+    if others := [face.template for face in nearest if face.subject_id != subject_id]:
+        resemblance = matcher.resemblance(probe.template, matcher.read(others))
+        if resemblance.max() < screening_bar(threshold):
+            return []
+    [ranked] = rank(service, gallery, [probe], without=without)
+    return [one for one in ranked if one.score >= threshold and one.subject_id != subject_id]
 
 
 def score_claim(

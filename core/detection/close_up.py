@@ -68,7 +68,7 @@ def close_up(network: Network, photo: Photo, landmarks: Floats) -> CloseUp | Non
     seen = []
     if face := _in_middle(network(crop, WORTH_A_LOOK)):
         seen.append(face)
-    if face := _in_middle(network(cv2.flip(crop, 1), WORTH_A_LOOK)):
+    if face := _in_middle(network(np.asarray(cv2.flip(crop, 1)), WORTH_A_LOOK)):
         seen.append(moved(replace(face, landmarks=face.landmarks[MIRRORED_ORDER]), _MIRROR))
     if not seen:
         return None
@@ -165,7 +165,7 @@ def _best_turn(network: Network, photo: Photo, sighting: Face) -> Face | None:
     for slant in (0, 45):
         cell = photo.warp(middle @ rotation(slant) @ centred, _CELL, _CELL)
         rows.append(cv2.hconcat([cell, *(cv2.rotate(cell, turn) for turn in _QUARTER_TURNS)]))
-    for face in network(cv2.vconcat(rows), MIN_CONFIDENCE):
+    for face in network(np.vstack(rows), MIN_CONFIDENCE):
         (column, row), within = np.divmod(face.box.centre, _CELL)
         if np.abs(within - _CELL / 2).max() < _CELL / 4:
             turn = rotation(45 * row + 90 * column)

@@ -29,7 +29,7 @@ _MOST_PORTRAITS = 4
 def has_lines(photo: Photo, face: Face) -> bool:
     """Whether thin, parallel lines run over the face, and on past it as a mask's pleats do not."""
     # Few faces have lines, so a large photo is not decoded again to look for them.
-    widest = min(max(round(face.box.width * photo.decoded_scale), _NARROWEST), _WIDEST)
+    widest = min(max(face.box.width * photo.decoded_scale, _NARROWEST), _WIDEST)
     return (
         face.box.width >= _NARROWEST
         and _parallelism(face_view(photo, face, 0.85, widest)[0]) >= 0.1

@@ -43,7 +43,7 @@ SMALL_FACE = 28
 PORTRAIT = 0.25
 """A photo with a face wider than this share of its longer side gets no scans for others."""
 NEAR = 1 / 7
-"""Beside a face wider than this share, the first scan shows others down to an eighth of its width.
+"""Beside a face wider than this share, the first scan shows others down to a seventh of its width.
 
 So a photo larger than `FINEST_SIDE`, whose finer scan would double its cost, then gets none.
 """

@@ -32,7 +32,7 @@ def whole_view(photo: Photo, scale: float, turn: float, border: int = 0) -> tupl
     return photo.warp(to_view, width, height), inverse(to_view)
 
 
-def face_view(photo: Photo, face: Face, span: float, widest: int) -> tuple[Pixels, Floats]:
+def face_view(photo: Photo, face: Face, span: float, widest: float) -> tuple[Pixels, Floats]:
     """A square of `span` face widths around the face, and the transform back to the photo.
 
     It has the photo's own pixels, unless the face must be reduced to be `widest` pixels wide.

@@ -1,6 +1,7 @@
 """The SFace embedding network (Zhong and others, 2021)."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -12,21 +13,21 @@ from core.networks.runtime import Runtime, Session
 from core.networks.weights import SFACE
 
 
+@dataclass(frozen=True, eq=False)
 class SFace:
-    def __init__(self, session: Session) -> None:
-        self._session = session
+    session: Session
+    runtime: Runtime
 
     @classmethod
     def open(cls, runtime: Runtime) -> "SFace":
         """In 8 bits on a CPU. CUDA has no kernels for that, and keeps to floats."""
-        if runtime.provider == "cuda":
-            return cls(runtime.open(SFACE, _in_floats))
-        return cls(runtime.open(SFACE, _in_integers))
+        graph = _in_floats if runtime.provider == "cuda" else _in_integers
+        return cls(runtime.open(SFACE, graph), runtime)
 
     @classmethod
     def in_floats(cls, runtime: Runtime) -> "SFace":
         """As published, on any provider."""
-        return cls(runtime.session(_in_floats(runtime.locate(SFACE))))
+        return cls(runtime.session(_in_floats(runtime.locate(SFACE))), runtime)
 
     def __call__(self, views: Sequence[View]) -> dict[str, Floats]:
         return outputs_of_bands(self.bands([view.crop() for view in views]))
@@ -36,10 +37,10 @@ class SFace:
 
         One run for each crop: a batch is no faster.
         """
-        bands = np.empty((len(crops), 7, 128), np.float32)
-        for row, crop in enumerate(crops):
-            (bands[row],) = self._session.run(None, {"image": crop[None]})
-        return bands
+        return np.array(self.runtime.each(self._run, crops), np.float32).reshape(-1, 7, 128)
+
+    def _run(self, crop: Pixels) -> Floats:
+        return self.session.run(None, {"image": crop[None]})[0]
 
 
 # These import onnx, which is slow. A warm start reads the cached graph and never calls them.

@@ -126,7 +126,8 @@ class Photo:
         """The array halved that many times, or as many as it can be, and how many those were."""
         halvings = self._halvings
         while len(halvings) <= times and min(halvings[-1].shape[:2]) > 1:
-            halvings.append(cv2.resize(halvings[-1], None, None, 0.5, 0.5, cv2.INTER_AREA))
+            half = cv2.resize(halvings[-1], None, None, 0.5, 0.5, cv2.INTER_AREA)
+            halvings.append(np.asarray(half))
         times = min(times, len(halvings) - 1)
         return halvings[times], times
 

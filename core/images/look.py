@@ -50,7 +50,7 @@ _DOWN, _ACROSS, _LIGHT = _blurs(32).mT[:, None], _blurs(56)[:, None], _light_wei
 def look_of(crop: Pixels) -> Floats:
     """From an RGB crop aligned to `MARGINED`."""
     small = cv2.resize(crop, (64, 64), interpolation=cv2.INTER_AREA)
-    planes = np.asarray(cv2.transform(cv2.LUT(small, _LOGARITHMS), _OPPONENTS))
+    planes = np.asarray(cv2.transform(cv2.LUT(small, _LOGARITHMS), _OPPONENTS), np.float32)
     brightness, sides = planes[..., 0], planes[:52, _SIDES]
     left, right = sides[:, :6, 0], sides[:, 6:, 0]
     backdrop = [
@@ -72,8 +72,11 @@ def _skin(planes: Floats, blurred: Floats) -> list[float]:
         cv2.norm(a, b) + 4 for a, b in ((levels, fine), (fine, medium), (medium, coarse))
     ]
     means, spreads = cv2.meanStdDev(planes)
-    (brightness, *colour), (contrast, *colour_spreads) = means.flat, spreads.flat
-    noise = _middle(cv2.absdiff(levels, fine)) / (cv2.mean(levels)[0] + _DARK)
+    (brightness, *colour), (contrast, *colour_spreads) = (
+        means[:, 0].tolist(),
+        spreads[:, 0].tolist(),
+    )
+    noise = _middle(abs(levels - fine)) / (cv2.mean(levels)[0] + _DARK)
     amounts = [
         sum(map(abs, colour)) / 2 + 0.005,
         sum(colour_spreads) + 0.005,

@@ -57,7 +57,8 @@ class Sketch:
         sheet = cv2.GaussianBlur(np.dstack([self._paint * light, self._opacity]), (0, 0), 0.8)
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         sheet = cv2.warpAffine(sheet, (_TO_CANVAS @ to_face)[:2], (width, height), flags=flags)
-        return Layer(sheet[..., :3].copy(), (1 - sheet[..., 3:]).repeat(3, axis=2))
+        paint, opacity = np.split(np.asarray(sheet, np.float32), [3], axis=2)
+        return Layer(paint.copy(), (1 - opacity).repeat(3, axis=2))
 
     def _lay(self, stencil: Pixels, paint: Floats, opacity: float | Floats) -> None:
         x, y, width, height = cv2.boundingRect(stencil)

@@ -2,15 +2,19 @@
 
 import os
 import tempfile
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Executor
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, Protocol
+from typing import Literal, Protocol, TypeVar
 
 from core.arrays import Floats, Pixels
 from core.errors import KedfaceError, WeightsError
 from core.networks.weights import WeightsFile, sha256_of
+
+T = TypeVar("T")
+U = TypeVar("U")
 
 GRAPH_VERSION = 4
 """Part of the name of cached graphs. Raise it with every change to how a graph is made."""
@@ -29,6 +33,18 @@ class Runtime:
     threads: int = 1
     """Threads for one run of a network. Running several photos at once scales better."""
     provider: Literal["cpu", "cuda"] = "cpu"
+    spare_threads: Executor | None = None
+    """Where the views of one photo may run side by side: see `each`."""
+
+    def each(self, run: Callable[[T], U], items: Sequence[T]) -> list[U]:
+        """Spare threads work back from the last item. This thread does what they have not begun."""
+        if not self.spare_threads:
+            return [run(item) for item in items]
+        offers = {i: self.spare_threads.submit(run, items[i]) for i in range(len(items) - 1, 0, -1)}
+        return [
+            offers[i].result() if i and not offers[i].cancel() else run(item)
+            for i, item in enumerate(items)
+        ]
 
     def locate(self, file: WeightsFile) -> Path:
         """The path of a sound copy. Raises `WeightsError` if there is none."""

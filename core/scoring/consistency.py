@@ -35,6 +35,13 @@ FALSE_DUPLICATES = 10
 """How many faces of a collection may be reported as duplicates of strangers..."""
 LEAST_FALSE_DUPLICATE_RATE = 0.001
 """...unless that is a smaller share than this, at which too many real duplicates would be lost."""
+SCREENING_SLACK = 1.5
+"""How far a pair's resemblance may fall short of a threshold, and its full score still reach it."""
+
+
+def screening_bar(threshold: float) -> float:
+    """The least resemblance at which a pair is worth scoring in full against that threshold."""
+    return max(neg_log_fmr_of_score(threshold) - SCREENING_SLACK, 1)
 
 
 def _bar(matcher: Matcher, face: Templates, references: Templates, if_clear: float) -> Floats:

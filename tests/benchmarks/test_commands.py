@@ -9,6 +9,7 @@ from benchmarks import rivals, throughput
 from benchmarks.__main__ import cli
 from core.data.lfw import single_sample_split
 from core.data.samples import Role
+from tests.app.upgrade.released import COMMIT
 from tests.support.server import GRAPHS
 
 
@@ -28,7 +29,7 @@ def run(tmp_path_factory, orl_dir, weights_dir, engine):
         done = CliRunner().invoke(cli, [*options, *command], env=environment)
         assert done.exit_code == 0, done.exception
         table = done.stdout.strip().split("\n\n")[-1].splitlines()
-        header, _, *rows = (line.strip("| ").split(" | ") for line in table if line[0] == "|")
+        header, _, *rows = (line[2:-2].split(" | ") for line in table if line[0] == "|")
         return [dict(zip(header, row, strict=True)) for row in rows]
 
     return run
@@ -49,6 +50,15 @@ def test_every_stage_takes_some_time(run, monkeypatch):
     monkeypatch.setattr(throughput, "CAMERA", (800, 600))
     rows = run("stages", "--large", "1")
     assert all(float(row["as they are"]) > 0 for row in rows)
+    floors = {row["stage"]: row["floor, as they are"] for row in rows}
+    assert float(floors["request"]) > float(floors["embed"]) > float(floors["detect"]) > 0
+
+
+@pytest.mark.slow
+def test_an_earlier_commit_enrols_beside_this_tree(run):
+    rows = run("enrolment", COMMIT, "--people", "2")
+    assert [(row["service"], row["ratio"]) for row in rows[1::2]] == [(COMMIT, "1.00")] * 2
+    assert all(float(row["enrolments/s"]) > 0 for row in rows)
 
 
 @pytest.mark.slow

@@ -5,7 +5,7 @@ import pytest
 from PIL import Image, ImageDraw, ImageEnhance, ImageFilter
 
 from core.detection.detector import Box, Face
-from core.evaluation.alterations import altered
+from core.evaluation.alterations import altered, altered_file
 from core.images.decode import Photo, encode_jpeg, open_photo
 from core.scoring.thresholds import DEFAULT_FALSE_MATCH_RATE, verify_threshold
 from tests.support.photos import enrolled, opened, placed, probes, saved, sixteen_bit, tagged
@@ -173,3 +173,15 @@ def test_a_stored_crop_gives_the_template_again(engine, hopper):
     assert again.crop == hopper.crop
     assert not opened(hopper.crop).getexif()
     assert engine.enrol_crop(encode_jpeg(np.full((240, 240, 3), 128, np.uint8))) is None
+
+
+@pytest.mark.parametrize("condition", ["clear", "mask"])
+def test_observing_a_face_tells_all_but_its_template(engine, portrait, hopper, condition):
+    photo = open_photo(portrait)
+    if condition == "mask":
+        photo = open_photo(altered_file(portrait, hopper.probe.face.landmarks, condition))
+    faces = engine.detect(photo)
+    ((seen,), (probe,)) = engine.observe(photo, faces), engine.describe(photo, faces)
+    assert (seen.occlusion, seen.quality) == (probe.occlusion, probe.quality)
+    assert (seen.occlusion.kind == "mask") == (condition == "mask")
+    np.testing.assert_array_equal(seen.face.landmarks, probe.face.landmarks)

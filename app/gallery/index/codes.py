@@ -48,7 +48,7 @@ class Codes:
 
     def _encode(self, vectors: Floats) -> NDArray[np.uint8]:
         values = vectors @ self._rotation
-        levels = np.sum([values > bound for bound in _BOUNDS], axis=0, dtype=np.uint8)
+        levels = np.asarray(sum((values > bound).view(np.uint8) for bound in _BOUNDS))
         pairs = levels[:, 0::2] | levels[:, 1::2] << 2
         return np.asarray(pairs[:, 0::2] | pairs[:, 1::2] << 4)
 

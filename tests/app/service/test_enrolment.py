@@ -14,6 +14,7 @@ from app.service.access import OPERATOR
 from app.service.subjects import list_subjects
 from tests.support.gallery import PERSONAL, contents, half_enrolments
 from tests.support.pictures import faceless
+from tests.support.server import service_in
 
 
 class PowerCutError(Exception):
@@ -76,3 +77,16 @@ def test_a_refusal_holds_on_to_no_pixels(service, monkeypatch):
         assert (refusal.value.code, [photo() for photo in opened]) == (Code.NO_FACE, [None])
     finally:
         gc.enable()
+
+
+def test_screening_loses_none_of_the_subjects_that_identify_would_name(
+    tmp_path, shared_engines, orl
+):
+    """Also where a person's own faces are as many as are screened."""
+    with service_in(tmp_path) as service:
+        for person in range(1, 6):
+            enrolment.enroll(service, OPERATOR, orl(person, 1), f"double of {person}")
+        for person, photo in [*((1, n) for n in range(2, 10)), *((n, 2) for n in range(2, 9))]:
+            enrolled = enrolment.enroll(service, OPERATOR, orl(person, photo), str(person))
+            doubles = [f"double of {person}"] if person < 6 else []
+            assert [match.subject for match in enrolled.also_matches] == doubles

@@ -71,6 +71,22 @@ def test_far_faces_beside_a_near_one(engine, portrait, orl):
     assert len(faces) == 6
 
 
+def test_a_phone_photo_of_a_near_face_is_not_scanned_finely_and_still_shows_far_ones(
+    engine, portrait, orl
+):
+    sides, network = [], engine.detector.network
+
+    def recorded(pixels, least):
+        sides.append(max(pixels.shape))
+        return network(pixels, least)
+
+    far = [(opened(orl(2 * n + 1, 1)).resize((115, 140)), 2400 + 300 * n, 900) for n in range(5)]
+    near = opened(portrait).resize((2048, 2400))
+    faces = NetworkSearch(recorded).detect(photo_of(placed((4000, 3000), [(near, 0, 200), *far])))
+    assert len(faces) == 6
+    assert max(sides) == 640
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_an_id_card_has_one_face_and_its_lines_are_filtered(engine, portrait, seed):
     (plain,) = probes(engine, portrait)

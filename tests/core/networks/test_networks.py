@@ -3,6 +3,8 @@
 import os
 import subprocess
 import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import cv2
 import numpy as np
@@ -14,7 +16,7 @@ from core.embedding.sface import SFace
 from core.errors import KedfaceError
 from core.images.align import align
 from core.images.decode import Photo, open_photo
-from core.networks.quantisation import round_filters, round_rows
+from core.networks.quantisation import Scale, round_filters, round_rows
 from core.networks.runtime import Runtime
 from core.networks.weights import SFACE, YUNET
 from tests.support.photos import opened
@@ -37,6 +39,51 @@ def test_yunet_and_sface_agree_with_opencv(weights_dir, portrait):
     np.testing.assert_allclose(in_floats.sum(axis=1), embedding, atol=1e-4)
     _, in_integers = SFace.open(runtime).bands([255 - crop, crop])
     assert unit(in_integers.sum(axis=0)) @ unit(embedding[0]) > 0.994
+
+
+def test_sface_gives_the_same_embedding_on_every_processor(runtime):
+    """One byte that differed in any layer would change the rounding in all that follow."""
+    noise = np.random.default_rng(0).integers(0, 256, (14, 14, 3), np.uint8)
+    (bands,) = SFace.open(runtime).bands([noise.repeat(8, axis=0).repeat(8, axis=1)])
+    assert bands.ravel() @ np.cos(np.arange(bands.size) ** 2.0) == pytest.approx(-1.54390, abs=1e-4)
+
+
+def test_the_rounding_is_small_on_dark_flat_and_harsh_faces_too(engine, runtime, orl, portrait):
+    photos = [open_photo(data) for data in (portrait, orl(2, 1), orl(22, 1))]
+    crops = [align(photo, engine.detect(photo)[0].landmarks) for photo in photos]
+    gains_and_levels = (1, 0), (0.15, 0), (0.3, 150), (2.5, -150)
+    crops = [
+        np.uint8(np.clip(crop * float(a) + b, 0, 255))
+        for crop in crops
+        for a, b in gains_and_levels
+    ]
+    ours, exact = (
+        unit(network(runtime).bands(crops).sum(axis=1)) for network in (SFace.open, SFace.in_floats)
+    )
+    assert np.vecdot(ours, exact).min() > 0.98
+
+
+def test_a_scale_holds_each_channel_and_cuts_off_what_a_relu_drops():
+    values = np.random.default_rng(0).normal(size=(2, 5000)).astype(np.float32) * [[1], [4]]
+    rectified, linear = (Scale.fit(values, np.full(2, slope)) for slope in (0, 1))
+    assert (rectified.zero, linear.zero) == (64, 128)
+    for scale in (rectified, linear):
+        assert (255 - scale.zero) * scale.steps == pytest.approx([4, 16], rel=0.3)
+
+
+def test_spare_threads_share_the_views_and_are_never_waited_for():
+    both_running = threading.Barrier(2, timeout=30)
+
+    def meet(item):
+        both_running.wait()
+        return -item
+
+    with ThreadPoolExecutor(1) as spare:
+        runtime = Runtime(spare_threads=spare)
+        assert runtime.each(meet, [1, 2]) == [-1, -2]
+        spare.submit(both_running.wait)
+        assert runtime.each(abs, range(-9, 0)) == list(range(9, 0, -1))
+        both_running.wait()
 
 
 def test_no_two_neighbouring_products_overflow_sixteen_bits():
