@@ -84,10 +84,10 @@ class Capturer:
         taken = np.zeros((len(views), places), bool)
         aligned, pending = [], {}
         for row, (view, occlusion) in enumerate(zip(views, occlusions, strict=True)):
-            needed = self._views(view, occlusion, as_references) if further_views else {PLAIN: view}
+            needed = self._views(view, occlusion, as_references) if further_views else [view]
             aligned.append(needed[PLAIN])
-            for place, one in needed.items():
-                taken[row, place] = True
+            taken[row, : len(needed)] = True
+            for place, one in enumerate(needed):
                 if not (early and one is view):
                     pending[row, place] = one
         later = self.embed(list(pending.values()), acquisition.features) if pending else first
@@ -131,18 +131,14 @@ class Capturer:
         realign = self.acquisition.realigners.get(occlusion)
         return View(view.photo, realign(view.photo, view.landmarks)) if realign else view
 
-    def _views(self, view: View, occlusion: str, as_reference: bool) -> dict[int, View]:
-        """Those that this face needs, by their place."""
-        acquisition, view = self.acquisition, self._realigned(view, occlusion)
-        views = {PLAIN: view}
-        if as_reference and occlusion == NONE:
-            for place, kind in enumerate(acquisition.views.occluded, FIRST_OCCLUDED):
-                views[place] = occluded_view(view.mirror(), kind)
-        # Beside occluded views, which are mirrored themselves, the mirror image adds too little.
-        wants_second_view = as_reference and len(views) == 1
-        if wants_second_view or occlusion != NONE or acquisition.views.mirror_probes:
-            views[MIRROR] = view.mirror()
-        return views
+    def _views(self, view: View, occlusion: str, as_reference: bool) -> list[View]:
+        """Those that this face needs, each in its place."""
+        views, view = self.acquisition.views, self._realigned(view, occlusion)
+        if not (as_reference or occlusion != NONE or views.mirror_probes):
+            return [view]
+        mirrored = view.mirror()
+        kinds = views.occluded if as_reference and occlusion == NONE else ()
+        return [view, mirrored, *(occluded_view(mirrored, kind) for kind in kinds)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -168,7 +164,7 @@ class Projected:
         return scorer.templates(sums[:, None], captures.conditions, captures.looks)
 
     def references(self, scorer: Scorer) -> Templates:
-        """The first view is the mean of a face and its mirror image, if that was taken.
+        """The first view is the mean of a face and its mirror image.
 
         Each further view adds an occluded copy to that, unless the face is occluded already.
         """

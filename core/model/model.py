@@ -29,7 +29,7 @@ class Views:
     occluded: tuple[str, ...] = ()
     """A reference holds a view for each of these occlusions: the first of `OCCLUDED_VIEWS`."""
     mirror_probes: bool = False
-    """Whether a clear face is always seen in a mirror too, as an occluded one is."""
+    """Whether a clear probe is also seen in a mirror, as references and occluded probes are."""
 
 
 @dataclass(frozen=True, eq=False)
