@@ -80,7 +80,7 @@ def far_in_a_still(near: int, person: Portrait, stranger: Portrait, rng: Generat
     photo = Image.new("RGB", (4000, 3000), GREY)
     photo.paste(stranger.scaled(near), (0, 0))
     photo.paste(
-        person.scaled(rng.uniform(60, 100)), rng.integers([3000, 100], [3600, 2600]).tolist()
+        person.scaled(rng.uniform(50, 100)), rng.integers([3000, 100], [3600, 2600]).tolist()
     )
     return jpeg(photo)
 
@@ -118,8 +118,8 @@ FORMS: dict[str, Form] = {
     "sideways beside an upright face": sideways_in_company,
     "24 to 40 px in 1080p, alone": partial(far, False),
     "24 to 40 px in 1080p, beside 220 px": partial(far, True),
-    "60 to 100 px in 12 megapixels, beside 460 px": partial(far_in_a_still, 460),
-    "60 to 100 px in 12 megapixels, beside 760 px": partial(far_in_a_still, 760),
+    "50 to 100 px in 12 megapixels, beside 460 px": partial(far_in_a_still, 460),
+    "50 to 100 px in 12 megapixels, beside 760 px": partial(far_in_a_still, 760),
     "ID card, bare": partial(id_card, False, False),
     "ID card with lines": partial(id_card, True, False),
     "ID card with a faint copy": partial(id_card, False, True),

@@ -113,9 +113,19 @@ class _SetAside:
         self._save()
 
     def retry_if_due(self) -> None:
-        if not self._since or time.monotonic() < self._due:
-            return
-        waiting = deque(sorted(self._since))
+        if self._since and time.monotonic() >= self._due:
+            self._retry(sorted(self._since), in_order=False)
+            self._pause = min(2 * self._pause, ASIDE_PAUSE_SECONDS[1])
+            self._due = time.monotonic() + self._pause
+
+    def retry_unpassed(self) -> None:
+        """Until a later event passes them, the target may be refusing all, as in an outage."""
+        if unpassed := sorted(number for number in self._since if number > self.latest_taken):
+            self._retry(unpassed, in_order=True)
+
+    def _retry(self, numbers: list[int], in_order: bool) -> None:
+        """With `in_order`, it stops at the first that is refused again."""
+        waiting = deque(numbers)
         with closing(_events(self._connection, str(waiting[0] - 1))) as events:
             next(events)
             while waiting and (event := next(events)).data:
@@ -124,9 +134,9 @@ class _SetAside:
                     is_erased = number < int(event.id)
                     if is_erased or self._is_settled(number, event.json()):
                         del self._since[number]
+                    elif in_order:
+                        waiting.clear()
         self._save()
-        self._pause = min(2 * self._pause, ASIDE_PAUSE_SECONDS[1])
-        self._due = time.monotonic() + self._pause
 
     def _is_settled(self, number: int, event: Json) -> bool:
         """Tries it once more."""
@@ -180,6 +190,7 @@ def forward(
             try:
                 aside.retry_if_due()
                 if event.data:
+                    aside.retry_unpassed()
                     deliver(event, refusals)
             except DeliveryError:
                 # The next try reads anew, so that it sends no name that has been erased meanwhile.

@@ -24,6 +24,7 @@ from core.scoring.thresholds import SHORTLIST, identify_threshold, verify_thresh
 WIDEST_SEARCH = 4096
 """The most faces looked through for further subjects, when a few fill the whole shortlist."""
 SCREENED = 8
+"""How many of its nearest faces show whether a probe may be given any name."""
 
 
 class Probe(Protocol):

@@ -7,6 +7,7 @@ from core.images.limits import at_most
 MAX_UNITS = 200
 """In one image or tile. Encoders write a few, or a slice for each row of blocks."""
 _SEQUENCE_HEADER, _FRAME_HEADER, _FRAME = 1, 3, 6
+_SHOWN_KEY_FRAME = 0x10
 
 
 def hevc_pictures(data: bytes, config: bytes) -> int:
@@ -19,7 +20,9 @@ def av1_pixels(data: bytes) -> int:
     """In all frames together, at most. libavif scales a frame of any size to the stated one."""
     units = at_most(_obus(data), "frames", MAX_UNITS)
     [header] = {start for kind, start in units if kind == _SEQUENCE_HEADER}
-    return _frame_pixels(header) * sum(kind in (_FRAME_HEADER, _FRAME) for kind, _ in units)
+    return sum(
+        _frame_pixels(header, start) for kind, start in units if kind in (_FRAME_HEADER, _FRAME)
+    )
 
 
 def _nal_units(data: bytes, length_size: int) -> Iterator[int]:
@@ -46,8 +49,8 @@ def _obus(data: bytes) -> Iterator[tuple[int, bytes]]:
         position += size
 
 
-def _frame_pixels(sequence_header: bytes) -> int:
-    """The largest frame that may follow (AV1 specification, section 5.5)."""
+def _frame_pixels(sequence_header: bytes, frame_header: bytes) -> int:
+    """The most that this frame may hold (AV1 specification, sections 5.5 and 5.9.2)."""
     bits, unread = int.from_bytes(sequence_header), 8 * len(sequence_header)
 
     def take(count: int) -> int:
@@ -56,10 +59,10 @@ def _frame_pixels(sequence_header: bytes) -> int:
         return bits >> unread & (1 << count) - 1
 
     is_reduced = take(5) & 1  # the short header of a still picture
+    delay_bits = 0
     if is_reduced:
         take(5)
     else:
-        delay_bits = 0
         if take(1):  # timing
             take(64)
             if take(1):  # a number of as many bits as there are zeros before it
@@ -76,6 +79,11 @@ def _frame_pixels(sequence_header: bytes) -> int:
             if has_display_delays and take(1):
                 take(4)
     width_bits, height_bits = take(4) + 1, take(4) + 1
-    if is_reduced:
-        return (take(width_bits) + 1) * (take(height_bits) + 1)
-    return 1 << width_bits + height_bits  # each frame may state a size of its own
+    usual = (take(width_bits) + 1) * (take(height_bits) + 1)
+    # Without a decoder model and frame ids, the flag by which a frame states a size of its own is
+    # one of the last three bits of its first byte.
+    if is_reduced or (
+        not delay_bits and not take(1) and frame_header[0] & 0xF7 == _SHOWN_KEY_FRAME
+    ):
+        return usual
+    return 1 << width_bits + height_bits

@@ -133,7 +133,7 @@ def checked_effort(
     if share > 1 and not from_a_phone:
         scans = f" in {jpeg.scans} scans" if jpeg and jpeg.scans > 1 else ""
         raise ImageTooLargeError(
-            f"A {header.format} file of {pixels / 1e6:.1f} megapixels and {size / 1e6:.1f} MB"
+            f"This {header.format} file of {pixels / 1e6:.1f} megapixels and {size / 1e6:.1f} MB"
             f"{scans} takes {math.ceil(10 * share) / 10:g} times as long to decode as is allowed. "
             "Send a smaller copy, or an ordinary JPEG."
         )

@@ -126,6 +126,24 @@ def test_an_event_that_is_refused_holds_up_no_other_and_is_kept(
     assert json.loads(refused.read()) == []
 
 
+def test_an_outage_that_answers_500_keeps_the_order(live, hook, orl, tmp_path, monkeypatch):
+    monkeypatch.setattr(forwarding, "LONGEST_PAUSE_SECONDS", 0)
+    position, refused = (forwarding.SavedText(tmp_path, kind) for kind in ("position", "refused"))
+    position.write("0")
+    for source in "abcdef":
+        ok(live.identify(orl(3, 3), source=source))
+
+    def status(body):
+        if len(json.loads(refused.read() or "[]")) < 4 and not hook.accepted:
+            return 500
+        return 410 if json.loads(body)["data"]["source"] == "f" else 204
+
+    hook.status = status
+    with Connection(live.url, live.key, "default") as service, pytest.raises(KedfaceError):
+        forwarding.forward(service, webhook.Webhook(hook.url, SECRET), position, refused)
+    assert [event["source"] for event in verified(hook)] == list("abcde")
+
+
 def test_mqtt_is_announced_and_a_source_stays_one_level(live, log, orl, tmp_path):
     ok(live.enroll(orl(1, 1), "Ann"))
     broker, source = Mosquitto(tmp_path), "hall/+/# {{ 1 }}"

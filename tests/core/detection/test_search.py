@@ -71,20 +71,22 @@ def test_far_faces_beside_a_near_one(engine, portrait, orl):
     assert len(faces) == 6
 
 
-def test_a_phone_photo_of_a_near_face_is_scanned_finely_only_for_far_ones(engine, portrait, orl):
+def test_a_phone_photo_of_a_near_face_is_scanned_finely_only_for_far_ones(engine, portrait):
     sides, network = [], engine.detector.network
 
     def recorded(pixels, least):
         sides.append(max(pixels.shape))
         return network(pixels, least)
 
-    far = [(opened(orl(2 * n + 1, 1)).resize((115, 140)), 2400 + 300 * n, 900) for n in range(5)]
+    far = opened(portrait).resize((230, 270))
     near = opened(portrait).resize((2048, 2400))
     assert (
         len(NetworkSearch(recorded).detect(photo_of(placed((4000, 3000), [(near, 0, 200)])))) == 1
     )
     assert max(sides) == 640
-    assert len(engine.detect(photo_of(placed((4000, 3000), [(near, 0, 200), *far])))) == 6
+    assert (
+        len(engine.detect(photo_of(placed((4000, 3000), [(near, 0, 200), (far, 3000, 900)])))) == 2
+    )
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -18,6 +18,7 @@ from benchmarks.costly_files import (
 from benchmarks.heif_files import grid, heif_file
 from core.errors import ImageTooLargeError
 from core.images import formats
+from core.images.coded_pictures import _obus
 from core.images.decode import open_photo
 from core.images.geometry import resize
 from core.images.heif import read_heif
@@ -84,9 +85,21 @@ def test_an_alpha_plane_counts_too(format):
 def test_of_an_animated_avif_the_image_that_was_checked_is_decoded():
     first, second = (Image.new("RGB", (500, 250), colour) for colour in ("white", "black"))
     data = saved(first, "AVIF", save_all=True, append_images=[second], speed=10)
-    assert read_heif(data).pixels == 512 * 256
+    assert read_heif(data).pixels == 500 * 250
     assert not formats.ImageSource.open(data, 10**6, lambda: None).header.is_animated
     assert open_photo(data).pixels().min() > 250
+
+
+def test_an_av1_frame_that_may_state_its_own_size_counts_as_the_largest_possible():
+    frames = [Image.new("RGB", (500, 250), colour) for colour in ("white", "black")]
+    data = saved(frames[0], "AVIF", save_all=True, append_images=frames[1:], speed=10)
+    [start] = {
+        start
+        for kind, start in _obus(data[data.index(b"mdat") + 4 :])
+        if kind == 6 and start[0] < 32
+    }
+    assert read_heif(data).pixels == 500 * 250
+    assert read_heif(data.replace(start, bytes([start[0] | 2]) + start[1:])).pixels == 512 * 256
 
 
 def test_a_raised_limit_on_pixels_allows_more_effort():
