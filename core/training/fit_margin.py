@@ -50,7 +50,7 @@ def fit_margin(
     margin = replace(
         CameraMargin.flat(),
         quantiles=quantiles,
-        kept=recipe.margin_kept,
+        kept=1.0,
         agreements=recipe.margin_agreements,
     )
     threshold = float(calibration.level(-np.log10(DEFAULT_FALSE_MATCH_RATE)))
@@ -82,7 +82,7 @@ def fit_margin(
     weights = result.x[: len(SIGNS)]
     one_camera = float(weights[:-1].sum())
     flat = recipe.margin_without_look
-    unknown = (flat, 0.0) if flat else (one_camera, recipe.margin_kept * one_camera)
+    unknown = (flat, 0.0) if flat else (one_camera, one_camera)
     return replace(margin, weights=weights, without_look=unknown)
 
 

@@ -74,8 +74,6 @@ class Recipe:
     folds: int = 4
     """Calibration scores each of this many groups of people with a model fitted to the others."""
     photos_per_person: int = 6
-    margin_kept: float = 1.0
-    """The share of a camera's margin that stays where the gallery shows no need for it."""
     margin_agreements: tuple[float, float] = (1.7, 2.2)
     """See `CameraMargin.agreements`."""
     margin_headroom: float = 0.5
