@@ -8,6 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 
+import psutil
+
 from benchmarks.bench import COLLECTION, Bench, Gallery, Table, in_rounds, kedface
 from benchmarks.galleries import SYNTHETIC
 from benchmarks.servers import Answer, Server, form, milliseconds
@@ -59,8 +61,10 @@ def scale(bench: Bench, galleries: Mapping[str, Gallery], changes: int) -> Itera
 
 
 def _into_the_page_cache(folder: Path) -> None:
-    """As for a database in use. Otherwise the disk would be measured."""
+    """As for a database in use, if it fits. Otherwise the disk would be measured."""
     for path in folder.glob("*.db"):
+        if path.stat().st_size > psutil.virtual_memory().available:
+            continue
         with path.open("rb") as file:
             while file.read(1 << 20):
                 pass
