@@ -25,8 +25,8 @@ DEFAULT_MAX_PIXELS = 120_000_000
 MAX_SIDE = 65_535
 MAX_EFFORT = 1.5e9
 """About 30 times all the work on a 12-megapixel JPEG. It grows with a raised limit on pixels."""
-PHONE_PIXELS = 56_000_000
-"""A HEIC up to this size is read whatever its effort: phones' 50 megapixels, in whole tiles."""
+PHONE_PIXELS, PHONE_BYTES = 56_000_000, 14_000_000
+"""A HEIC within both is read whatever its effort: phones' 50 megapixels, in whole tiles."""
 MAX_READS = 60_000
 """Pillow reads a file two or three times for each chunk, tag or block, and each time in Python."""
 MAX_PARTS = 10_000
@@ -129,7 +129,7 @@ def checked_effort(
     if _needs_conversion(header):
         effort += 10 * header.width * header.height
     share = effort / MAX_EFFORT / max(1, max_pixels / DEFAULT_MAX_PIXELS)
-    from_a_phone = header.format == "HEIF" and pixels <= PHONE_PIXELS and size <= len(data)
+    from_a_phone = header.format == "HEIF" and pixels <= PHONE_PIXELS and size <= PHONE_BYTES
     if share > 1 and not from_a_phone:
         scans = f" in {jpeg.scans} scans" if jpeg and jpeg.scans > 1 else ""
         raise ImageTooLargeError(

@@ -50,7 +50,7 @@ def test_48_megapixels_are_allowed(data):
     assert 0.25 < open_photo(data).effort <= 1
 
 
-def test_a_phones_heic_is_allowed_up_to_the_upload_limit():
+def test_a_phones_heic_is_allowed_past_the_usual_effort_up_to_14_mb():
     def heic(across, size):
         """Each tile ends in filler data of its own."""
         one, count = tile("HEIF", 512), across**2
@@ -61,8 +61,11 @@ def test_a_phones_heic_is_allowed_up_to_the_upload_limit():
         tiles = [replace(one, data=one.data + part + bytes(size // count - 4)) for part in filler]
         return heif_file([grid(512 * across, across, range(2, 2 + count)), *tiles])
 
-    photo = open_photo(heic(14, 29_000_000))
-    assert (photo.width, photo.effort > 2) == (7168, True)
+    photo = open_photo(heic(14, 13_900_000))
+    assert (photo.width, photo.effort > 1.2) == (7168, True)
+    with pytest.raises(ImageTooLargeError, match=r"51\.4 megapixels and 29\.0 MB"):
+        open_photo(large := heic(14, 29_000_000))
+    assert open_photo(large, 260_000_000).width == 7168
     with pytest.raises(ImageTooLargeError, match=r"HEIF file of 104\.9 megapixels"):
         open_photo(heic(20, 10**6))
 
