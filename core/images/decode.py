@@ -62,8 +62,7 @@ class Photo:
         self._stored_size = header.size
         self._decoded: Image.Image | None = None
         self._shrunk: Image.Image | None = None
-        self._halvings: list[Pixels] = []
-        """A small decoded image as an array, then at half the size, and so on as far as needed."""
+        self._array: Pixels | None = None
         across, down = _ORIENTATIONS[orientation(header)]
         turn = np.array([[*across, 0], [*down, 0], [0, 0, 1]])
         self._to_shown, self.width, self.height = reframed(turn, *header.size)
@@ -102,18 +101,16 @@ class Photo:
         # A fifth less resolution than the output is not worth decoding a JPEG again.
         image = self._at_least(0.8 * scale)
         reduction = 2 ** round(math.log2(max(self._stored_size) / max(image.size)))
-        # Bilinear sampling skips pixels once it shrinks by more than two: average first.
-        if self._halvings:
-            times = max(0, math.ceil(math.log2(0.5 / (scale * reduction))))
-            pixels, times = self._halved(times)
-            reduction *= 2**times
-            return _warped(pixels, matrix @ resize(reduction), width, height)
-
         if image.width * image.height > _HUGE_PIXELS and scale * reduction <= 1 / _SHRINK:
             self._shrunk = self._shrunk or image.reduce(_SHRINK)
             image, reduction = self._shrunk, reduction * _SHRINK
         matrix, scale = matrix @ resize(reduction), scale * reduction
+
+        # Bilinear sampling skips pixels once it shrinks by more than two: average first.
         factor = max(1, math.ceil(0.5 / scale), int(0.9 / scale))
+        if factor == 1 and self._array is not None:
+            return _warped(self._array, matrix, width, height)
+
         needed = transform(inverse(matrix), corners(width, height))
         left, top = np.maximum(np.floor(needed.min(axis=0)) - 1, 0).astype(int).tolist()
         right, bottom = np.minimum(np.ceil(needed.max(axis=0)) + 2, image.size).astype(int).tolist()
@@ -122,24 +119,15 @@ class Photo:
         part = np.asarray(image.reduce(factor, (left, top, right, bottom)))
         return _warped(part, matrix @ shift(left, top) @ resize(factor), width, height)
 
-    def _halved(self, times: int) -> tuple[Pixels, int]:
-        """The array halved that many times, or as many as it can be, and how many those were."""
-        halvings = self._halvings
-        while len(halvings) <= times and min(halvings[-1].shape[:2]) > 1:
-            half = cv2.resize(halvings[-1], None, None, 0.5, 0.5, cv2.INTER_AREA)
-            halvings.append(np.asarray(half))
-        times = min(times, len(halvings) - 1)
-        return halvings[times], times
-
     def _at_least(self, scale: float) -> Image.Image:
         if self._decoded is None or self._decoded.width < self._size_at(scale)[0]:
-            self._decoded, self._shrunk, self._halvings = None, None, []  # free the coarser copy
+            self._decoded = self._shrunk = self._array = None  # free the coarser copy first
             self._decodings += 1
             # The last decoding that the photo's effort allows must serve every later view.
             is_last = (self._decodings + 1) * self.effort > _LAZY_EFFORT
             self._decoded = self._decode(self._size_at(1 if is_last else scale))
             if max(self._decoded.size) <= _SMALL_SIDE:
-                self._halvings = [np.asarray(self._decoded)]
+                self._array = np.asarray(self._decoded)
         return self._decoded
 
     def _size_at(self, scale: float) -> Size:

@@ -44,7 +44,9 @@ def _light_weights() -> Floats:
     return np.kron(cells / (40 * 32), np.ones((10, 8))).reshape(4, -1).astype(np.float32)
 
 
-_DOWN, _ACROSS, _LIGHT = _blurs(32).mT[:, None], _blurs(56)[:, None], _light_weights()
+_DOWN, _ACROSS = _blurs(32).mT[:, None], _blurs(56)[:, None]
+"""Multiplied on either side of the face's two halves, they give each half at every blur."""
+_LIGHT = _light_weights()
 
 
 def look_of(crop: Pixels) -> Floats:

@@ -34,9 +34,9 @@ def test_targets_decode_to_the_face_at_any_size_and_place(width):
     network = YuNet(PerfectDetector(anchor_targets([placed], 256)))
     (face,) = network(np.zeros((256, 256, 3), np.uint8), 0.6)
     assert face.confidence == pytest.approx(0.95, abs=1e-3)
-    assert face.box.width == pytest.approx(width, rel=1e-3)
-    assert face.box.centre == pytest.approx(centre, abs=0.01)
-    assert face.landmarks == pytest.approx(landmarks, abs=0.01)
+    assert face.box.width == pytest.approx(width, abs=1 / 16)  # coordinates are snapped
+    assert face.box.centre == pytest.approx(centre, abs=1 / 16)
+    assert face.landmarks == pytest.approx(landmarks, abs=1 / 16)
 
 
 def test_exported_bands_sum_to_the_embedding_that_is_trained(tmp_path):

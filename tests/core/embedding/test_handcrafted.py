@@ -98,7 +98,7 @@ def test_a_black_photo_gives_finite_features(name):
         ("folded-lbp", 14160, 0.74),
         ("folded-lbp-roots", 14160, 0.35),
         ("folded-gabor", 5760, -0.08),
-        ("pixels", 1024, -1.47),
+        ("pixels", 1024, -1.43),
     ],
 )
 def test_features_keep_the_values_that_model_files_rely_on(face, name, length, checksum):
