@@ -7,7 +7,7 @@ from concurrent.futures import Executor
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, Protocol, TypeVar
+from typing import Any, Literal, Protocol, TypeVar
 
 from core.arrays import Floats, Pixels
 from core.errors import KedfaceError, WeightsError
@@ -76,11 +76,7 @@ class Runtime:
 
     def session(self, graph: bytes | Path) -> Session:
         """A thread-safe session on an ONNX graph."""
-        # Unless this is set before its import, onnxruntime reports usage to its makers.
-        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-        import onnxruntime
-
-        onnxruntime.disable_telemetry_events()
+        onnxruntime = _onnxruntime()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = self.threads
         options.log_severity_level = 4
@@ -94,6 +90,20 @@ class Runtime:
             "onnxruntime cannot use CUDA here. Install onnxruntime-gpu in place of onnxruntime, "
             "with the CUDA libraries that it asks for, or choose the provider cpu."
         )
+
+
+def compares_bytes() -> bool:
+    """Whether onnxruntime has Max for bytes. Intel Macs get no release that does."""
+    return [int(part) for part in _onnxruntime().__version__.split(".")[:2]] >= [1, 24]
+
+
+def _onnxruntime() -> Any:
+    # Unless this is set before its import, onnxruntime reports usage to its makers.
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    return onnxruntime
 
 
 def _write_atomically(path: Path, content: bytes) -> None:

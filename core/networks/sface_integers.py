@@ -8,10 +8,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+from onnx import TensorProto
 
 from core.arrays import Floats, Ints
 from core.networks.onnx_graphs import GraphBuilder
 from core.networks.quantisation import Levels, Scale, round_filters, round_rows
+from core.networks.runtime import compares_bytes
 from core.networks.sface_graph import BANDS, MID_GREY, SIDE, Layer, SFaceNetwork, on_scaled_inputs
 
 SCALES = Path(__file__).with_name("sface_scales.npz")
@@ -97,7 +99,10 @@ def _prelu(graph: GraphBuilder, y: str, slope: Floats, scale: Scale) -> str:
     y = graph.add("Reshape", y, np.array([1, 1, -1, width]))
     signs = np.sign(slopes).astype(np.int8).reshape(-1, 1, 1, 1)
     leak = _node(graph, y, signs, abs(slopes), np.zeros(width), scale, scale, group=width)
-    return graph.add("Max", y, leak)
+    if compares_bytes():
+        return graph.add("Max", y, leak)
+    in_floats = (graph.add("Cast", one, to=TensorProto.FLOAT) for one in (y, leak))
+    return graph.add("Cast", graph.add("Max", *in_floats), to=TensorProto.UINT8)
 
 
 def _node(
