@@ -13,7 +13,6 @@ import numpy as np
 import onnx
 
 from core.arrays import Floats, Pixels
-from core.detection.detector import Face
 from core.detection.search import NetworkSearch
 from core.detection.yunet import YuNet
 from core.engine import Engine
@@ -54,7 +53,7 @@ def floors(
     """Mean milliseconds a photo, for the `neural` model, with the scans and views that it makes."""
     pixels, faces, views = _work_done(engine, YuNet.open(runtime), photos)
     model, floats = engine.model, rates.float_multiply_adds
-    yunet = _multiply_adds(yunet_graph(runtime.locate(YUNET)), side=256) / 256**2
+    yunet = _multiply_adds(yunet_graph(runtime.locate(YUNET)), [1, 1, 256, 3 * 256]) / 256**2
     sface = _multiply_adds(float_graph(read_sface(runtime.locate(SFACE))))
     own = _multiply_adds(OWN_EMBEDDER.path.read_bytes())
     projection = sum(term.coefficients.size for term in model.projection.maps)
@@ -74,21 +73,23 @@ def _work_done(engine: Engine, yunet: YuNet, photos: Sequence[bytes]) -> tuple[f
     """The pixels scanned, the faces found and the views embedded, each as a mean of the photos."""
     scanned = []
 
-    def counted(image: Pixels, min_confidence: float) -> list[Face]:
-        scanned.append(image.shape[0] * image.shape[1])
-        return yunet(image, min_confidence)
+    def counted(images: Pixels) -> Floats:
+        scanned.append(images.size // 3)
+        return yunet.run(images)
 
-    engine = replace(engine, detector=NetworkSearch(counted))
+    engine = replace(engine, detector=NetworkSearch(YuNet(counted)))
     seen = [one for p in map(open_photo, photos) for one in engine.observe(p, engine.detect(p))]
     views = sum(1 if one.occlusion.kind == NONE else 2 for one in seen)
     return sum(scanned) / len(photos), len(seen) / len(photos), views / len(photos)
 
 
-def _multiply_adds(graph: bytes, side: int = 0) -> int:
-    """Of a graph's convolutions and matrix products. `side` is its input's, where that is open."""
+def _multiply_adds(graph: bytes, shape: Sequence[int] = ()) -> int:
+    """Of a graph's convolutions and matrix products. `shape` is its input's, where that is open."""
     model = onnx.load_from_string(graph)
-    for dimension in model.graph.input[0].type.tensor_type.shape.dim:
-        dimension.dim_value = dimension.dim_value or side
+    for dimension, size in zip(
+        model.graph.input[0].type.tensor_type.shape.dim, shape, strict=False
+    ):
+        dimension.dim_value = size
     inferred = onnx.shape_inference.infer_shapes(model, data_prop=True).graph
     shapes = {tensor.name: list(tensor.dims) for tensor in inferred.initializer}
     for value in (*inferred.value_info, *inferred.output):

@@ -25,7 +25,6 @@ from core.detection.yunet import YuNet
 from core.images.decode import encode_jpeg
 from core.images.video import VideoFrame
 from core.networks.runtime import Runtime
-from core.networks.weights import OWN_DETECTOR
 
 MOST_WAITING = 1000
 """Bursts of about 50 kB each. Past this, the oldest are kept."""
@@ -63,7 +62,7 @@ def watch(
         finally:
             stop.set()
 
-    maker = BurstMaker(UprightSearch(YuNet(Runtime().session(OWN_DETECTOR.path))), min_face_size)
+    maker = BurstMaker(UprightSearch(YuNet.student(Runtime())), min_face_size)
     with ThreadPoolExecutor(1) as pool:
         asking = pool.submit(ask)
         try:

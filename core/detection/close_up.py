@@ -62,13 +62,14 @@ class CloseUp:
 
 
 def close_up(network: Network, photo: Photo, landmarks: Floats) -> CloseUp | None:
-    """The face at about `landmarks`, from two passes: an aligned crop and its mirror image."""
+    """The face at about `landmarks`, from an aligned crop and its mirror image."""
     to_crop = _FRAME.from_photo(landmarks)
     crop = photo.warp(to_crop, _FRAME.width, _FRAME.height)
+    plain, mirrored = network.each([crop, np.asarray(cv2.flip(crop, 1))], WORTH_A_LOOK)
     seen = []
-    if face := _in_middle(network(crop, WORTH_A_LOOK)):
+    if face := _in_middle(plain):
         seen.append(face)
-    if face := _in_middle(network(np.asarray(cv2.flip(crop, 1)), WORTH_A_LOOK)):
+    if face := _in_middle(mirrored):
         seen.append(moved(replace(face, landmarks=face.landmarks[MIRRORED_ORDER]), _MIRROR))
     if not seen:
         return None

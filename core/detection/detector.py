@@ -66,6 +66,9 @@ class Network(Protocol):
     def __call__(self, image: Pixels, min_confidence: float) -> list[Face]:
         """The roughly upright faces in an RGB image of any size, most confident first."""
 
+    def each(self, images: Sequence[Pixels], min_confidence: float) -> list[list[Face]]:
+        """The same for several images of one size, which is faster than one at a time."""
+
 
 def dominant_face(faces: Sequence[Face]) -> Face | None:
     """The one face that the photo is clearly of, if there is one."""

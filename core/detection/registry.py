@@ -12,10 +12,7 @@ DETECTORS: Registry[Detector] = Registry(
     "detector",
     {
         "yunet": Entry(lambda runtime, _: NetworkSearch(YuNet.open(runtime)), YUNET),
-        "own": Entry(
-            lambda runtime, _: NetworkSearch(YuNet(runtime.session(OWN_DETECTOR.path))),
-            OWN_DETECTOR,
-        ),
+        "own": Entry(lambda runtime, _: NetworkSearch(YuNet.student(runtime)), OWN_DETECTOR),
         "viola-jones": Entry(lambda *_: ViolaJones.open(), PackagedFile(landmarks.PACKAGED)),
     },
 )

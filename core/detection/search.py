@@ -43,9 +43,9 @@ SMALL_FACE = 28
 PORTRAIT = 0.25
 """A photo with a face wider than this share of its longer side gets no scans for others."""
 NEAR = 1 / 7
-"""Beside a face wider than this share, the first scan shows others down to a seventh of its width.
+"""The share that spares a photo larger than `FINEST_SIDE` its finer scan, which doubles its cost.
 
-So a photo larger than `FINEST_SIDE`, whose finer scan would double its cost, then gets none.
+The first scan shows nearly all faces of a sixth of that one's width, and some of a tenth.
 """
 _GLANCED_FACE = 40
 """The width of the widest face in a sideways glance, which then finds faces of half that."""
@@ -157,14 +157,14 @@ class _Search:
             return
         scanned = WORKING_SIDE
         if self._narrowest(scanned) >= SMALL_FACE:
-            if self._widest() > self.longer * (NEAR if self.longer > FINEST_SIDE else PORTRAIT):
+            if self._is_portrait(NEAR if self.longer > FINEST_SIDE else PORTRAIT):
                 return
             yield (scanned := min(self.longer, FINE_SIDE))
         if self.longer > 1.25 * scanned and self._narrowest(scanned) < SMALL_FACE:
             yield min(self.longer, FINEST_SIDE)
 
-    def _is_portrait(self) -> bool:
-        return self._widest() > PORTRAIT * self.longer
+    def _is_portrait(self, share: float = PORTRAIT) -> bool:
+        return self._widest() > share * self.longer
 
     def _is_bystander(self, sighting: Face) -> bool:
         """Whether it is in the background of a portrait."""

@@ -1,63 +1,85 @@
-"""The YuNet face detector (Wu, Peng and Yu, 2023), on one image at one size."""
+"""The YuNet face detector (Wu, Peng and Yu, 2023), at one size."""
 
 import math
-from collections.abc import Sequence
-from functools import lru_cache
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache, partial
 from pathlib import Path
 
 import cv2
 import numpy as np
 
-from core.arrays import Ints, Pixels
+from core.arrays import Floats, Ints, Pixels
 from core.detection.detector import Box, Face
 from core.images.geometry import snapped
 from core.networks.runtime import Runtime, Session
-from core.networks.weights import YUNET
+from core.networks.weights import OWN_DETECTOR, YUNET
 
 STRIDES = (8, 16, 32)
 _MAX_ANCHORS = 6000
 """Only the most confident are read. A face lights up about ten."""
 
 
+@dataclass(frozen=True)
 class YuNet:
     """Finds roughly upright faces of 10 to 300 pixels."""
 
-    def __init__(self, session: Session) -> None:
-        self._session = session
+    run: Callable[[Pixels], Floats]
+    """From RGB images (n, height, width, 3), with sides in multiples of 32, to (n, anchors, 16)."""
 
     @classmethod
     def open(cls, runtime: Runtime) -> "YuNet":
-        return cls(runtime.open(YUNET, _rewrite))
+        return cls(partial(_run_rewritten, runtime.open(YUNET, _rewrite)))
+
+    @classmethod
+    def student(cls, runtime: Runtime, path: Path = OWN_DETECTOR.path) -> "YuNet":
+        """Our own detector, which has the published YuNet's input and gives the same rows."""
+        return cls(partial(_run_student, runtime.session(path)))
 
     def __call__(self, image: Pixels, min_confidence: float) -> list[Face]:
-        """The faces in an RGB image, most confident first. `min_confidence` is above 0."""
-        height, width = [-(-side // 32) * 32 for side in image.shape[:2]]
-        planes = np.zeros((1, 3, height, width), np.float32)
-        inside = planes[0, :, : image.shape[0], : image.shape[1]]
-        inside[2], inside[1], inside[0] = cv2.split(image)
-        (rows,) = self._session.run(None, {"image": planes})
+        return self.each([image], min_confidence)[0]
 
-        # The confidence is at most the root of the object's score. The few anchors that pass
-        # that are read faster by plain Python than by NumPy.
-        found = (rows[:, 1] >= _logit(min_confidence**2)).nonzero()[0]
-        if len(found) > _MAX_ANCHORS:
-            found = found[np.argsort(-rows[found, 1])[:_MAX_ANCHORS]]
-        anchors, rows = _anchors(height, width)[found].tolist(), rows[found].tolist()
-        boxes, confidences = [], []
-        for (x, y, stride), row in zip(anchors, rows, strict=True):
-            kind, thing, dx, dy, wide, high = row[:6]
-            across, down = math.exp(wide) * stride, math.exp(high) * stride
-            boxes.append((x + dx * stride - across / 2, y + dy * stride - down / 2, across, down))
-            confidences.append(((1 + math.exp(-kind)) * (1 + math.exp(-thing))) ** -0.5)
-        kept = cv2.dnn.NMSBoxes(boxes, confidences, min_confidence, 0.3)
-        return [_face(boxes[i], anchors[i], rows[i][6:], confidences[i]) for i in kept]
+    def each(self, images: Sequence[Pixels], min_confidence: float) -> list[list[Face]]:
+        """`min_confidence` is above 0."""
+        height, width, _ = images[0].shape
+        batch = np.zeros((len(images), -(-height // 32) * 32, -(-width // 32) * 32, 3), np.uint8)
+        for padded, image in zip(batch, images, strict=True):
+            padded[:height, :width] = image
+        anchors = _anchors(*batch.shape[1:3])
+        return [_faces(rows, anchors, min_confidence) for rows in self.run(batch)]
+
+
+def _run_rewritten(session: Session, images: Pixels) -> Floats:
+    return session.run(None, {"image": images.reshape(len(images), 1, images.shape[1], -1)})[0]
+
+
+def _run_student(session: Session, images: Pixels) -> Floats:
+    planes = (np.array([cv2.split(image)[::-1]], np.float32) for image in images)
+    return np.array([session.run(None, {"image": one})[0] for one in planes])
+
+
+def _faces(all_rows: Floats, all_anchors: Ints, min_confidence: float) -> list[Face]:
+    # The confidence is at most the root of the object's score. The few anchors that pass that are
+    # read faster by plain Python than by NumPy.
+    found = (all_rows[:, 1] >= _logit(min_confidence**2)).nonzero()[0]
+    if len(found) > _MAX_ANCHORS:
+        found = found[np.argsort(-all_rows[found, 1])[:_MAX_ANCHORS]]
+    anchors, rows = all_anchors.take(found, 0).tolist(), all_rows.take(found, 0)
+    boxes, confidences = [], []
+    for (x, y, stride), row in zip(anchors, rows[:, :6].tolist(), strict=True):
+        kind, thing, dx, dy, wide, high = row
+        across, down = math.exp(wide) * stride, math.exp(high) * stride
+        boxes.append((x + dx * stride - across / 2, y + dy * stride - down / 2, across, down))
+        confidences.append(((1 + math.exp(-kind)) * (1 + math.exp(-thing))) ** -0.5)
+    kept = cv2.dnn.NMSBoxes(boxes, confidences, min_confidence, 0.3)
+    return [_face(boxes[i], anchors[i], rows[i, 6:].tolist(), confidences[i]) for i in kept]
 
 
 def _face(box: Sequence[float], anchor: list[int], offsets: list[float], confidence: float) -> Face:
     x, y, stride = anchor
-    pairs = zip(offsets[0::2], offsets[1::2], strict=True)
-    landmarks = np.array([(x + dx * stride, y + dy * stride) for dx, dy in pairs])
-    return Face(Box(*snapped(np.array(box)).tolist()), snapped(landmarks), confidence)
+    points = [start + offset * stride for start, offset in zip(5 * (x, y), offsets, strict=True)]
+    coordinates = snapped(np.array([*box, *points]))
+    return Face(Box(*coordinates[:4].tolist()), coordinates[4:].reshape(5, 2), confidence)
 
 
 def _logit(probability: float) -> float:

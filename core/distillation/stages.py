@@ -81,7 +81,7 @@ def distil(
 
     if not held_out:
         return []
-    search = NetworkSearch(YuNet(runtime.session(out / "detector.onnx")))
+    search = NetworkSearch(YuNet.student(runtime, out / "detector.onnx"))
     return validate(held_out, search, runtime.session(out / "embedder.onnx"), track)
 
 

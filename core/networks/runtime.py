@@ -16,7 +16,7 @@ from core.networks.weights import WeightsFile, sha256_of
 T = TypeVar("T")
 U = TypeVar("U")
 
-GRAPH_VERSION = 4
+GRAPH_VERSION = 5
 """Part of the name of cached graphs. Raise it with every change to how a graph is made."""
 
 

@@ -69,15 +69,17 @@ def _first_convolution(
     levels, steps = round_filters(weights.reshape(outputs, -1), colours_and_places, limit=64)
     bias = layer.bias + (incoming.zero - MID_GREY) * weights.sum(axis=(1, 2, 3))
 
-    # By pixel of the output's run, output, row, pixel of the three runs that it reads, and colour.
-    wide = np.zeros((_RUN, outputs, 3, 3 * _RUN, 3), np.int8)
+    # With the row moved right by a pixel, a run of outputs reads two runs of inputs and not three.
+    margins = np.array([0, 0, 1, 0, 0, 0, _RUN - 1, 0])
+    moved = graph.add("Pad", x, margins, np.array(incoming.zero, np.uint8))
+    runs = graph.add("Reshape", moved, np.array([1, SIDE, -1, 3 * _RUN]))
+    # By pixel of the output's run, output, row, pixel of those two runs, and colour.
+    wide = np.zeros((_RUN, outputs, 3, 2 * _RUN, 3), np.int8)
     for pixel in range(_RUN):
-        first = _RUN + pixel - 1
-        wide[pixel, :, :, first : first + 3] = levels.reshape(weights.shape).transpose(0, 2, 3, 1)
-    filters = wide.reshape(-1, 3, 3, 3 * _RUN).transpose(0, 3, 1, 2)
-    runs = graph.add("Reshape", x, np.array([1, SIDE, -1, 3 * _RUN]))
+        wide[pixel, :, :, pixel : pixel + 3] = levels.reshape(weights.shape).transpose(0, 2, 3, 1)
+    filters = wide.reshape(-1, 3, 2, 3 * _RUN).transpose(0, 3, 1, 2)
     gains, offsets = np.tile([steps / scale.steps, np.rint(bias / steps)], _RUN)
-    return _node(graph, runs, filters, gains, offsets, incoming, scale, **layer.attributes)
+    return _node(graph, runs, filters, gains, offsets, incoming, scale, pads=[1, 0, 1, 0])
 
 
 def _convolution(graph: GraphBuilder, x: str, layer: Layer, incoming: Scale, scale: Scale) -> str:

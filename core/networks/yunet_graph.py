@@ -11,9 +11,11 @@ from core.networks.onnx_graphs import GraphBuilder, read_published
 
 
 def yunet_graph(path: Path) -> bytes:
-    """YuNet for any input size: `image` (1, 3, h, w) to one row per anchor.
+    """YuNet for any number and size of images, to (n, anchors, 16).
 
-    A row holds the logits of the class and of the object, 4 box offsets and 10 landmark offsets.
+    `image` is (n, 1, height, 3 x width): RGB bytes as they lie in memory, which saves copying them
+    into planes. An anchor's row holds the logits of the class and of the object, 4 box offsets
+    and 10 landmark offsets.
     """
     constants, nodes = read_published(path)
     makers = {node.output[0]: node for node in nodes}
@@ -23,9 +25,14 @@ def yunet_graph(path: Path) -> bytes:
             makers[name] if makers[name].op_type == "Conv" else conv_before(makers[name].input[0])
         )
 
-    graph = GraphBuilder(np.float32, [1, 3, "height", "width"])
-    graph.nodes.append(helper.make_node("Identity", ["image"], ["input"]))
-    graph.nodes += nodes[: max(i for i, node in enumerate(nodes) if node.op_type == "Relu") + 1]
+    graph = GraphBuilder(np.uint8, ["n", 1, "height", "values"])
+    first, *rest = nodes[: max(i for i, node in enumerate(nodes) if node.op_type == "Relu") + 1]
+    # The first layer's 3x3 filters over blue, green and red planes, as 3x9 filters over such rows.
+    filters, bias = (constants[name] for name in first.input[1:])
+    filters = filters[:, ::-1].transpose(0, 2, 3, 1).reshape(-1, 1, 3, 9)
+    x = graph.add("Cast", "image", to=onnx.TensorProto.FLOAT)
+    x = graph.add("Conv", x, filters, bias, pads=[1, 3, 1, 3], strides=[2, 6])
+    graph.nodes += [helper.make_node("Identity", [x], first.output), *rest]
     used = {name for node in graph.nodes for name in node.input}
     graph.constants += [
         numpy_helper.from_array(constants[n], n) for n in sorted(used & {*constants})
@@ -42,5 +49,5 @@ def yunet_graph(path: Path) -> bytes:
         x = graph.add("Conv", pointwise[0].input[0], *stacked(pointwise))
         x = graph.add("Conv", x, *stacked(depthwise), group=16, pads=[1, 1, 1, 1])
         x = graph.add("Transpose", x, perm=[0, 2, 3, 1])
-        rows.append(graph.add("Reshape", x, np.array([-1, 16])))
-    return graph.serialised([graph.add("Concat", *rows, axis=0)])
+        rows.append(graph.add("Reshape", x, np.array([0, -1, 16])))
+    return graph.serialised([graph.add("Concat", *rows, axis=1)])

@@ -9,6 +9,7 @@ from core.augment.non_faces import NON_FACES, non_face
 from core.detection import sightings
 from core.detection.close_up import close_up, roll
 from core.detection.search import NetworkSearch
+from core.detection.yunet import YuNet
 from core.errors import ImageTooLargeError
 from core.images.decode import Photo
 from core.images.geometry import rotation, shift, transform
@@ -30,15 +31,21 @@ def face(engine, image):
     return face
 
 
-def test_a_clear_face_takes_one_pass_and_one_close_up(engine, image, face):
+def recorded_search(engine):
+    """The engine's search, and a list of the batches that it shows its network."""
     shapes, network = [], engine.detector.network
 
-    def recorded(pixels, least):
-        shapes.append(pixels.shape[:2])
-        return network(pixels, least)
+    def run(images):
+        shapes.append(images.shape[:3])
+        return network.run(images)
 
-    NetworkSearch(recorded).detect(photo_of(image))
-    assert shapes == [(300, 256), (128, 128), (128, 128)]
+    return NetworkSearch(YuNet(run)), shapes
+
+
+def test_a_clear_face_takes_one_pass_and_one_close_up(engine, image, face):
+    (search, shapes), network = recorded_search(engine), engine.detector.network
+    search.detect(photo_of(image))
+    assert shapes == [(1, 320, 256), (2, 128, 128)]
     first = network(np.asarray(image), 0.6)[0]
     look = close_up(network, photo_of(image), first.landmarks)
     np.testing.assert_allclose(face.landmarks, look.face.landmarks)
@@ -72,18 +79,11 @@ def test_far_faces_beside_a_near_one(engine, portrait, orl):
 
 
 def test_a_phone_photo_of_a_near_face_is_scanned_finely_only_for_far_ones(engine, portrait):
-    sides, network = [], engine.detector.network
-
-    def recorded(pixels, least):
-        sides.append(max(pixels.shape))
-        return network(pixels, least)
-
+    search, shapes = recorded_search(engine)
     far = opened(portrait).resize((230, 270))
     near = opened(portrait).resize((2048, 2400))
-    assert (
-        len(NetworkSearch(recorded).detect(photo_of(placed((4000, 3000), [(near, 0, 200)])))) == 1
-    )
-    assert max(sides) == 640
+    assert len(search.detect(photo_of(placed((4000, 3000), [(near, 0, 200)])))) == 1
+    assert max(map(max, shapes)) == 640
     assert (
         len(engine.detect(photo_of(placed((4000, 3000), [(near, 0, 200), (far, 3000, 900)])))) == 2
     )

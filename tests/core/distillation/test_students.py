@@ -14,16 +14,11 @@ from core.images.align import FACE, grey  # noqa: E402
 from core.networks.runtime import Runtime  # noqa: E402
 
 
-class PerfectDetector:
-    """A session that answers with the training targets."""
-
-    def __init__(self, targets):
-        chances = targets[:, :1].clip(1e-6)
-        logits = np.log(chances / (1 - chances))
-        self.rows = np.hstack([logits, logits, targets[:, 1:15]])
-
-    def run(self, outputs, inputs):
-        return [self.rows]
+def perfect_detector(targets):
+    """One that answers with the training targets."""
+    chances = targets[:, :1].clip(1e-6)
+    logits = np.log(chances / (1 - chances))
+    return YuNet(lambda _: np.hstack([logits, logits, targets[:, 1:15]])[None])
 
 
 @pytest.mark.parametrize("width", np.geomspace(11, 300, 25))
@@ -31,7 +26,7 @@ def test_targets_decode_to_the_face_at_any_size_and_place(width):
     centre = np.random.default_rng(round(width)).uniform(60, 196, 2)
     landmarks = centre + (FACE.landmarks - 60) * width / 80
     placed = PlacedFace(centre, np.array([1, 1.3]) * width, landmarks, 0.95, 1)
-    network = YuNet(PerfectDetector(anchor_targets([placed], 256)))
+    network = perfect_detector(anchor_targets([placed], 256))
     (face,) = network(np.zeros((256, 256, 3), np.uint8), 0.6)
     assert face.confidence == pytest.approx(0.95, abs=1e-3)
     assert face.box.width == pytest.approx(width, abs=1 / 16)  # coordinates are snapped

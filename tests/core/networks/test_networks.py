@@ -41,6 +41,16 @@ def test_yunet_and_sface_agree_with_opencv(weights_dir, portrait):
     assert unit(in_integers.sum(axis=0)) @ unit(embedding[0]) > 0.994
 
 
+def test_a_batch_gives_each_image_the_faces_that_it_has_alone(runtime, orl):
+    images = [open_photo(orl(person, 1)).pixels() for person in (1, 2)]
+    images.insert(1, np.zeros_like(images[0]))
+    for network in (YuNet.open(runtime), YuNet.student(runtime)):
+        together, alone = network.each(images, 0.6), [network(image, 0.6) for image in images]
+        assert list(map(len, together)) == list(map(len, alone)) == [1, 0, 1]
+        for [one], [other] in zip(together[::2], alone[::2], strict=True):
+            np.testing.assert_array_equal(one.landmarks, other.landmarks)
+
+
 def test_sface_gives_the_same_embedding_on_every_processor(runtime):
     """One byte that differed in any layer would change the rounding in all that follow."""
     noise = np.random.default_rng(0).integers(0, 256, (14, 14, 3), np.uint8)

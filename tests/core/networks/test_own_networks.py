@@ -20,7 +20,7 @@ UNUSABLE, MASK, SUNGLASSES = 1, 2, 3
 
 @pytest.fixture(scope="module")
 def detector():
-    return NetworkSearch(YuNet(Runtime().session(OWN_DETECTOR.path)))
+    return NetworkSearch(YuNet.student(Runtime()))
 
 
 @pytest.fixture(scope="module")
