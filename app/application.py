@@ -19,7 +19,7 @@ from app.http.middleware import RequestMiddleware
 from app.http.pools import Pools
 from app.http.problems import answer_errors_as_problems
 from app.http.state import Shared
-from app.http.thread_shares import ThreadShares
+from app.http.thread_shares import ThreadShares, uses_threads
 from app.service.context import Service
 from app.service.monitoring import version
 from app.service.upkeep import upkeep
@@ -52,7 +52,8 @@ def create_app(service: Service, on_start: Callable[[], None] = lambda: None) ->
     app.state.shared = Shared(service, pools, Admission(service))
     thread_share = Depends(ThreadShares(), scope="function")
     for router in ROUTERS:
-        app.include_router(router, dependencies=[Depends(check_query), thread_share])
+        shares = [thread_share] if uses_threads(router) else []
+        app.include_router(router, dependencies=[Depends(check_query), *shares])
     app.include_router(compreface.router, dependencies=[thread_share])
     for router in (docs_page.router, console.router):
         app.include_router(router)

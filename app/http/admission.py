@@ -7,7 +7,7 @@ import asyncio
 import math
 from collections import Counter
 from collections.abc import AsyncIterator, Hashable, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -103,11 +103,8 @@ class Admission:
         self._places = QueuePlaces(self._settings.threads + self._settings.queue_size)
         self._memory = UploadMemory(self._settings.upload_memory_mb * MEGABYTE)
 
-    @asynccontextmanager
-    async def admit(
-        self, request: Request, shape: type[UploadModel]
-    ) -> AsyncIterator[dict[str, Any]]:
-        """Holds a place in the queue and the body's memory, and gives the body's fields."""
+    async def admit(self, request: Request, shape: type[UploadModel]) -> dict[str, Any]:
+        """The body's fields. Its place in the queue and its memory are held until the answer."""
         content_type = request.headers.get("content-type", "")
         encoding = 1.4 if "json" in content_type else 1  # base64
         photos = sum(name != "video" for name in shape.photo_fields)  # it stands in for `image`
@@ -116,12 +113,11 @@ class Admission:
         body.allow(limit, too_large(self._settings))
         # A key's enrolments count apart from its matches, since they may wait for an import.
         client = (request.state.caller.key_id, request.state.needed_role)
-        with (
-            self._places.hold(client),
-            self._admitted.track_inprogress(),
-            self._memory.open(client) as upload,
-        ):
-            yield await read_fields(content_type, self._chunks(request, upload), shape)
+        held: ExitStack = request.state.held
+        held.enter_context(self._places.hold(client))
+        held.enter_context(self._admitted.track_inprogress())
+        upload = held.enter_context(self._memory.open(client))
+        return await read_fields(content_type, self._chunks(request, upload), shape)
 
     async def _chunks(self, request: Request, upload: Upload) -> AsyncIterator[bytes]:
         async for chunk in request.stream():

@@ -4,6 +4,7 @@ import logging
 import os
 import re
 import time
+from contextlib import ExitStack
 from http import HTTPStatus
 
 from starlette.requests import ClientDisconnect, Request
@@ -40,19 +41,22 @@ class RequestMiddleware:
         offered = request.headers.get("x-request-id", "")
         state.request_id = offered if _REQUEST_ID.fullmatch(offered) else os.urandom(8).hex()
         state.body = LimitedBody(receive, request, self._body_limits)
+        state.held = held = ExitStack()  # what the request holds until its answer begins
         status = CLIENT_LEFT
 
         async def stamped(message: Message) -> None:
             nonlocal status
             if message["type"] == "http.response.start":
+                held.close()
                 status = message["status"]
                 message["headers"] = _with_defaults(message["headers"], status, scope)
             await send(message)
 
         try:
-            if scope["path"].startswith(self._keyed_paths):
-                await authenticate(request)
-            await self._app(scope, state.body, stamped)
+            with held:
+                if scope["path"].startswith(self._keyed_paths):
+                    await authenticate(request)
+                await self._app(scope, state.body, stamped)
         except (ClientDisconnect, AbandonedError):
             pass
         except Exception as error:

@@ -1,6 +1,6 @@
 """A body with photos as a typed request, whether it comes as a form or as JSON."""
 
-from collections.abc import AsyncIterator, Callable
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -46,15 +46,14 @@ def parse_strictly(shape: type[U], fields: dict[str, Any], query: QueryParams) -
 
 @dataclass(frozen=True)
 class PhotoBody:
-    """A dependency that admits the request, and holds its place until the route has returned."""
+    """A dependency that admits the request, and reads its body."""
 
     shape: type[UploadModel]
     parse: Parser
 
-    async def __call__(self, request: Request) -> AsyncIterator[UploadModel]:
-        admission = shared_by(request).admission
-        async with admission.admit(request, self.shape) as fields:
-            yield self.parse(self.shape, fields, request.query_params)
+    async def __call__(self, request: Request) -> UploadModel:
+        fields = await shared_by(request).admission.admit(request, self.shape)
+        return self.parse(self.shape, fields, request.query_params)
 
 
 def photo_body(shape: type[UploadModel], parse: Parser = parse_strictly) -> Any:
@@ -62,4 +61,4 @@ def photo_body(shape: type[UploadModel], parse: Parser = parse_strictly) -> Any:
 
     Put it after the caller's, so that a key without the role is refused before its body is read.
     """
-    return Depends(PhotoBody(shape, parse), scope="function")
+    return Depends(PhotoBody(shape, parse))

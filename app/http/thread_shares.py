@@ -5,12 +5,18 @@ import inspect
 from collections import defaultdict
 from collections.abc import AsyncIterator, Hashable
 
-from fastapi import Request
+from fastapi import APIRouter, Request
+from fastapi.routing import APIRoute
 
 from app.errors import Code, ServiceError
 from app.gallery.database import LOCK_SECONDS
 
 THREADS_PER_KEY = 4
+
+
+def uses_threads(router: APIRouter) -> bool:
+    routes = (route for route in router.routes if isinstance(route, APIRoute))
+    return not all(inspect.iscoroutinefunction(route.endpoint) for route in routes)
 
 
 class ThreadShares:
