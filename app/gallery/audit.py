@@ -10,9 +10,11 @@ from app.gallery.queries import columns_of, page_of
 from app.gallery.records import Event, Page
 from app.gallery.tables import audit
 
+_ADD = insert(audit)
+
 
 def add(connection: Connection, *events: Event) -> None:
-    connection.execute(insert(audit), [vars(event) for event in events])
+    connection.execute(_ADD, [vars(event) for event in events])
 
 
 def page(

@@ -28,6 +28,7 @@ _LIVE = (
 )
 _NUMBER_BY_ID = select(faces.c.number).where(faces.c.id == bindparam("id"))
 _ADD = insert(faces).returning(faces.c.number, faces.c.id)
+_LOG = insert(changes)
 
 
 def _first(connection: Connection, *conditions: ColumnElement[bool]) -> StoredFace | None:
@@ -170,7 +171,7 @@ def _log(connection: Connection, collection_id: int, numbers: Sequence[int], rem
         shared | {"revision": revision, "face_number": number}
         for revision, number in enumerate(numbers, start=last - len(numbers) + 1)
     ]
-    connection.execute(insert(changes), rows)
+    connection.execute(_LOG, rows)
 
 
 def find_receipt(connection: Connection, token: str) -> tuple[str, StoredFace | None] | None:

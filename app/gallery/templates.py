@@ -27,6 +27,7 @@ class Reference(NamedTuple):
     expires_at: datetime | None
 
 
+_ADD = insert(templates)
 _OF_MODEL = templates.c.model_id == bindparam("model_id")
 _REFERENCES = (
     select(
@@ -74,7 +75,7 @@ def add(
     template: bytes,
 ) -> None:
     values = {"collection_id": collection_id, "face_number": face_number, "model_id": model_id}
-    connection.execute(insert(templates), values | {"key": search_vector, "template": template})
+    connection.execute(_ADD, values | {"key": search_vector, "template": template})
 
 
 def of_faces(connection: Connection, model_id: str, numbers: Sequence[int]) -> list[Reference]:

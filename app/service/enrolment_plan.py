@@ -94,7 +94,7 @@ def find_addressee(connection: Connection, gallery: Gallery, order: Order) -> Ad
     subject = identity.find(connection, collection_id, who)
     if subject is None and who.id is not None:
         raise identity.no_subject()
-    unknown = subject is None
+    unknown = subject is None and who.external_id is not None
     if unknown:
         namesakes = identity.named(connection, collection_id, _new_name(order))
         subject = next((namesake for namesake in namesakes if not namesake.external_id), None)

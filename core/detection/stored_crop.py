@@ -8,7 +8,7 @@ from core.arrays import Floats
 from core.detection.detector import Box, Face
 from core.images.align import FACE, HEAD, align
 from core.images.decode import Photo, encode_jpeg
-from core.images.geometry import inverse, transform
+from core.images.geometry import inverse
 
 _BOX = Box(70, 62, 100, 132)
 """Where the face is in a stored crop."""
@@ -19,12 +19,11 @@ def stored_crop(photo: Photo, face: Face, bystanders: Sequence[Face]) -> bytes:
     crop = align(photo, face.landmarks, HEAD)
     if bystanders:
         to_photo = inverse(HEAD.from_photo(face.landmarks))
-        points = transform(to_photo, np.indices(crop.shape[1::-1], float).T)
-        own = _reach(points, face)
-        others = np.min([_reach(points, other) for other in bystanders], axis=0)
+        own = _reach(face, to_photo)
+        others = np.min([_reach(other, to_photo) for other in bystanders], axis=0)
         # A bystander's whole head goes, except where it is hidden behind the person's own face.
-        crop = np.where(((others < 1.6) & (own > np.minimum(others, 1)))[..., None], _BLANK, crop)
-    return encode_jpeg(crop.astype(np.uint8))
+        crop[(others < 1.6) & (own > np.minimum(others, 1))] = _BLANK
+    return encode_jpeg(crop)
 
 
 def face_in_crop(detected: Sequence[Face]) -> tuple[Face, list[Face]]:
@@ -38,7 +37,9 @@ def _is_at_centre(face: Face) -> bool:
     return face.box.overlap(_BOX) > 0.5
 
 
-def _reach(points: Floats, face: Face) -> Floats:
-    """How far each point is from the middle of a face: 1 on its outline."""
-    in_face = transform(FACE.from_photo(face.landmarks), points)
-    return np.asarray(np.linalg.norm((in_face - [56, 62]) / [44, 58], axis=-1))
+def _reach(face: Face, to_photo: Floats) -> Floats:
+    """How far each pixel of a stored crop is from the middle of a face: 1 on its outline."""
+    (a, b, x), (c, d, y), _ = FACE.from_photo(face.landmarks) @ to_photo
+    rows, columns = np.ogrid[: HEAD.height, : HEAD.width]
+    across, down = a * columns + (b * rows + x - 56), c * columns + (d * rows + y - 62)
+    return np.asarray(np.sqrt((across / 44) ** 2 + (down / 58) ** 2))
