@@ -26,7 +26,7 @@ from app.service.upkeep import upkeep
 
 
 def create_app(service: Service, on_start: Callable[[], None] = lambda: None) -> FastAPI:
-    pools = Pools(service.settings.threads)
+    pools = Pools(service.settings.threads, service.settings.most_photo_processes)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:

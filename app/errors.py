@@ -80,6 +80,10 @@ class ServiceError(KedfaceError):
         self.conflicts = conflicts
         self.retry_after = retry_after
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """For pickling: a refusal may come from a photo process."""
+        return type(self), (self.code, str(self)), vars(self)
+
 
 def invalid(field: str, detail: str) -> ServiceError:
     return ServiceError(Code.INVALID_REQUEST, f"{field}: {detail}", field=field)

@@ -1,9 +1,7 @@
 """The serving process, and its workers where there are several."""
 
-import ctypes
 import gc
 import os
-import platform
 import signal
 import socket
 import sys
@@ -14,7 +12,6 @@ from contextlib import ExitStack, closing, suppress
 from queue import SimpleQueue
 from types import FrameType
 
-import cv2
 import uvicorn
 from fastapi import FastAPI
 from uvicorn.supervisors import Multiprocess
@@ -28,6 +25,7 @@ from app.service.models import active_model
 from app.service.monitoring import version
 from app.service.startup import settled_model
 from app.settings import load_settings
+from app.tuning import tune_for_photos
 from core.errors import KedfaceError
 
 GRACE_SECONDS = 25
@@ -57,6 +55,8 @@ def serve(host: str, port: int, workers: int) -> None:
         os.environ["PROMETHEUS_MULTIPROC_DIR"] = metrics_folder
         if "threads" not in settings.model_fields_set:
             os.environ["KEDFACE_THREADS"] = str(-(-settings.threads // workers))
+        if settings.photo_processes is None:  # the workers spread the work themselves
+            os.environ["KEDFACE_PHOTO_PROCESSES"] = "0"
         supervisor = Multiprocess(_config(f"{__name__}:worker", workers), [listener])
         _exit_in_time(extra_seconds=1.5)  # after the workers, whom it signals within 0.5 s
         supervisor.run()
@@ -70,8 +70,7 @@ def worker() -> FastAPI:
 
 
 def _application(service: Service) -> FastAPI:
-    cv2.setNumThreads(1)  # there is a thread for each core already, each with its own photo
-    _return_large_blocks()
+    tune_for_photos()
     app: FastAPI = create_app(service, on_start=lambda: _exit_in_time(app.state.shared))
     gc.freeze()  # the collector need not walk the libraries again in the middle of a request
     return app
@@ -117,15 +116,6 @@ def _allow_many_sockets() -> None:
         for wanted in (max(soft, 10_240), hard):  # macOS refuses its own hard limit
             with suppress(ValueError, OSError):
                 resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
-
-
-def _return_large_blocks() -> None:
-    """Left alone, glibc lets every thread keep the memory of the largest photo that it has seen."""
-    if platform.libc_ver()[0] == "glibc":
-        m_trim_threshold, m_mmap_threshold = -1, -3
-        mallopt = ctypes.CDLL(None).mallopt
-        mallopt(m_mmap_threshold, 15 << 20)  # Pillow holds a large photo in blocks of 16 MiB
-        mallopt(m_trim_threshold, 32 << 20)
 
 
 def _config(app: FastAPI | str, workers: int = 1) -> uvicorn.Config:

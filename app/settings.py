@@ -1,46 +1,19 @@
 """The `KEDFACE_*` environment variables. docs/settings.md describes each one."""
 
-import math
-import os
-from collections.abc import Iterator
-from contextlib import suppress
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Annotated, Literal
 
 from platformdirs import user_data_path
 from pydantic import Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
+from app.machine import usable_cores, usable_memory
 from core.errors import KedfaceError
 
 MEGABYTE = 1_000_000
-
-
-def usable_cores(root: Path = Path("/")) -> int:
-    """The cores that this process may run on, or fewer under a container's or service's quota."""
-    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min([allowed or 1, *map(math.ceil, _quotas(root))])
-
-
-def _quotas(root: Path) -> Iterator[float]:
-    """In cores, of the process's control group and of each group above it."""
-    memberships, mount = root / "proc/self/cgroup", root / "sys/fs/cgroup"
-    for line in memberships.read_text().splitlines() if memberships.exists() else ():
-        _, controllers, path = line.split(":", 2)
-        own = PurePosixPath(path.lstrip("/"))
-        for group in (own, *own.parents):
-            if not controllers:  # version 2
-                yield from _quota(mount / group, "cpu.max")
-            elif "cpu" in controllers.split(","):
-                yield from _quota(mount / "cpu" / group, "cpu.cfs_quota_us", "cpu.cfs_period_us")
-
-
-def _quota(folder: Path, *files: str) -> Iterator[float]:
-    """A group with no quota has no such file, or says "max" or -1."""
-    with suppress(OSError):
-        quota, period = " ".join((folder / name).read_text() for name in files).split()
-        if quota.isdigit():
-            yield int(quota) / int(period)
+PHOTO_PROCESS_BYTES = 160 * MEGABYTE
+USEFUL_PHOTO_PROCESSES = 4
+"""With more, the serving process could not keep up with their answers."""
 
 
 class Settings(BaseSettings):
@@ -57,6 +30,7 @@ class Settings(BaseSettings):
     max_upload_mb: float = Field(default=30, gt=0)
     max_megapixels: float = Field(default=120, gt=0)
     threads: int = Field(default_factory=usable_cores, ge=1)
+    photo_processes: int | None = Field(default=None, ge=0)
     queue_size: int = Field(default=128, ge=0)
     photo_memory_mb: int = Field(default=1000, ge=1)
     upload_memory_mb: int = Field(default=250, ge=1)
@@ -93,6 +67,15 @@ class Settings(BaseSettings):
         if key is not None and not all("!" <= c <= "~" for c in key.get_secret_value()):
             raise ValueError("a key travels in a header, so it must be ASCII with no spaces")
         return key
+
+    @property
+    def most_photo_processes(self) -> int:
+        """Unless it is set: one for each thread, within a quarter of the memory."""
+        if self.photo_processes is not None:
+            return min(self.photo_processes, self.threads)
+        fitting = usable_memory() // 4 // PHOTO_PROCESS_BYTES
+        count = min(self.threads, fitting, USEFUL_PHOTO_PROCESSES)
+        return count if count > 1 and self.provider == "cpu" else 0  # one alone gains nothing
 
     @property
     def max_upload_bytes(self) -> int:

@@ -9,7 +9,8 @@ from threadpoolctl import threadpool_limits
 from typer import Argument, Context, Option
 
 from app.cli.progress import progress_bars
-from app.settings import load_settings, usable_cores
+from app.machine import usable_cores
+from app.settings import load_settings
 from benchmarks import agreement, cameras, enrolment, scale, stages, throughput
 from benchmarks.bench import Bench, Table, forms_of
 
@@ -60,7 +61,7 @@ def _stages(context: Context, large: Large = 120) -> None:
 def _enrolment(
     context: Context,
     commit: Annotated[str, Argument(help="The commit to compare with.")],
-    people: Annotated[int, Option(min=2)] = 600,
+    people: Annotated[int, Option(min=2)] = 2000,
 ) -> None:
     """Enrolments a second, beside an earlier commit's."""
     _show(enrolment.enrolment(context.obj, commit, people))

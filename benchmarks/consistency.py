@@ -19,13 +19,14 @@ from typer import Argument, Option
 from app.cli.progress import progress_bars
 from app.gallery import faces, subjects, templates
 from app.gallery.records import DEFAULT_COLLECTION, Role
+from app.machine import usable_cores
 from app.service import review
 from app.service.access import OPERATOR
 from app.service.context import Service, open_service
 from app.service.enrolment_plan import fits
 from app.service.search import Gallery, StoredProbe, open_gallery
 from app.service.startup import settled_model
-from app.settings import Settings, load_settings, usable_cores
+from app.settings import Settings, load_settings
 from benchmarks import galleries
 from core.data.cache import Arrays, Cache
 from core.data.lfw import is_train_person

@@ -78,7 +78,7 @@ def _work_done(engine: Engine, yunet: YuNet, photos: Sequence[bytes]) -> tuple[f
         return yunet.run(images)
 
     engine = replace(engine, detector=NetworkSearch(YuNet(counted)))
-    seen = [one for p in map(open_photo, photos) for one in engine.observe(p, engine.detect(p))]
+    seen = [one for p in map(open_photo, photos) for one in engine.assess(p, engine.detect(p))]
     views = sum(1 if one.occlusion.kind == NONE else 2 for one in seen)
     return sum(scanned) / len(photos), len(seen) / len(photos), views / len(photos)
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from app.settings import usable_cores
+from app.machine import usable_cores
 from app.weights import HubRuntime
 from benchmarks.bench import Bench
 from benchmarks.servers import Program, form

@@ -41,16 +41,21 @@ def scale(bench: Bench, galleries: Mapping[str, Gallery], changes: int) -> Itera
             for name, server in servers.items():
                 answers[name, "enrol"].append(_come_and_go(server, photo))
                 answers[name, "delete"].append(_delete_an_old_subject(server))
-        smallest = milliseconds(answers[next(iter(servers)), "identify"])
+
+        def ratio(name: str, call: str) -> float:
+            first = next(iter(servers))
+            return milliseconds(answers[name, call]) / milliseconds(answers[first, call])
+
         rows: list[dict[str, object]] = [
             {
                 "gallery": name,
                 "identify p50 ms": milliseconds(answers[name, "identify"]),
-                "ratio": milliseconds(answers[name, "identify"]) / smallest,
+                "ratio": ratio(name, "identify"),
                 "p99 ms": milliseconds(answers[name, "identify"], 99),
                 "during changes p50 ms": milliseconds(answers[name, "meanwhile"]),
                 "during changes p99 ms": milliseconds(answers[name, "meanwhile"], 99),
                 "enrol p50 ms": milliseconds(answers[name, "enrol"]),
+                "enrol ratio": ratio(name, "enrol"),
                 "delete p50 ms": milliseconds(answers[name, "delete"]),
                 "memory MB": server.megabytes(),
                 "start s": starts[name],

@@ -76,9 +76,8 @@ class Capturer:
         acquisition = self.acquisition
         # If one embedder tells the conditions and recognises too, its first run serves for both.
         early = acquisition.features if self._shares_embedder else ()
-        first = self.embed(views, acquisition.conditions.features + early)
-        conditions = self._conditions(views, first)
-        occlusions = [acquisition.conditions.occlusion(one).kind for one in conditions]
+        first, conditions = self._conditions(views, early)
+        occlusions = acquisition.conditions.kinds(conditions)
 
         places = FIRST_OCCLUDED + len(acquisition.views.occluded)
         taken = np.zeros((len(views), places), bool)
@@ -103,14 +102,12 @@ class Capturer:
         landmarks = np.array([view.landmarks for view in aligned])
         return Captures(features, taken, conditions, looks, landmarks)
 
-    def observe(self, view: View) -> tuple[Floats, Floats]:
-        """The conditions and landmarks that a capture of this face would have."""
-        acquisition = self.acquisition
-        (conditions,) = self._conditions(
-            [view], self.embed([view], acquisition.conditions.features)
-        )
-        occlusion = acquisition.conditions.occlusion(conditions).kind
-        return conditions, self._realigned(view, occlusion).landmarks
+    def assess(self, views: Sequence[View], further_views: bool = True) -> tuple[Floats, Floats]:
+        """The conditions and landmarks that captures of these faces would have."""
+        _, conditions = self._conditions(views)
+        occlusions = self.acquisition.conditions.kinds(conditions)
+        aligned = map(self._realigned, views, occlusions) if further_views else views
+        return conditions, np.array([view.landmarks for view in aligned])
 
     @cached_property
     def _shares_embedder(self) -> bool:
@@ -118,13 +115,17 @@ class Capturer:
         telling = {split_feature(name)[0] for name in acquisition.conditions.features}
         return telling >= {split_feature(name)[0] for name in acquisition.features}
 
-    def _conditions(self, views: Sequence[View], features: Features) -> Floats:
+    def _conditions(
+        self, views: Sequence[View], also: tuple[str, ...] = ()
+    ) -> tuple[Features, Floats]:
+        """The features that tell the conditions, with `also` beside them, and the conditions."""
+        features = self.embed(views, self.acquisition.conditions.features + also)
         conditions = self.acquisition.conditions(features, len(views))
         # Our network evens out exposure, so it cannot tell that a crop is all but black.
         for row, view in enumerate(views):
             if sum(cv2.mean(view.crop()[INNER_FACE])) < 3 * _DARKEST:
                 conditions[row, :FIRST_OCCLUSION] = 1
-        return conditions
+        return features, conditions
 
     def _realigned(self, view: View, occlusion: str) -> View:
         """The detector guesses the landmarks that an occlusion hides, so those are corrected."""

@@ -1,6 +1,6 @@
 """A model at work: from a photo to faces, probes and templates. Safe to share between threads."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import cv2
@@ -29,7 +29,7 @@ BATCH = 20
 
 
 @dataclass(frozen=True, eq=False)
-class Observation:
+class Assessment:
     """All that is told of a face but who it is."""
 
     face: Face
@@ -38,7 +38,7 @@ class Observation:
 
 
 @dataclass(frozen=True, eq=False)
-class Probe(Observation):
+class Probe(Assessment):
     template: Templates
 
     @property
@@ -80,21 +80,21 @@ class Engine:
         """Every face, largest first."""
         return self.detector.detect(photo)
 
-    def observe(self, photo: Photo, faces: Sequence[Face]) -> list[Observation]:
+    def assess(self, photo: Photo, faces: Sequence[Face]) -> list[Assessment]:
         """As `describe`, without the templates, which are most of its cost."""
-        views = (_view_of(photo, face) for face in faces)
-        return [
-            self._observation(face, view, *self.capture.observe(view))
-            for face, view in zip(faces, views, strict=True)
-        ]
+        assessments = []
+        for batch, further_views in _batches(faces):
+            views = [_view_of(photo, face) for face in batch]
+            conditions, landmarks = self.capture.assess(views, further_views=further_views)
+            assessments += list(map(self._assessment, batch, views, conditions, landmarks))
+        return assessments
 
     def describe(self, photo: Photo, faces: Sequence[Face]) -> list[Probe]:
-        """In a crowd, only the first `BATCH` faces get further views, which bounds its cost."""
-        probes: list[Probe] = []
-        for start in range(0, len(faces), BATCH):
-            batch = faces[start : start + BATCH]
-            probes += self._described(photo, batch, as_references=False, further_views=not start)[0]
-        return probes
+        return [
+            probe
+            for batch, further_views in _batches(faces)
+            for probe in self._described(photo, batch, False, further_views)[0]
+        ]
 
     def enrol(self, photo: Photo, face: Face, bystanders: Sequence[Face] = ()) -> Enrolment:
         """Whether the photo is good enough is the caller's decision: see `quality.problem`."""
@@ -126,16 +126,16 @@ class Engine:
         templates = projected.probes(model.acquisition.views, model.scorer)
         probes = []
         for row, (face, view) in enumerate(zip(faces, views, strict=True)):
-            seen = self._observation(face, view, captures.conditions[row], captures.landmarks[row])
+            seen = self._assessment(face, view, captures.conditions[row], captures.landmarks[row])
             probes.append(Probe(seen.face, seen.occlusion, seen.quality, templates[row : row + 1]))
         return probes, projected
 
-    def _observation(
+    def _assessment(
         self, face: Face, view: View, conditions: Floats, landmarks: Floats
-    ) -> Observation:
+    ) -> Assessment:
         face = replace(face, landmarks=landmarks)
         quality = measure(face, view.crop(), bool(is_unusable(conditions)))
-        return Observation(face, self.model.acquisition.conditions.occlusion(conditions), quality)
+        return Assessment(face, self.model.acquisition.conditions.occlusion(conditions), quality)
 
     def _try_out(self) -> None:
         """A model that does not fit its embedders must fail now, and not in a request."""
@@ -153,3 +153,9 @@ class Engine:
 
 def _view_of(photo: Photo, face: Face) -> View:
     return View(without_lines(photo, face), face.landmarks)
+
+
+def _batches(faces: Sequence[Face]) -> Iterator[tuple[Sequence[Face], bool]]:
+    """Each with whether it gets further views. Only the first does, which bounds a crowd's cost."""
+    for start in range(0, len(faces), BATCH):
+        yield faces[start : start + BATCH], start == 0

@@ -199,7 +199,7 @@ def reading(threads: int | None, cache: Path | None = None) -> Iterator["Reader"
     import cv2
 
     from app.cli.progress import progress_bars
-    from app.settings import usable_cores
+    from app.machine import usable_cores
     from core.data.cache import Cache
     from core.data.reader import Reader
 

@@ -2,11 +2,13 @@
 
 import time
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from app.compreface.requests import Options
-from app.compreface.scales import probability
+from app.compreface.scales import probability, reaches
 from app.service.face_description import Box, FaceDescription, Occlusion
+from app.service.photo_tasks import FaceTest
 
 Json = dict[str, Any]
 Size = tuple[int, int]
@@ -25,8 +27,9 @@ class Answers:
     options: Options
     began: float = field(default_factory=time.perf_counter)
 
-    def reports(self, found: FaceDescription) -> bool:
-        return probability(found) >= self.options.det_prob_threshold
+    @property
+    def reports(self) -> FaceTest:
+        return partial(reaches, self.options.det_prob_threshold)
 
     def face(self, found: FaceDescription, photo_size: Size) -> Json:
         plugins = self.options.plugins

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from app.service.context import Service
 from app.service.models import active_model
+from core.detection.detector import Face
+from core.engine import Engine
 from core.images.decode import Photo, encode_jpeg
 from core.images.geometry import resize
 
@@ -20,10 +22,10 @@ class Preview:
 
 def preview(service: Service, image: bytes) -> Preview:
     engine = service.engines.get(active_model(service))
-    return service.photos.examine(engine, image, lambda photo, _: _reduced(photo))
+    return service.photos.examine(engine, image, _reduced)
 
 
-def _reduced(photo: Photo) -> Preview:
+def _reduced(_engine: Engine, photo: Photo, _faces: list[Face]) -> Preview:
     scale = min(1, LONGEST_SIDE / max(photo.width, photo.height))
     width, height = (max(1, round(side * scale)) for side in (photo.width, photo.height))
     return Preview(encode_jpeg(photo.warp(resize(scale), width, height)), photo.width, photo.height)

@@ -89,9 +89,10 @@ class FairPool:
 class Pools:
     """A pool for each kind of work, so that writers who wait for an import hold up no match."""
 
-    def __init__(self, threads: int) -> None:
-        self.matching = FairPool("match", threads)
-        self.enrolling = FairPool("enrol", threads + 1)
+    def __init__(self, threads: int, photo_processes: int) -> None:
+        # A photo process takes the next photo while a thread still decides on its last.
+        self.matching = FairPool("match", threads + photo_processes)
+        self.enrolling = FairPool("enrol", threads + max(photo_processes, 1))
         self.key_checks = Pool("key", 4)
         self.key_usage = Pool("usage", 4)
         self.events = Pool("events", 2)

@@ -11,7 +11,12 @@ class AbandonedError(Exception):
     """The client has gone, or the process is stopping."""
 
 
+def is_abandoned() -> bool:
+    event = abandoned.get(None)
+    return event is not None and event.is_set()
+
+
 def stop_if_abandoned() -> None:
     """Call it between the steps of long work."""
-    if (event := abandoned.get(None)) and event.is_set():
+    if is_abandoned():
         raise AbandonedError

@@ -9,7 +9,8 @@ from app.service.abandonment import stop_if_abandoned
 from core.detection.detector import Box, central_face
 from core.engine import Engine
 from core.errors import ImageTooLargeError
-from core.images.decode import Photo, open_photo
+from core.images.decode import Photo
+from core.images.formats import ImageSource
 from core.images.video import open_video
 from core.tracks import BURST_INTERVAL, MEMORY_NEEDED, ClipFrame, examined_frames
 
@@ -71,16 +72,15 @@ def _open(engine: Engine, clip: Clip, max_pixels: int) -> tuple[Frames, int]:
         return examined_frames(engine, video, stop_if_abandoned), memory
     if len(clip.photos) > MOST_PHOTOS:
         raise too_many_photos()
-    photos = [open_photo(data, max_pixels, stop_if_abandoned) for data in clip.photos]
-    if sum(photo.effort for photo in photos) > _MOST_EFFORT:
+    sources = [ImageSource.open(data, max_pixels, stop_if_abandoned) for data in clip.photos]
+    if sum(source.effort for source in sources) > _MOST_EFFORT:
         raise ImageTooLargeError("The photos are too large for one burst. Send smaller copies.")
-    memory = MEMORY_NEEDED * len(photos) // MOST_PHOTOS
-    return _burst_frames(engine, photos), memory + 2 * max(one.memory_needed for one in photos)
+    memory = MEMORY_NEEDED * len(sources) // MOST_PHOTOS
+    return _burst_frames(engine, sources), memory + 2 * max(one.memory_needed for one in sources)
 
 
-def _burst_frames(engine: Engine, photos: list[Photo]) -> Frames:
-    """Empties `photos`, so that each one's pixels go once the next has been read."""
-    for index in range(len(photos)):
-        photo = photos.pop(0)
+def _burst_frames(engine: Engine, sources: list[ImageSource]) -> Frames:
+    for index, source in enumerate(sources):
+        photo = Photo.from_source(source, stop_if_abandoned)
         photo.load()
         yield ClipFrame(index * BURST_INTERVAL, photo, engine.detect(photo))

@@ -2,7 +2,8 @@
 
 import os
 import stat
-from dataclasses import dataclass, field
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from sqlalchemy import Connection
@@ -18,12 +19,15 @@ from app.metrics import Metrics
 from app.service.audit_buffer import AuditBuffer
 from app.service.engines import Engines
 from app.service.key_usage import KeyUsage
+from app.service.photo_processes import PhotoProcesses
 from app.service.photos import Photos
 from app.service.sighting_buffer import SightingBuffer
 from app.service.visit_buffer import VisitBuffer
 from app.settings import Settings
+from app.weights import runtime_for
 from core.errors import KedfaceError
 from core.scoring.thresholds import DEFAULT_FALSE_MATCH_RATE, DEFAULT_FALSE_NAME_RATE
+from core.spare_threads import SpareThreads
 
 COLLECTION_DEFAULTS = {
     "false_match_rate": DEFAULT_FALSE_MATCH_RATE,
@@ -54,6 +58,7 @@ class Service:
             self.index.refresh(connection, current, model.id)
 
     def close(self) -> None:
+        self.photos.processes.close()
         self.rows.close()
         self.database.close()
 
@@ -62,21 +67,22 @@ def open_service(settings: Settings) -> Service:
     """Opens the database, migrated. No model is loaded until one is needed."""
     _make_private(settings.data_dir)
     database = Database(database_url(settings), settings.threads)
+    spare = SpareThreads(ThreadPoolExecutor(settings.threads - 1) if settings.threads > 1 else None)
     try:
         migrate(database)
         _ensure_default_collection(database)
-        index = open_index(settings, database)
+        index = open_index(settings, database, spare)
     except BaseException:
         database.close()
         raise
-    engines, metrics = Engines(settings, database), Metrics()
+    runtime, metrics = runtime_for(settings, settings.data_dir / "cache"), Metrics()
     return Service(
         settings,
         database,
         RowCache(database),
-        engines,
+        Engines(replace(runtime, spare_threads=spare), database),
         index,
-        Photos(settings, metrics),
+        Photos(settings, metrics, PhotoProcesses(settings.most_photo_processes, runtime)),
         AuditBuffer(database),
         KeyUsage(database, settings.rate_limit),
         metrics,

@@ -4,7 +4,6 @@ import hashlib
 import threading
 import time
 from collections.abc import Collection
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -15,8 +14,7 @@ from app.gallery import models
 from app.gallery.database import Database
 from app.gallery.records import StoredModel
 from app.logs import fields, log
-from app.settings import Settings
-from app.weights import runtime_for
+from app.weights import HubRuntime
 from core.engine import Engine
 from core.errors import KedfaceError, WeightsError
 from core.model.file import Model, load_model, packaged_model, parse_model
@@ -52,10 +50,8 @@ def _described(model: Model, data: bytes, source: str) -> ModelFile:
 class Engines:
     """The database says which model is active, so a switch reaches every replica."""
 
-    def __init__(self, settings: Settings, database: Database) -> None:
-        spare = ThreadPoolExecutor(settings.threads - 1, "views") if settings.threads > 1 else None
-        runtime = runtime_for(settings, settings.data_dir / "cache")
-        self._runtime = replace(runtime, spare_threads=spare)
+    def __init__(self, runtime: HubRuntime, database: Database) -> None:
+        self._runtime = runtime
         self._database = database
         self._loaded: dict[str, Engine] = {}
         self._retry_at: dict[str, float] = {}

@@ -22,14 +22,13 @@ from app.service.clips import Clip
 from app.service.collections import require_same
 from app.service.context import Service
 from app.service.enrolment_plan import Change, Order, Plan
-from app.service.face_choice import matching_face, people_in, pick_face
-from app.service.face_description import FaceChoice, FaceDescription, describe_choice, describe_face
+from app.service.face_choice import people_in
+from app.service.face_description import FaceChoice, FaceDescription, describe_face
 from app.service.identity import SubjectNamed
+from app.service.photo_tasks import ChosenFace, EnrolFace, usable_others
 from app.service.search import Gallery, Match, open_gallery, others_named
 from app.service.values import clean_expiry, clean_external_id, clean_metadata, clean_origin
-from core.detection.detector import Face
-from core.engine import Enrolment, Probe
-from core.images.decode import Photo
+from core.engine import Enrolment
 
 
 @dataclass(frozen=True)
@@ -60,12 +59,6 @@ class Enrolled:
 class _Receipt(NamedTuple):
     token: str
     fingerprint: str
-
-
-class _Examined(NamedTuple):
-    enrolment: Enrolment
-    face_index: int
-    other_faces: list[FaceChoice]
 
 
 def enroll(
@@ -168,33 +161,23 @@ def _file_digest(image: bytes | Clip) -> str:
 
 def _examine(
     service: Service, gallery: Gallery, image: bytes | Clip, index: int | None, own: list[bytes]
-) -> _Examined:
+) -> ChosenFace:
     engine = gallery.engine
     field = image.field if isinstance(image, Clip) else "image"
-
-    def choose(found: list[Face], group: list[Probe]) -> tuple[int, list[FaceChoice]]:
-        matching = matching_face(engine.matcher, found, group, own) if index is None else None
-        chosen = matching or pick_face(found, index, field)
-        usable = [
-            describe_choice(number, found[number])
-            for number, probe in enumerate(group)
-            if found[number] is not chosen and not probe.quality.problem
-        ]
-        return found.index(chosen), usable
-
-    def enrol(photo: Photo, found: list[Face]) -> _Examined:
-        chosen, usable = choose(found, engine.describe(photo, found) if len(found) > 1 else [])
-        return _Examined(engine.enrol(photo, found[chosen], found), chosen, usable)
-
+    task = EnrolFace(index, own, field)
     if isinstance(image, Clip):
         # Only the best frame is stored, so that its crop can make the template again.
         people = people_in(service.photos.follow(engine, image))
         group = [track.probe for track in people]
-        chosen, usable = choose([probe.face for probe in group], group if len(group) > 1 else [])
-        best = people[chosen].best
-        examined = _Examined(engine.enrol(best.photo(), best.face, best.bystanders), chosen, usable)
+        found = [probe.face for probe in group]
+        chosen = task.choose(engine, found, group)
+        best = people.pop(chosen).best
+        others = usable_others(found, chosen, [track.probe for track in people])
+        examined = ChosenFace(
+            engine.enrol(best.photo(), best.face, best.bystanders), chosen, others
+        )
     else:
-        examined = service.photos.examine(engine, image, enrol)
+        examined = service.photos.examine(engine, image, task)
     if problem := examined.enrolment.probe.quality.problem:
         raise ServiceError(Code.LOW_QUALITY, f"{field}: {problem}", field=field)
     return examined

@@ -3,7 +3,7 @@
 from pydantic import BaseModel, ConfigDict, Field
 
 from core.detection.detector import LANDMARK_NAMES, Face
-from core.engine import Observation
+from core.engine import Assessment
 
 
 class _Part(BaseModel):
@@ -76,7 +76,7 @@ class FaceChoice(_Part):
     confidence: float
 
 
-def describe_face(seen: Observation) -> FaceDescription:
+def describe_face(seen: Assessment) -> FaceDescription:
     """Rounded to the precision that the measurements have."""
     face, quality = seen.face, seen.quality
     points = zip(LANDMARK_NAMES, face.landmarks.tolist(), strict=True)

@@ -3,24 +3,29 @@
 import threading
 import traceback
 from collections import deque
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, nullcontext
 from typing import TypeVar
 
 from app.errors import Code, ServiceError
 from app.metrics import Metrics
 from app.service.abandonment import stop_if_abandoned
 from app.service.clips import Clip, open_clip
+from app.service.photo_job import PhotoJob, PhotoTask
+from app.service.photo_processes import PhotoProcesses
 from app.settings import MEGABYTE, Settings
-from core.detection.detector import Face
 from core.engine import Engine
 from core.errors import ImageError, ImageTooLargeError, UnsupportedImageError
-from core.images.decode import Photo, open_photo
+from core.images.decode import open_photo
+from core.images.formats import ImageSource
 from core.tracks import Track, follow
 
 T = TypeVar("T")
 
 _CODES = {ImageTooLargeError: Code.TOO_LARGE, UnsupportedImageError: Code.UNSUPPORTED_IMAGE}
+_SMALL = 0.015
+"""The effort of a JPEG of about 4 megapixels. Past it, most of the work is a decoder's, which
+threads share as well as processes do."""
 
 
 class _MemoryBudget:
@@ -49,34 +54,27 @@ class _MemoryBudget:
 
 
 class Photos:
-    def __init__(self, settings: Settings, metrics: Metrics) -> None:
+    def __init__(self, settings: Settings, metrics: Metrics, processes: PhotoProcesses) -> None:
+        self.processes = processes
         self._settings = settings
         self._metrics = metrics
         self._cores = threading.Semaphore(settings.threads)
         self._memory = _MemoryBudget(settings.photo_memory_mb * MEGABYTE)
 
-    def examine(
-        self,
-        engine: Engine,
-        data: bytes,
-        work: Callable[[Photo, list[Face]], T],
-        field: str = "image",
-    ) -> T:
-        """What `work` makes of a photo and its faces. The pixels are let go before it returns."""
+    def examine(self, engine: Engine, data: bytes, task: PhotoTask[T], field: str = "image") -> T:
+        """What `task` makes of a photo and its faces. The pixels are let go before it returns."""
         if len(data) > self._settings.max_upload_bytes:
             raise too_large(self._settings, field)
         with _refusals(field):
-            photo = open_photo(data, self._settings.max_pixels, stop_if_abandoned)
-            with self._working(photo.memory_needed):
-                try:
-                    with self._metrics.timed("decode"):
-                        photo.load()
-                    with self._metrics.timed("detect"):
-                        faces = engine.detect(photo)
-                    with self._metrics.timed("describe"):
-                        return work(photo, faces)
-                finally:
-                    del photo
+            source = ImageSource.open(data, self._settings.max_pixels, stop_if_abandoned)
+            job = PhotoJob(source, task)
+            place = self.processes.borrow(engine) if source.effort < _SMALL else nullcontext()
+            with self._working(source.memory_needed), place as process:
+                stop_if_abandoned()
+                result, stages = process.run(job) if process else job.run(engine, stop_if_abandoned)
+        for stage, seconds in stages.items():
+            self._metrics.stages[stage].observe(seconds)
+        return result
 
     def follow(self, engine: Engine, clip: Clip, min_face_size: float = 0) -> list[Track]:
         """One track for each person in a video or burst."""

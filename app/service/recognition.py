@@ -1,10 +1,8 @@
 """Detect, identify and verify. `recording` says what outlives a call."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from itertools import zip_longest
-from typing import Any, TypeVar
+from typing import Any
 
 from app.errors import Code, ServiceError
 from app.gallery import templates
@@ -14,25 +12,25 @@ from app.service import identity
 from app.service.access import Caller
 from app.service.clips import Clip
 from app.service.context import Service
-from app.service.face_choice import no_face, people_in, pick_face, pick_track
+from app.service.face_choice import people_in, pick_track
 from app.service.face_description import FaceDescription, describe_face
 from app.service.identity import SubjectNamed
 from app.service.models import active_model
+from app.service.photo_tasks import (
+    AssessFaces,
+    DescribeClaimants,
+    DescribeFaces,
+    FaceFilter,
+    FaceTest,
+    MakeReference,
+)
 from app.service.recording import Recorder
 from app.service.search import Gallery, Match, open_gallery, rank, score_claim
 from app.service.subjects import no_face_by_id, reach_face
 from app.service.values import clean_source
-from core.detection.detector import Face
-from core.engine import Engine, Enrolment, Observation, Probe
-from core.images.decode import Photo
+from core.engine import Engine, Enrolment, Probe
 from core.scoring.matcher import Candidate, Withheld
 from core.scoring.thresholds import verify_threshold
-
-Seen = TypeVar("Seen", bound=Observation)
-
-MOST_CROPS = 20
-"""Of a crowd, only the largest faces can be kept as visitors."""
-FaceTest = Callable[[FaceDescription], bool]
 
 
 @dataclass(frozen=True)
@@ -104,13 +102,9 @@ def detect(
     caller.require(Role.MATCH)
     model = active_model(service)
     engine = service.engines.get(model)
-
-    def observe(photo: Photo, found: list[Face]) -> list[Observation]:
-        fit = _fit(found, min_confidence, min_face_size)
-        return [seen for _, seen in _largest(partial(engine.observe, photo), fit, max_faces, keep)]
-
-    observations = service.photos.examine(engine, image, observe)
-    return Detection(model.id, [describe_face(seen) for seen in observations])
+    task = AssessFaces(FaceFilter(max_faces, min_confidence, min_face_size, keep))
+    assessments = service.photos.examine(engine, image, task)
+    return Detection(model.id, [describe_face(one) for one in assessments])
 
 
 def identify(
@@ -131,18 +125,12 @@ def identify(
     gallery = open_gallery(service, caller, Role.MATCH, collection)
     threshold = gallery.naming_threshold(false_name_rate, false_match_rate)
     recorder = Recorder(service, caller, "identify", gallery.collection, clean_source(source))
-
-    def describe(photo: Photo, found: list[Face]) -> tuple[list[Probe], list[bytes | None]]:
-        fit = _fit(found, min_confidence, min_face_size)
-        wanted = _largest(partial(gallery.engine.describe, photo), fit, max_faces, keep)
-        return [probe for _, probe in wanted], [
-            recorder.crop_of(photo, probe, [other for other in found if other is not face])
-            for face, probe in wanted[:MOST_CROPS]
-        ]
-
-    probes, crops = service.photos.examine(gallery.engine, image, describe)
+    wanted = FaceFilter(max_faces, min_confidence, min_face_size, keep)
+    task = DescribeFaces(wanted, recorder.keeps_crops)
+    described = service.photos.examine(gallery.engine, image, task)
+    rankings = rank(service, gallery, [probe for probe, _ in described], top_k)
     faces = []
-    for probe, ranked, crop in zip_longest(probes, rank(service, gallery, probes, top_k), crops):
+    for (probe, crop), ranked in zip(described, rankings, strict=True):
         passing = [candidate for candidate in ranked if candidate.score >= threshold]
         match = passing[0] if passing else None
         withheld = ranked[0].candidate.withheld(threshold) if ranked else None
@@ -174,7 +162,8 @@ def verify(
     recorder = Recorder(service, caller, "verify", gallery.collection, clean_source(source))
     subject = subject_id = external_id = reference_face = None
     if isinstance(claim, ReferencePhoto):
-        reference = _reference(service, gallery.engine, claim)
+        make = MakeReference(claim.face_index)
+        reference = service.photos.examine(gallery.engine, claim.data, make, "reference")
         threshold, reference_face = verify_threshold(rate), describe_face(reference.probe)
         score_of = partial(_score_pair, service, gallery.engine, reference)
     else:
@@ -184,17 +173,12 @@ def verify(
         external_id = claimed[0].external_id
         score_of = partial(score_claim, service, gallery, claimed)
 
-    def describe(photo: Photo, faces: list[Face]) -> list[Probe]:
-        if not faces:
-            raise no_face("image")
-        chosen = faces if every_face else [pick_face(faces, face_index)]
-        return gallery.engine.describe(photo, chosen)
-
     if isinstance(image, Clip):
         people = people_in(service.photos.follow(gallery.engine, image))
         probes = [people[pick_track(people, face_index, image.field)].probe]
     else:
-        probes = service.photos.examine(gallery.engine, image, describe)
+        task = DescribeClaimants(face_index, every_face)
+        probes = service.photos.examine(gallery.engine, image, task)
     comparisons = []
     for probe in probes:
         scored = score_of(probe)
@@ -203,34 +187,6 @@ def verify(
         recorder.verified(subject_id, scored.score, match)
     who = (subject, subject_id, external_id, reference_face)
     return Verification(gallery.model_id, threshold, comparisons, *who)
-
-
-def _fit(faces: list[Face], min_confidence: float, min_size: float) -> list[Face]:
-    return [
-        face for face in faces if face.confidence >= min_confidence and face.box.width >= min_size
-    ]
-
-
-def _largest(
-    describe: Callable[[list[Face]], list[Seen]],
-    faces: list[Face],
-    limit: int | None,
-    keep: FaceTest | None,
-) -> list[tuple[Face, Seen]]:
-    """The first `limit` faces that pass `keep`. The rest are described only if one fails it."""
-    kept: list[tuple[Face, Seen]] = []
-    for batch in (faces[:limit], faces[limit:]) if limit else (faces,):
-        if len(kept) != limit:
-            described = zip(batch, describe(batch), strict=True)
-            kept += [pair for pair in described if not keep or keep(describe_face(pair[1]))]
-    return kept[:limit]
-
-
-def _reference(service: Service, engine: Engine, claim: ReferencePhoto) -> Enrolment:
-    def enrol(photo: Photo, faces: list[Face]) -> Enrolment:
-        return engine.enrol(photo, pick_face(faces, claim.face_index, "reference"))
-
-    return service.photos.examine(engine, claim.data, enrol, "reference")
 
 
 def _score_pair(

@@ -1,6 +1,5 @@
 """What a decision leaves behind: a metric, an audit entry, and at a source, a sighting."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 
@@ -11,11 +10,7 @@ from app.service.context import Service
 from app.service.search import Match
 from app.service.sighting_buffer import Decision
 from app.service.visit_buffer import UnknownFace
-from core.detection.detector import Face
-from core.detection.id_cards import without_lines
-from core.detection.stored_crop import stored_crop
 from core.engine import Probe
-from core.images.decode import Photo
 
 FULL_SIZE = 112
 """A face that is wider, in pixels, makes no better crop."""
@@ -32,15 +27,10 @@ class Recorder:
     source: str | None
     """As `clean_source` gives it."""
 
-    def keeps_crop_of(self, probe: Probe) -> bool:
-        """If the face turns out to be unknown."""
-        wanted = self._makes_sightings and self.collection.keeps_visitors
-        return wanted and not probe.quality.problem
-
-    def crop_of(self, photo: Photo, probe: Probe, others: Sequence[Face]) -> bytes | None:
-        if not self.keeps_crop_of(probe):
-            return None
-        return stored_crop(without_lines(photo, probe.face), probe.face, others)
+    @property
+    def keeps_crops(self) -> bool:
+        """Of usable faces that turn out to be unknown."""
+        return self._makes_sightings and self.collection.keeps_visitors
 
     def identified(
         self,

@@ -65,7 +65,7 @@ def track(
     for one, ranked in zip(tracks, rankings, strict=True):
         decisions.append(decided := _decide(one, ranked, threshold, top_k))
         if decided.match or not provisional:
-            kept = not decided.match and recorder.keeps_crop_of(one.probe)
+            kept = recorder.keeps_crops and not decided.match and not one.probe.quality.problem
             ages = (age - one.start, age - one.end)
             recorder.identified(one.probe, decided.match, one.best.crop() if kept else None, ages)
     return Tracking(gallery.model_id, decisions)

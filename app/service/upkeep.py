@@ -54,7 +54,18 @@ def _store_sightings(service: Service) -> None:
     service.sighting_buffer.flush()
 
 
-_PERIODS = {_flush: 1, erase_expired: 1, follow: 1, purge_retired: 5, forget: 60}
+def _end_idle(service: Service) -> None:
+    service.photos.processes.end_idle()
+
+
+_PERIODS = {
+    _flush: 1,
+    erase_expired: 1,
+    follow: 1,
+    _end_idle: 1,
+    purge_retired: 5,
+    forget: 60,
+}
 
 
 @contextmanager

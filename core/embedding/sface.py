@@ -37,7 +37,8 @@ class SFace:
 
         One run for each crop: a batch is no faster.
         """
-        return np.array(self.runtime.each(self._run, crops), np.float32).reshape(-1, 7, 128)
+        each = self.runtime.spare_threads.each(self._run, crops)
+        return np.array(each, np.float32).reshape(-1, 7, 128)
 
     def _run(self, crop: Pixels) -> Floats:
         return self.session.run(None, {"image": crop[None]})[0]

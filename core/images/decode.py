@@ -1,27 +1,25 @@
 """Photos as people save them, read by content and shown as a viewer would."""
 
-import io
 import math
 from collections.abc import Callable
+from functools import partial
 
 import cv2
 import numpy as np
 from PIL import Image
 
 from core.arrays import Floats, Pixels
-from core.images.formats import ImageSource, Size, orientation
+from core.images.formats import Checkpoint, ImageSource, Size
 from core.images.geometry import corners, inverse, reframed, resize, scale_of, shift, transform
-from core.images.limits import DEFAULT_MAX_PIXELS, memory_needed
+from core.images.limits import DEFAULT_MAX_PIXELS
+from core.images.raster import SHRINK, Raster
 
 WORKING_SIDE = 640
 """A JPEG is first decoded at the smallest size whose longer side is at least this."""
-_SMALL_SIDE = 1280
-"""A decoded image up to this size is also kept as an array. Of larger ones, parts are copied."""
 _LAZY_EFFORT = 0.75
 """The share of the allowed effort that decoding one JPEG at several sizes may add up to."""
 _HUGE_PIXELS = 16_000_000
-_SHRINK = 4
-"""A decoded image of over `_HUGE_PIXELS` is also kept this many times smaller, for wide views."""
+"""A decoded image of more pixels is also kept smaller, for wide views."""
 
 # For each EXIF orientation, the linear part of the map from stored to shown coordinates.
 _ORIENTATIONS = {
@@ -48,10 +46,11 @@ class Photo:
 
     def __init__(
         self,
-        decode: Callable[[Size], Image.Image],
-        header: Image.Image,
+        decode: Callable[[Size], Image.Image | Pixels],
+        stored_size: Size,
+        orientation: int = 1,
         effort: float = 0,
-        checkpoint: Callable[[], None] = _carry_on,
+        checkpoint: Checkpoint = _carry_on,
     ) -> None:
         """`decode` gives the stored pixels as RGB or grey, at no less than the size asked for."""
         self.effort = effort
@@ -59,20 +58,22 @@ class Photo:
         self._decode = decode
         self._decodings = 0
         self._checkpoint = checkpoint
-        self._stored_size = header.size
-        self._decoded: Image.Image | None = None
-        self._shrunk: Image.Image | None = None
-        self._array: Pixels | None = None
-        across, down = _ORIENTATIONS[orientation(header)]
+        self._stored_size = stored_size
+        self._decoded: Raster | None = None
+        across, down = _ORIENTATIONS[orientation]
         turn = np.array([[*across, 0], [*down, 0], [0, 0, 1]])
-        self._to_shown, self.width, self.height = reframed(turn, *header.size)
-        self.memory_needed = memory_needed(header)
-        """The most bytes that working on this photo holds at a time."""
+        self._to_shown, self.width, self.height = reframed(turn, *stored_size)
+
+    @classmethod
+    def from_source(cls, source: ImageSource, checkpoint: Checkpoint = _carry_on) -> "Photo":
+        """`checkpoint` is called before each view of the photo and each read of its file."""
+        decode = partial(source.decode, checkpoint=checkpoint)
+        return cls(decode, source.size, source.orientation, source.effort, checkpoint)
 
     @classmethod
     def from_pixels(cls, pixels: Pixels) -> "Photo":
-        image = Image.fromarray(pixels)
-        return cls(lambda _: image, image)
+        """The array is not copied, so it must not change while the photo is in use."""
+        return cls(lambda _: pixels, (pixels.shape[1], pixels.shape[0]))
 
     def with_pixels(self, pixels: Pixels, to_photo: Floats) -> "Photo":
         """A photo in the same coordinates that shows only `pixels`, placed by `to_photo`."""
@@ -83,7 +84,7 @@ class Photo:
     @property
     def decoded_scale(self) -> float:
         """The finest scale at which a view needs no further decoding."""
-        return self._at_least(0).width / self._stored_size[0]
+        return self._at_least(0).size[0] / self._stored_size[0]
 
     def load(self) -> None:
         """Decode what detection starts from, so that a damaged file shows now."""
@@ -99,35 +100,32 @@ class Photo:
         matrix = matrix @ self._to_shown
         scale = scale_of(matrix)
         # A fifth less resolution than the output is not worth decoding a JPEG again.
-        image = self._at_least(0.8 * scale)
-        reduction = 2 ** round(math.log2(max(self._stored_size) / max(image.size)))
-        if image.width * image.height > _HUGE_PIXELS and scale * reduction <= 1 / _SHRINK:
-            self._shrunk = self._shrunk or image.reduce(_SHRINK)
-            image, reduction = self._shrunk, reduction * _SHRINK
+        raster = self._at_least(0.8 * scale)
+        reduction = 2 ** round(math.log2(max(self._stored_size) / max(raster.size)))
+        if math.prod(raster.size) > _HUGE_PIXELS and scale * reduction <= 1 / SHRINK:
+            raster, reduction = raster.shrunk, reduction * SHRINK
         matrix, scale = matrix @ resize(reduction), scale * reduction
 
         # Bilinear sampling skips pixels once it shrinks by more than two: average first.
         factor = max(1, math.ceil(0.5 / scale), int(0.9 / scale))
-        if factor == 1 and self._array is not None:
-            return _warped(self._array, matrix, width, height)
+        if factor == 1 and raster.is_small:
+            return _warped(raster.array, matrix, width, height)
 
         needed = transform(inverse(matrix), corners(width, height))
-        left, top = np.maximum(np.floor(needed.min(axis=0)) - 1, 0).astype(int).tolist()
-        right, bottom = np.minimum(np.ceil(needed.max(axis=0)) + 2, image.size).astype(int).tolist()
+        left, top = map(int, np.maximum(np.floor(needed.min(axis=0)) - 1, 0))
+        right, bottom = map(int, np.minimum(np.ceil(needed.max(axis=0)) + 2, raster.size))
         if right <= left or bottom <= top:
             return np.zeros((height, width, 3), np.uint8)
-        part = np.asarray(image.reduce(factor, (left, top, right, bottom)))
+        part = raster.part((left, top, right, bottom), factor)
         return _warped(part, matrix @ shift(left, top) @ resize(factor), width, height)
 
-    def _at_least(self, scale: float) -> Image.Image:
-        if self._decoded is None or self._decoded.width < self._size_at(scale)[0]:
-            self._decoded = self._shrunk = self._array = None  # free the coarser copy first
+    def _at_least(self, scale: float) -> Raster:
+        if self._decoded is None or self._decoded.size[0] < self._size_at(scale)[0]:
+            self._decoded = None  # free the coarser copy first
             self._decodings += 1
             # The last decoding that the photo's effort allows must serve every later view.
             is_last = (self._decodings + 1) * self.effort > _LAZY_EFFORT
-            self._decoded = self._decode(self._size_at(1 if is_last else scale))
-            if max(self._decoded.size) <= _SMALL_SIDE:
-                self._array = np.asarray(self._decoded)
+            self._decoded = Raster(self._decode(self._size_at(1 if is_last else scale)))
         return self._decoded
 
     def _size_at(self, scale: float) -> Size:
@@ -136,22 +134,16 @@ class Photo:
 
 
 def open_photo(
-    data: bytes, max_pixels: int = DEFAULT_MAX_PIXELS, checkpoint: Callable[[], None] = _carry_on
+    data: bytes, max_pixels: int = DEFAULT_MAX_PIXELS, checkpoint: Checkpoint = _carry_on
 ) -> Photo:
-    """Read a photo's header and check it against the limits. No pixel is decoded yet.
-
-    `checkpoint` is called before each view of the photo and each read of its file. To stop all
-    work on the photo it raises an exception, at that call and at any later one.
-    """
-    source = ImageSource.open(data, max_pixels, checkpoint)
-    return Photo(source.decode, source.header, source.effort, checkpoint)
+    """Read a photo's header and check it against the limits. No pixel is decoded yet."""
+    return Photo.from_source(ImageSource.open(data, max_pixels, checkpoint), checkpoint)
 
 
 def encode_jpeg(pixels: Pixels) -> bytes:
     """A JPEG with no metadata, fine enough to make a template from."""
-    buffer = io.BytesIO()
-    Image.fromarray(pixels).save(buffer, "JPEG", quality=93)
-    return buffer.getvalue()
+    reversed_colours = cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR)
+    return cv2.imencode(".jpg", reversed_colours, [cv2.IMWRITE_JPEG_QUALITY, 93])[1].tobytes()
 
 
 def _warped(pixels: Pixels, matrix: Floats, width: int, height: int) -> Pixels:

@@ -16,9 +16,11 @@ from core.arrays import Pixels
 from core.errors import CorruptImageError, ImageError, ImageTooLargeError, UnsupportedImageError
 from core.images import limits
 from core.images.heif import as_still_image, read_heif
-from core.images.jpeg import END, Jpeg, read_jpeg
+from core.images.jpeg import END, read_jpeg
 
 Size = tuple[int, int]
+Checkpoint = Callable[[], None]
+"""Called between the steps of long work. To stop it, it raises, at that call and at later ones."""
 
 _FORMATS = ("JPEG", "PNG", "AVIF", "HEIF", "WEBP", "TIFF", "BMP", "GIF", "PPM")
 _FORMAT_NAMES = "JPEG, PNG, HEIC, AVIF, WebP, TIFF, BMP, GIF or PGM"
@@ -38,17 +40,25 @@ warnings.filterwarnings("ignore", module=r"PIL\.")  # remarks on odd metadata ar
 
 @dataclass(frozen=True, eq=False)
 class ImageSource:
-    """A file whose header is within the limits."""
+    """A file whose header is within the limits, and what that header says. It can be pickled."""
 
     data: bytes
-    header: ImageFile.ImageFile
-    jpeg: Jpeg | None
+    format: str
+    size: Size
+    orientation: int
+    """As in EXIF, from 1 to 8: what is still to be applied to the decoded pixels."""
     effort: float
     """The share of the allowed effort that one decoding at full size takes."""
-    checkpoint: Callable[[], None]
+    memory_needed: int
+    """The most bytes that working on the photo holds at a time."""
+    needs_end: bool
+    """See `Jpeg.needs_end`."""
+    needs_opencv: bool
+    white: int
+    """The value that stands for white."""
 
     @classmethod
-    def open(cls, data: bytes, max_pixels: int, checkpoint: Callable[[], None]) -> "ImageSource":
+    def open(cls, data: bytes, max_pixels: int, checkpoint: Checkpoint) -> "ImageSource":
         if not data:
             raise CorruptImageError("The file is empty. Send the photo's bytes.")
         formats = [name for name in _FORMATS if _has_signature(name, data)]
@@ -62,21 +72,30 @@ class ImageSource:
                 data, coded = as_still_image(data), read_heif(data)
             header = _opened(data, formats, checkpoint)
             limits.check_size(*header.size, max_pixels)
-            effort = limits.checked_effort(header, data, jpeg, coded, max_pixels)
-        return cls(data, header, jpeg, effort, checkpoint)
+            return cls(
+                data,
+                header.format or "",
+                header.size,
+                effort=limits.checked_effort(header, data, jpeg, coded, max_pixels),
+                orientation=_orientation(header),
+                memory_needed=limits.memory_needed(header),
+                needs_end=bool(jpeg and jpeg.needs_end),
+                needs_opencv=_needs_opencv(header),
+                white=_stated_white(header),
+            )
 
-    def decode(self, least: Size) -> Image.Image:
+    def decode(self, least: Size, checkpoint: Checkpoint) -> Image.Image:
         """The stored pixels as RGB or grey. A JPEG is reduced, though not below `least`."""
-        with _damage_reported(_BAD_PIXELS, self.checkpoint):
-            if self.jpeg and self.jpeg.needs_end:
-                return _opaque(self._unfinished_jpeg())
-            if _needs_opencv(self.header):
+        with _damage_reported(_BAD_PIXELS, checkpoint):
+            if self.needs_end:
+                return _opaque(self._unfinished_jpeg(checkpoint))
+            if self.needs_opencv:
                 return _opaque(self._by_opencv())
-            return _opaque(self._by_pillow(self.data, least))
+            return _opaque(self._by_pillow(self.data, least, checkpoint))
 
-    def _by_pillow(self, data: bytes, least: Size) -> Image.Image:
-        image = _opened(data, [self.header.format or ""], self.checkpoint)
-        if self.jpeg:
+    def _by_pillow(self, data: bytes, least: Size, checkpoint: Checkpoint) -> Image.Image:
+        image = _opened(data, [self.format], checkpoint)
+        if self.format == "JPEG":
             image.draft(None, least)
             image.decodermaxblock = 2**22  # libjpeg reads filler bytes anew with each block
         image.load()
@@ -84,10 +103,11 @@ class ImageSource:
             return Image.fromarray(_eight_bit(np.asarray(image)))
         return image
 
-    def _unfinished_jpeg(self) -> Image.Image:
+    def _unfinished_jpeg(self, checkpoint: Checkpoint) -> Image.Image:
         """With an end marker added. Its pixels are whole if what precedes that changes none."""
+        data = self.data.removesuffix(b"\xff")
         first, second = (
-            self._by_pillow(self.data.removesuffix(b"\xff") + 256 * filler + END, self.header.size)
+            self._by_pillow(data + 256 * filler + END, self.size, checkpoint)
             for filler in (b"\x00", b"\xb6")
         )
         if first.tobytes() != second.tobytes():
@@ -96,22 +116,21 @@ class ImageSource:
 
     def _by_opencv(self) -> Image.Image:
         # OpenCV wants a separator after the last number of a PGM in text.
-        data = self.data + b"\n" if self.header.format == "PPM" else self.data
+        data = self.data + b"\n" if self.format == "PPM" else self.data
         values = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
-        if values is None or values.shape[1::-1] != self.header.size:
+        if values is None or values.shape[1::-1] != self.size:
             raise ValueError
         values = np.atleast_3d(values)
         if values.dtype != np.uint8:
             colour, alpha = values[..., :3], values[..., 3:]
             values = np.dstack([_eight_bit(part) for part in (colour, alpha) if part.size])
-        elif (white := _stated_white(self.header)) < 255:
-            values = np.atleast_3d(cv2.convertScaleAbs(values, alpha=255 / white))
+        elif self.white < 255:
+            values = np.atleast_3d(cv2.convertScaleAbs(values, alpha=255 / self.white))
         mode, order = {1: ("L", "L"), 3: ("RGB", "BGR"), 4: ("RGBA", "BGRA")}[values.shape[2]]
-        return Image.frombytes(mode, self.header.size, values.data, "raw", order)
+        return Image.frombytes(mode, self.size, values.data, "raw", order)
 
 
-def orientation(header: Image.Image) -> int:
-    """The EXIF orientation, from 1 to 8, that is still to be applied to the decoded pixels."""
+def _orientation(header: Image.Image) -> int:
     exif = header.info.get("exif") or header.info.get("Raw profile type exif", "")
     if header.format == "TIFF" or len(exif) > _MAX_EXIF_BYTES:
         return 1  # a TIFF is turned by its decoder
@@ -128,7 +147,7 @@ def _has_signature(format: str, data: bytes) -> bool:
     return check is not None and check(data[:16]) is True
 
 
-def _opened(data: bytes, formats: list[str], checkpoint: Callable[[], None]) -> ImageFile.ImageFile:
+def _opened(data: bytes, formats: list[str], checkpoint: Checkpoint) -> ImageFile.ImageFile:
     """As the first of `formats` that takes it: HEIF and AVIF share some signatures."""
     try:
         return Image.OPEN[formats[0]][0](limits.MeteredFile(data, checkpoint), "")
@@ -179,7 +198,7 @@ def _opaque(image: Image.Image) -> Image.Image:
 
 
 @contextmanager
-def _damage_reported(message: str, checkpoint: Callable[[], None]) -> Iterator[None]:
+def _damage_reported(message: str, checkpoint: Checkpoint) -> Iterator[None]:
     try:
         yield
     except (MemoryError, ImageError):

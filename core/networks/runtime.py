@@ -2,19 +2,16 @@
 
 import os
 import tempfile
-from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import Executor
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, Protocol, TypeVar
+from typing import Any, Literal, Protocol
 
 from core.arrays import Floats, Pixels
 from core.errors import KedfaceError, WeightsError
 from core.networks.weights import WeightsFile, sha256_of
-
-T = TypeVar("T")
-U = TypeVar("U")
+from core.spare_threads import NO_SPARE_THREADS, SpareThreads
 
 GRAPH_VERSION = 5
 """Part of the name of cached graphs. Raise it with every change to how a graph is made."""
@@ -33,18 +30,8 @@ class Runtime:
     threads: int = 1
     """Threads for one run of a network. Running several photos at once scales better."""
     provider: Literal["cpu", "cuda"] = "cpu"
-    spare_threads: Executor | None = None
-    """Where the views of one photo may run side by side: see `each`."""
-
-    def each(self, run: Callable[[T], U], items: Sequence[T]) -> list[U]:
-        """Spare threads work back from the last item. This thread does what they have not begun."""
-        if not self.spare_threads:
-            return [run(item) for item in items]
-        offers = {i: self.spare_threads.submit(run, items[i]) for i in range(len(items) - 1, 0, -1)}
-        return [
-            offers[i].result() if i and not offers[i].cancel() else run(item)
-            for i, item in enumerate(items)
-        ]
+    spare_threads: SpareThreads = NO_SPARE_THREADS
+    """Where the views of one photo may run side by side."""
 
     def locate(self, file: WeightsFile) -> Path:
         """The path of a sound copy. Raises `WeightsError` if there is none."""
@@ -81,6 +68,7 @@ class Runtime:
         options.intra_op_num_threads = self.threads
         options.log_severity_level = 4
         options.enable_mem_pattern = False  # it keeps a plan for every size of photo ever seen
+        options.enable_mem_reuse = False  # the arena then hands out memory that is still cached
         provider = f"{self.provider.upper()}ExecutionProvider"
         if provider in onnxruntime.get_available_providers():
             session = onnxruntime.InferenceSession(graph, options, providers=[provider])

@@ -53,10 +53,14 @@ class Conditions:
             probabilities[:, FIRST_OCCLUSION:own] *= 1 - probabilities[:, own, None]
         return np.asarray(probabilities)
 
+    def kinds(self, probabilities: Floats) -> list[str]:
+        """What each row's face wears, or `NONE`."""
+        names = (NONE, *self.occlusions)
+        return [names[kind] for kind in worn(probabilities).tolist()]
+
     def occlusion(self, probabilities: Floats) -> Occlusion:
-        strengths = [_LIKELY, *probabilities[FIRST_OCCLUSION:].tolist()]
-        kind = (NONE, *self.occlusions)[strengths.index(max(strengths))]
-        return Occlusion(kind, max(strengths[1:], default=0.0))
+        (kind,) = self.kinds(probabilities[None])
+        return Occlusion(kind, max(probabilities[FIRST_OCCLUSION:].tolist(), default=0.0))
 
 
 def worn(probabilities: Floats, kinds: int | None = None) -> Ints:

@@ -3,7 +3,8 @@ import re
 import pytest
 
 from app.gallery.database import database_url
-from app.settings import Settings, load_settings, usable_cores
+from app.machine import usable_cores, usable_memory
+from app.settings import Settings, load_settings
 from core.errors import KedfaceError
 from tests.support.data import ROOT
 
@@ -50,12 +51,48 @@ def test_other_databases_are_refused(url):
 def test_threads_follow_a_cpu_quota(tmp_path, monkeypatch, membership, files, cores):
     monkeypatch.setattr("os.sched_getaffinity", lambda _: range(64), raising=False)
     assert usable_cores(tmp_path) == 64
-    files = {"cpu/cpu.cfs_period_us": "100000", "../../../proc/self/cgroup": membership} | files
-    for name, text in files.items():
-        path = (tmp_path / "sys/fs/cgroup" / name).resolve()
+    write_control_group(tmp_path, membership, {"cpu/cpu.cfs_period_us": "100000"} | files)
+    assert usable_cores(tmp_path) == cores
+
+
+def write_control_group(root, membership, files):
+    for name, text in (files | {"../../../proc/self/cgroup": membership}).items():
+        path = (root / "sys/fs/cgroup" / name).resolve()
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(f"{text}\n")
-    assert usable_cores(tmp_path) == cores
+
+
+@pytest.mark.parametrize(
+    ("membership", "files", "limit"),
+    [
+        ("0::/", {"memory.max": "max"}, None),
+        ("0::/pod/app", {"pod/memory.max": "536870912", "pod/app/memory.max": "max"}, 2**29),
+        ("4:memory:/docker/1", {"memory/memory.limit_in_bytes": "268435456"}, 2**28),
+        ("4:memory:/", {"memory/memory.limit_in_bytes": "9223372036854771712"}, None),
+    ],
+)
+def test_a_containers_memory_limit_is_seen(tmp_path, membership, files, limit):
+    installed = usable_memory(tmp_path)
+    write_control_group(tmp_path, membership, files)
+    assert usable_memory(tmp_path) == (limit or installed)
+
+
+@pytest.mark.parametrize(
+    ("megabytes", "given", "count"),
+    [
+        (64_000, {"threads": 64}, 4),
+        (64_000, {"threads": 2}, 2),
+        (64_000, {"threads": 1}, 0),
+        (64_000, {"threads": 8, "provider": "cuda"}, 0),
+        (2000, {"threads": 8}, 3),
+        (1000, {"threads": 8}, 0),
+        (1000, {"threads": 8, "photo_processes": 6}, 6),
+        (64_000, {"threads": 8, "photo_processes": 0}, 0),
+    ],
+)
+def test_photo_processes_fit_the_cores_and_the_memory(monkeypatch, megabytes, given, count):
+    monkeypatch.setattr("app.settings.usable_memory", lambda: megabytes * 10**6)
+    assert Settings(**given).most_photo_processes == count
 
 
 def test_the_manual_lists_every_setting():

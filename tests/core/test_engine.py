@@ -5,6 +5,7 @@ import pytest
 from PIL import Image, ImageDraw, ImageEnhance, ImageFilter
 
 from core.detection.detector import Box, Face
+from core.engine import BATCH
 from core.evaluation.alterations import altered, altered_file
 from core.images.decode import Photo, encode_jpeg, open_photo
 from core.scoring.thresholds import DEFAULT_FALSE_MATCH_RATE, verify_threshold
@@ -176,12 +177,23 @@ def test_a_stored_crop_gives_the_template_again(engine, hopper):
 
 
 @pytest.mark.parametrize("condition", ["clear", "mask"])
-def test_observing_a_face_tells_all_but_its_template(engine, portrait, hopper, condition):
+def test_assessing_a_face_tells_all_but_its_template(engine, portrait, hopper, condition):
     photo = open_photo(portrait)
     if condition == "mask":
         photo = open_photo(altered_file(portrait, hopper.probe.face.landmarks, condition))
     faces = engine.detect(photo)
-    ((seen,), (probe,)) = engine.observe(photo, faces), engine.describe(photo, faces)
+    ((seen,), (probe,)) = engine.assess(photo, faces), engine.describe(photo, faces)
     assert (seen.occlusion, seen.quality) == (probe.occlusion, probe.quality)
     assert (seen.occlusion.kind == "mask") == (condition == "mask")
     np.testing.assert_array_equal(seen.face.landmarks, probe.face.landmarks)
+
+
+def test_in_a_crowd_assessing_and_describing_realign_the_same_faces(engine, portrait, hopper):
+    photo = open_photo(altered_file(portrait, hopper.probe.face.landmarks, "mask"))
+    crowd = engine.detect(photo) * (BATCH + 1)
+    assessed, described = (
+        np.array([one.face.landmarks for one in tell(photo, crowd)])
+        for tell in (engine.assess, engine.describe)
+    )
+    np.testing.assert_array_equal(assessed, described)
+    assert (assessed[0] != assessed[-1]).any()

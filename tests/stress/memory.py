@@ -6,9 +6,11 @@ import statistics
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
+import psutil
 from PIL import Image
 
 from tests.support.api import ok
@@ -71,8 +73,13 @@ def giant_uploads(server, orl, uploads=30):
 
 
 def _megabytes(server, measure):
-    status = Path(f"/proc/{server.process.pid}/status").read_text()
-    return int(re.search(rf"{measure}:\s+(\d+)", status)[1]) * 1024 / 1e6
+    """With its photo processes."""
+    serving, kilobytes = psutil.Process(server.process.pid), 0
+    for process in (serving, *serving.children()):
+        with suppress(OSError, TypeError):  # it has just ended
+            status = Path(f"/proc/{process.pid}/status").read_text()
+            kilobytes += int(re.search(rf"{measure}:\s+(\d+)", status)[1])
+    return kilobytes * 1024 / 1e6
 
 
 def _mixed_photos(orl):

@@ -11,6 +11,7 @@ from app.gallery.index.pgvector import PgvectorIndex
 from app.gallery.records import Collection
 from app.settings import Settings
 from core.arrays import Floats
+from core.spare_threads import SpareThreads
 
 
 class Index(Protocol):
@@ -38,5 +39,7 @@ class Index(Protocol):
         """
 
 
-def open_index(settings: Settings, database: Database) -> Index:
-    return PgvectorIndex.open(database) if settings.index == "pgvector" else MemoryIndex()
+def open_index(settings: Settings, database: Database, spare: SpareThreads) -> Index:
+    return (
+        PgvectorIndex.open(database) if settings.index == "pgvector" else MemoryIndex(spare=spare)
+    )

@@ -4,13 +4,14 @@ One thread at a time may change them, while any number search and take no lock. 
 within a block, so a search can differ only in the faces that came or went as it ran.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from operator import methodcaller
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from core.arrays import Floats, Ints
+from core.spare_threads import NO_SPARE_THREADS, SpareThreads
 
 if TYPE_CHECKING:
     from app.gallery.index.codes import Codes
@@ -50,18 +51,19 @@ class _Block:
             self.codes.erase(rows)
         return replace(self, erased=self.erased + len(rows))
 
-    def candidates(self, queries: Floats, count: int, coded: int) -> Iterator[tuple[Ints, Floats]]:
+    def candidates(self, queries: Floats, count: int, coded: int) -> list[tuple[Ints, Floats]]:
         """For each query, numbers and inner products, among which are the `count` nearest.
 
         Codes put forward `coded` of them.
         """
         if self.codes is None:
-            for products in queries @ self.vectors.T:
-                yield _largest(self.numbers, products, count + self.erased)
-            return
+            products = queries @ self.vectors.T
+            return [_largest(self.numbers, one, count + self.erased) for one in products]
         found = self.codes.nearest(queries, min(coded + self.erased, len(self.numbers)))
-        for query, rows in zip(queries, found, strict=True):
-            yield self.numbers[rows], self.vectors.take(rows, axis=0) @ query
+        return [
+            (self.numbers[rows], self.vectors.take(rows, axis=0) @ query)
+            for query, rows in zip(queries, found, strict=True)
+        ]
 
 
 class VectorBlocks:
@@ -72,13 +74,15 @@ class VectorBlocks:
         """The closed blocks, then the open one, whose arrays are the start of those of `_room`."""
         self._room = self._nothing
 
-    def nearest(self, queries: Floats, count: int) -> list[list[int]]:
+    def nearest(
+        self, queries: Floats, count: int, spare: SpareThreads = NO_SPARE_THREADS
+    ) -> list[list[int]]:
         """For each query, the numbers of the vectors of largest inner product, best first."""
         blocks, found = self._blocks, []
         coded = count * max(OVERSAMPLING // max(len(blocks) - 1, 1), LEAST_OVERSAMPLING)
         for start in range(0, len(queries), QUERIES_AT_ONCE):
             some = queries[start : start + QUERIES_AT_ONCE]
-            by_block = [block.candidates(some, count, coded) for block in blocks]
+            by_block = spare.each(methodcaller("candidates", some, count, coded), blocks)
             for parts in zip(*by_block, strict=True):
                 numbers, scores = (np.concatenate(part) for part in zip(*parts, strict=True))
                 present = numbers != _ERASED

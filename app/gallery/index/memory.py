@@ -9,6 +9,7 @@ from app.gallery.index import feed
 from app.gallery.index.blocks import BLOCK, VectorBlocks
 from app.gallery.records import Collection
 from core.arrays import Floats
+from core.spare_threads import NO_SPARE_THREADS, SpareThreads
 
 
 class _Replica:
@@ -54,7 +55,8 @@ class _Replica:
 
 
 class MemoryIndex:
-    def __init__(self, block: int = BLOCK) -> None:
+    def __init__(self, block: int = BLOCK, spare: SpareThreads = NO_SPARE_THREADS) -> None:
+        self._spare = spare
         self._block = block
         self._replicas: dict[feed.Source, _Replica] = {}
 
@@ -67,7 +69,7 @@ class MemoryIndex:
         count: int,
     ) -> list[list[int]]:
         vectors = self._vectors(connection, collection, model_id)
-        return vectors.nearest(queries, count) if vectors else [[] for _ in queries]
+        return vectors.nearest(queries, count, self._spare) if vectors else [[] for _ in queries]
 
     def refresh(
         self, connection: Connection, collections: Sequence[Collection], model_id: str

@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 from app.http.admission import MOST_EXEMPT, UploadMemory
 from app.http.body_limits import MOST_AWAITED
 from app.http.pools import FairPool
-from app.service import photos
 from app.service.abandonment import abandoned
+from core.images.decode import Photo
 from tests.support.api import ok, refusal
 from tests.support.listening import listening
 from tests.support.processes import wait_for
@@ -81,14 +81,14 @@ def test_more_stalled_bodies_than_a_shell_allows_files_hold_up_no_other_key(tmp_
 
 
 def test_requests_stop_when_their_client_goes(small, orl, monkeypatch):
-    begun, open_photo = [], photos.open_photo
+    begun, open_photo = [], Photo.from_source
 
     def open_once_abandoned(*arguments, **options):
         begun.append(True)
         assert abandoned.get().wait(60)
         return open_photo(*arguments, **options)
 
-    monkeypatch.setattr(photos, "open_photo", open_once_abandoned)
+    monkeypatch.setattr(Photo, "from_source", open_once_abandoned)
     body = form(image=orl(1, 1))
     running = SlowSender(small, "/v1/identify", body).send(body)
     wait_for(lambda: begun)

@@ -9,9 +9,10 @@ import pytest
 from sqlalchemy import Engine, event
 
 from app.errors import Code, ServiceError
-from app.service import collections, enrolment, photos
+from app.service import collections, enrolment
 from app.service.access import OPERATOR
 from app.service.subjects import list_subjects
+from core.images.decode import Photo
 from tests.support.gallery import PERSONAL, contents, half_enrolments
 from tests.support.pictures import faceless
 from tests.support.server import service_in
@@ -68,8 +69,8 @@ def test_a_refusal_holds_on_to_no_pixels(service, monkeypatch):
         opened.append(weakref.ref(photo := real(*arguments)))
         return photo
 
-    opened, real = [], photos.open_photo
-    monkeypatch.setattr(photos, "open_photo", watched)
+    opened, real = [], Photo.from_source
+    monkeypatch.setattr(Photo, "from_source", watched)
     gc.disable()
     try:
         with pytest.raises(ServiceError, match="no face") as refusal:

@@ -22,7 +22,7 @@ from core.images.coded_pictures import _obus
 from core.images.decode import open_photo
 from core.images.geometry import resize
 from core.images.heif import read_heif
-from tests.support.photos import saved
+from tests.support.photos import opened, saved
 
 
 @pytest.mark.parametrize("name", REFUSED)
@@ -89,7 +89,7 @@ def test_of_an_animated_avif_the_image_that_was_checked_is_decoded():
     first, second = (Image.new("RGB", (500, 250), colour) for colour in ("white", "black"))
     data = saved(first, "AVIF", save_all=True, append_images=[second], speed=10)
     assert read_heif(data).pixels == 500 * 250
-    assert not formats.ImageSource.open(data, 10**6, lambda: None).header.is_animated
+    assert not opened(formats.ImageSource.open(data, 10**6, lambda: None).data).is_animated
     assert open_photo(data).pixels().min() > 250
 
 
@@ -116,8 +116,8 @@ def test_a_raised_limit_on_pixels_allows_more_effort():
 def test_a_costly_jpeg_is_not_decoded_at_every_size(monkeypatch, effort, widths):
     decoded, decode = [], formats.ImageSource.decode
 
-    def recorded(source, least):
-        image = decode(source, least)
+    def recorded(source, least, checkpoint):
+        image = decode(source, least, checkpoint)
         decoded.append(image.width)
         return image
 

@@ -19,6 +19,7 @@ from core.images.decode import Photo, open_photo
 from core.networks.quantisation import Scale, round_filters, round_rows
 from core.networks.runtime import Runtime
 from core.networks.weights import SFACE, YUNET
+from core.spare_threads import SpareThreads
 from tests.support.photos import opened
 
 
@@ -89,10 +90,10 @@ def test_spare_threads_share_the_views_and_are_never_waited_for():
         return -item
 
     with ThreadPoolExecutor(1) as spare:
-        runtime = Runtime(spare_threads=spare)
-        assert runtime.each(meet, [1, 2]) == [-1, -2]
+        threads = SpareThreads(spare)
+        assert threads.each(meet, [1, 2]) == [-1, -2]
         spare.submit(both_running.wait)
-        assert runtime.each(abs, range(-9, 0)) == list(range(9, 0, -1))
+        assert threads.each(abs, range(-9, 0)) == list(range(9, 0, -1))
         both_running.wait()
 
 

@@ -1,0 +1,139 @@
+"""A child process that runs photo jobs with one model. It opens no database and no port."""
+
+import gc
+import multiprocessing
+import signal
+import time
+from collections.abc import Callable
+from importlib.metadata import version
+from multiprocessing.connection import Connection
+from typing import Any, TypeVar
+
+from app.logs import configure_logging, log
+from app.service import photo_tasks  # noqa: F401  (so that the first job does not wait for it)
+from app.service.abandonment import AbandonedError, is_abandoned
+from app.service.photo_job import PhotoJob, StageSeconds
+from app.tuning import tune_for_photos
+from core.engine import Engine
+from core.errors import KedfaceError
+from core.model.model import Model
+from core.networks.runtime import Runtime
+
+T = TypeVar("T")
+
+START_SECONDS = 120
+_POLL_SECONDS = 0.1
+"""How often each side looks whether a job has been abandoned."""
+_STOP = "stop"
+_RELEASE = version("kedface")
+"""After an upgrade with no restart, a child would run other code than its parent."""
+
+
+class PhotoProcessError(Exception):
+    """The process has died, or its job failed in a way that it has logged."""
+
+
+class PhotoProcess:
+    """The parent's side. One thread at a time."""
+
+    def __init__(self, engine: Engine) -> None:
+        self.engine = engine
+        """The parent's own, of which the child opens a copy."""
+        context = multiprocessing.get_context("spawn")  # a fork would copy other threads' locks
+        self._connection, childs_end = context.Pipe()
+        self._process = context.Process(target=_serve, args=(childs_end, _RELEASE), daemon=True)
+        with childs_end:
+            self._process.start()
+
+    def load(self, runtime: Runtime) -> None:
+        """Waits until the child is ready for jobs. If that fails, the child is killed."""
+        try:
+            self._connection.send((self.engine.model, runtime))
+            if not self._connection.poll(START_SECONDS):
+                raise TimeoutError
+            self._connection.recv()
+        except BaseException:
+            self.kill()
+            raise
+
+    @property
+    def is_alive(self) -> bool:
+        return self._process.exitcode is None
+
+    def run(self, job: PhotoJob[T]) -> tuple[T, StageSeconds]:
+        try:
+            self._connection.send(job)
+            while not self._connection.poll(_POLL_SECONDS):
+                if is_abandoned():
+                    self._connection.send(_STOP)
+                    break
+            outcome: tuple[T, StageSeconds] | Exception = self._connection.recv()
+        except (OSError, EOFError) as error:
+            self.kill()
+            raise PhotoProcessError from error
+        if isinstance(outcome, Exception):
+            try:
+                raise outcome
+            finally:
+                del outcome  # or the traceback would hold the job, and so the photo, in a cycle
+        return outcome
+
+    def kill(self) -> None:
+        """From any thread. A job under way fails."""
+        self._process.kill()
+        self._process.join()
+
+    def close(self) -> None:
+        self.kill()
+        self._connection.close()
+
+
+def _serve(connection: Connection, release: str) -> None:
+    """The child's side. It ends when its parent closes the connection, or dies."""
+    # A signal to stop may go to the whole process group, while the parent still finishes requests.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    configure_logging("warning")
+    if release != _RELEASE:
+        log.warning("Another release of kedface has been installed. Restart the service.")
+        return
+    tune_for_photos()
+    try:
+        loaded: tuple[Model, Runtime] = connection.recv()
+        engine = Engine.open(*loaded)
+        gc.freeze()
+        connection.send(None)
+        while True:
+            _answer(connection, engine, connection.recv())
+    except (ConnectionError, EOFError):
+        pass
+    except Exception:
+        log.exception("a photo process failed")
+
+
+def _answer(connection: Connection, engine: Engine, job: PhotoJob[Any] | str) -> None:
+    if isinstance(job, str):  # a request to stop that came after its job was done
+        return
+    try:
+        outcome = job.run(engine, _checkpoint(connection))
+    except (KedfaceError, AbandonedError) as refusal:
+        connection.send(refusal)
+    except Exception:
+        log.exception("a photo job failed")  # here, since a traceback cannot be pickled
+        connection.send(PhotoProcessError())
+    else:
+        connection.send(outcome)
+
+
+def _checkpoint(connection: Connection) -> Callable[[], None]:
+    """During a job, anything to read is a request to stop, or the end of the parent."""
+    due = time.monotonic() + _POLL_SECONDS
+
+    def check() -> None:
+        nonlocal due
+        if (now := time.monotonic()) >= due:
+            if connection.poll():
+                raise AbandonedError
+            due = now + _POLL_SECONDS
+
+    return check

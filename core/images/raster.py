@@ -1,0 +1,48 @@
+"""Decoded pixels, in whichever form a view of them is cut from fastest."""
+
+from functools import cached_property
+
+import numpy as np
+from PIL import Image
+
+from core.arrays import Pixels
+from core.images.formats import Size
+
+Region = tuple[int, int, int, int]
+"""Left, top, right and bottom."""
+
+SHRINK = 4
+_SMALL_SIDE = 1280
+
+
+class Raster:
+    """RGB or grey. An array becomes Pillow's image, or the reverse, only when that is needed."""
+
+    def __init__(self, pixels: Image.Image | Pixels) -> None:
+        self._pixels = pixels
+        self.size: Size = pixels.size if isinstance(pixels, Image.Image) else pixels.shape[1::-1]
+        self.is_small = max(self.size) <= _SMALL_SIDE
+        """Whether a copy of the whole, as an `array`, is cheaper than copies of parts."""
+        self._last_part: tuple[tuple[Region, int], Pixels] | None = None
+
+    @cached_property
+    def array(self) -> Pixels:
+        return np.asarray(self._pixels)
+
+    @cached_property
+    def shrunk(self) -> "Raster":
+        """`SHRINK` times smaller."""
+        return Raster(self._image.reduce(SHRINK))
+
+    def part(self, region: Region, factor: int) -> Pixels:
+        """Reduced. A small raster keeps the last, which scans take at several turns."""
+        if self._last_part and self._last_part[0] == (region, factor):
+            return self._last_part[1]
+        part = np.asarray(self._image.reduce(factor, region))
+        self._last_part = ((region, factor), part) if self.is_small else None
+        return part
+
+    @cached_property
+    def _image(self) -> Image.Image:
+        pixels = self._pixels
+        return pixels if isinstance(pixels, Image.Image) else Image.fromarray(pixels)
