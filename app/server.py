@@ -99,6 +99,7 @@ def _exit_in_time(shared: Shared | None = None, extra_seconds: float = 0) -> Non
         try:
             if shared:
                 shared.service.sighting_buffer.save_unstored()
+                shared.service.photos.processes.close()
         finally:
             os._exit(0)
 

@@ -11,7 +11,8 @@ from app.machine import usable_cores, usable_memory
 from core.errors import KedfaceError
 
 MEGABYTE = 1_000_000
-PHOTO_PROCESS_BYTES = 160 * MEGABYTE
+PHOTO_PROCESS_BYTES = 200 * MEGABYTE
+"""Of its own: about 90 MB on portraits, and 160 after crowds in the largest photos it gets."""
 USEFUL_PHOTO_PROCESSES = 4
 """With more, the serving process could not keep up with their answers."""
 
@@ -71,6 +72,8 @@ class Settings(BaseSettings):
     @property
     def most_photo_processes(self) -> int:
         """Unless it is set: one for each thread, within a quarter of the memory."""
+        if self.threads == 1:  # no two photos are worked on at once
+            return 0
         if self.photo_processes is not None:
             return min(self.photo_processes, self.threads)
         fitting = usable_memory() // 4 // PHOTO_PROCESS_BYTES

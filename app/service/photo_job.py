@@ -1,7 +1,8 @@
 """All the work on one photo's pixels, as a value that any process can run."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
@@ -22,16 +23,21 @@ class PhotoJob(Generic[T]):
     source: ImageSource
     task: PhotoTask[T]
 
-    def run(self, engine: Engine, checkpoint: Checkpoint) -> tuple[T, StageSeconds]:
-        began = time.perf_counter()
-        photo = Photo.from_source(self.source, checkpoint)
-        photo.load()
-        decoded = time.perf_counter()
-        faces = engine.detect(photo)
-        detected = time.perf_counter()
-        result = self.task(engine, photo, faces)
-        return result, {
-            "decode": decoded - began,
-            "detect": detected - decoded,
-            "describe": time.perf_counter() - detected,
-        }
+    def run(self, engine: Engine, checkpoint: Checkpoint, stages: StageSeconds) -> T:
+        """Notes the time of each stage in `stages`, also of one that refuses the photo."""
+        with _timed(stages, "decode"):
+            photo = Photo.from_source(self.source, checkpoint)
+            photo.load()
+        with _timed(stages, "detect"):
+            faces = engine.detect(photo)
+        with _timed(stages, "describe"):
+            return self.task(engine, photo, faces)
+
+
+@contextmanager
+def _timed(stages: StageSeconds, stage: str) -> Iterator[None]:
+    began = time.perf_counter()
+    try:
+        yield
+    finally:
+        stages[stage] = time.perf_counter() - began

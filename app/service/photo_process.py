@@ -1,4 +1,9 @@
-"""A child process that runs photo jobs with one model. It opens no database and no port."""
+"""A child process that runs photo jobs with one model. It opens no database and no port.
+
+The parent sends the model and a runtime, and the child answers None once it is ready. Then the
+parent sends one `PhotoJob` at a time, and the child answers with its result or exception and the
+times of its stages. Meanwhile the parent may send None, which asks the child to stop that job.
+"""
 
 import gc
 import multiprocessing
@@ -21,10 +26,8 @@ from core.networks.runtime import Runtime
 
 T = TypeVar("T")
 
-START_SECONDS = 120
 _POLL_SECONDS = 0.1
 """How often each side looks whether a job has been abandoned."""
-_STOP = "stop"
 _RELEASE = version("kedface")
 """After an upgrade with no restart, a child would run other code than its parent."""
 
@@ -49,33 +52,35 @@ class PhotoProcess:
         """Waits until the child is ready for jobs. If that fails, the child is killed."""
         try:
             self._connection.send((self.engine.model, runtime))
-            if not self._connection.poll(START_SECONDS):
-                raise TimeoutError
             self._connection.recv()
         except BaseException:
             self.kill()
             raise
 
     @property
-    def is_alive(self) -> bool:
-        return self._process.exitcode is None
+    def exit_code(self) -> int | None:
+        """None while it lives. After a signal, minus that signal's number."""
+        return self._process.exitcode
 
-    def run(self, job: PhotoJob[T]) -> tuple[T, StageSeconds]:
+    def run(self, job: PhotoJob[T], stages: StageSeconds) -> T:
+        """As `PhotoJob.run`."""
         try:
             self._connection.send(job)
             while not self._connection.poll(_POLL_SECONDS):
                 if is_abandoned():
-                    self._connection.send(_STOP)
+                    self._connection.send(None)
                     break
-            outcome: tuple[T, StageSeconds] | Exception = self._connection.recv()
+            answer: tuple[T | Exception, StageSeconds] = self._connection.recv()
         except (OSError, EOFError) as error:
             self.kill()
             raise PhotoProcessError from error
+        outcome, seconds = answer
+        stages.update(seconds)
         if isinstance(outcome, Exception):
             try:
                 raise outcome
             finally:
-                del outcome  # or the traceback would hold the job, and so the photo, in a cycle
+                del answer, outcome  # or the traceback would hold the job's photo in a cycle
         return outcome
 
     def kill(self) -> None:
@@ -111,18 +116,19 @@ def _serve(connection: Connection, release: str) -> None:
         log.exception("a photo process failed")
 
 
-def _answer(connection: Connection, engine: Engine, job: PhotoJob[Any] | str) -> None:
-    if isinstance(job, str):  # a request to stop that came after its job was done
+def _answer(connection: Connection, engine: Engine, job: PhotoJob[Any] | None) -> None:
+    if job is None:  # a request to stop that came after its job was done
         return
+    stages: StageSeconds = {}
     try:
-        outcome = job.run(engine, _checkpoint(connection))
+        result = job.run(engine, _checkpoint(connection), stages)
     except (KedfaceError, AbandonedError) as refusal:
-        connection.send(refusal)
+        connection.send((refusal, stages))
     except Exception:
         log.exception("a photo job failed")  # here, since a traceback cannot be pickled
-        connection.send(PhotoProcessError())
+        connection.send((PhotoProcessError(), stages))
     else:
-        connection.send(outcome)
+        connection.send((result, stages))
 
 
 def _checkpoint(connection: Connection) -> Callable[[], None]:

@@ -10,16 +10,18 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from app.logs import log
+from app.logs import fields, log
 from app.service.photo_process import PhotoProcess
 from core.engine import Engine
 from core.networks.runtime import Runtime
 
 CONTENDED, WITHIN_SECONDS = 20, 5
 """Processes start once this many photos, within this time, overlap others and find none free."""
-BUSY_SECONDS = 0.2
-"""How long the service counts as busy after two photos were worked on at once."""
+LOADED_SECONDS = 0.2
+"""How long the service counts as under load after two photos were worked on at once."""
 IDLE_SECONDS = 120
+STUCK_SECONDS = 60
+"""A start takes about one second, and a small photo of the largest crowd two."""
 RETRY_SECONDS = 300
 """After a process failed to start."""
 
@@ -30,12 +32,12 @@ class PhotoProcesses:
     def __init__(self, most: int, runtime: Runtime) -> None:
         self._most, self._runtime = most, runtime
         self._lock = threading.Lock()
-        self._children: set[PhotoProcess] = set()
+        self._busy_since: dict[PhotoProcess, float] = {}
+        """The processes that are starting, or have a job. All others are in `_idle_since`."""
         self._idle_since: dict[PhotoProcess, float] = {}
-        self._engine: Engine | None = None
-        """That of the latest photo."""
+        self._latest_engine: Engine | None = None
         self._photos = 0
-        self._busy_until = self._no_start_until = 0.0
+        self._loaded_until = self._no_start_until = 0.0
         self._contended: deque[float] = deque(maxlen=CONTENDED)
 
     @contextmanager
@@ -46,11 +48,11 @@ class PhotoProcesses:
         """
         with self._lock:
             now = time.monotonic()
-            self._engine = engine
+            self._latest_engine = engine
             self._photos += 1
             if overlaps := self._photos > 1:
-                self._busy_until = now + BUSY_SECONDS
-            process = self._free(engine) if now < self._busy_until else None
+                self._loaded_until = now + LOADED_SECONDS
+            process = self._take(engine) if now < self._loaded_until else None
             if overlaps and not process:
                 self._note_contention(engine, now)
         try:
@@ -59,36 +61,48 @@ class PhotoProcesses:
             with self._lock:
                 self._photos -= 1
                 if process:
-                    self._idle_since[process] = time.monotonic()
+                    self._give_back(process)
 
-    def end_idle(self) -> None:
-        """And, to make room for others, those that have died or hold a model no longer used."""
+    def tidy(self) -> None:
+        """Ends the processes that are stuck, long idle or of an old model, and forgets the dead."""
         with self._lock:
-            long_ago = time.monotonic() - IDLE_SECONDS
+            now = time.monotonic()
+            stuck = [one for one, since in self._busy_since.items() if now - since >= STUCK_SECONDS]
             ended = [
-                process
-                for process, since in self._idle_since.items()
-                if since <= long_ago or not process.is_alive or process.engine is not self._engine
+                one
+                for one, since in self._idle_since.items()
+                if now - since >= IDLE_SECONDS
+                or one.exit_code is not None
+                or one.engine is not self._latest_engine
             ]
             for process in ended:
                 del self._idle_since[process]
-                self._children.discard(process)
+        for process in stuck:
+            log.error("A photo process does not answer, and is killed.")
+            process.kill()  # the thread that waits for it then gives it back
         for process in ended:
+            if code := process.exit_code:
+                log.warning("A photo process has died.", extra=fields(exit_code=code))
             process.close()
 
     def close(self) -> None:
         with self._lock:
             self._most = 0
-            for process in self._children:
+            for process in (*self._busy_since, *self._idle_since):
                 process.kill()
 
-    def _free(self, engine: Engine) -> PhotoProcess | None:
+    def _take(self, engine: Engine) -> PhotoProcess | None:
         """The one used last, so that those which the load no longer needs stay idle."""
         for process in reversed(self._idle_since):
-            if process.engine is engine and process.is_alive:
+            if process.engine is engine and process.exit_code is None:
                 del self._idle_since[process]
+                self._busy_since[process] = time.monotonic()
                 return process
         return None
+
+    def _give_back(self, process: PhotoProcess) -> None:
+        del self._busy_since[process]
+        self._idle_since[process] = time.monotonic()
 
     def _note_contention(self, engine: Engine, now: float) -> None:
         self._contended.append(now)
@@ -96,8 +110,9 @@ class PhotoProcesses:
         if not keeps_on or now < self._no_start_until:
             return
         try:
-            while len(self._children) < min(self._photos, self._most):
-                self._children.add(process := PhotoProcess(engine))
+            while len(self._busy_since) + len(self._idle_since) < min(self._photos, self._most):
+                process = PhotoProcess(engine)
+                self._busy_since[process] = now
                 threading.Thread(target=self._load, args=[process], daemon=True).start()
         except (OSError, RuntimeError):  # the system allows no more processes or threads
             self._note_failure()
@@ -109,7 +124,7 @@ class PhotoProcesses:
         except Exception:
             self._note_failure()
         with self._lock:
-            self._idle_since[process] = time.monotonic()
+            self._give_back(process)
 
     def _note_failure(self) -> None:
         self._no_start_until = time.monotonic() + RETRY_SECONDS

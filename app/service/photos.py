@@ -1,5 +1,6 @@
 """From an upload's bytes to faces, within the limits on size and memory."""
 
+import math
 import threading
 import traceback
 from collections import deque
@@ -11,7 +12,7 @@ from app.errors import Code, ServiceError
 from app.metrics import Metrics
 from app.service.abandonment import stop_if_abandoned
 from app.service.clips import Clip, open_clip
-from app.service.photo_job import PhotoJob, PhotoTask
+from app.service.photo_job import PhotoJob, PhotoTask, StageSeconds
 from app.service.photo_processes import PhotoProcesses
 from app.settings import MEGABYTE, Settings
 from core.engine import Engine
@@ -23,9 +24,11 @@ from core.tracks import Track, follow
 T = TypeVar("T")
 
 _CODES = {ImageTooLargeError: Code.TOO_LARGE, UnsupportedImageError: Code.UNSUPPORTED_IMAGE}
-_SMALL = 0.015
-"""The effort of a JPEG of about 4 megapixels. Past it, most of the work is a decoder's, which
-threads share as well as processes do."""
+SMALL_PIXELS = 1_000_000
+"""The largest photo that goes to a photo process, whose memory grows with the largest it has seen.
+
+On larger ones the decoder and the detector do most of the work, and threads share that as well.
+"""
 
 
 class _MemoryBudget:
@@ -67,14 +70,7 @@ class Photos:
             raise too_large(self._settings, field)
         with _refusals(field):
             source = ImageSource.open(data, self._settings.max_pixels, stop_if_abandoned)
-            job = PhotoJob(source, task)
-            place = self.processes.borrow(engine) if source.effort < _SMALL else nullcontext()
-            with self._working(source.memory_needed), place as process:
-                stop_if_abandoned()
-                result, stages = process.run(job) if process else job.run(engine, stop_if_abandoned)
-        for stage, seconds in stages.items():
-            self._metrics.stages[stage].observe(seconds)
-        return result
+            return self._run(engine, PhotoJob(source, task))
 
     def follow(self, engine: Engine, clip: Clip, min_face_size: float = 0) -> list[Track]:
         """One track for each person in a video or burst."""
@@ -89,6 +85,20 @@ class Photos:
         """The width and height of a photo that `examine` has accepted. Only its header is read."""
         photo = open_photo(data, self._settings.max_pixels)
         return photo.width, photo.height
+
+    def _run(self, engine: Engine, job: PhotoJob[T]) -> T:
+        is_small = math.prod(job.source.size) <= SMALL_PIXELS
+        borrowed = self.processes.borrow(engine) if is_small else nullcontext()
+        stages: StageSeconds = {}
+        try:
+            with self._working(job.source.memory_needed), borrowed as process:
+                stop_if_abandoned()
+                if process:
+                    return process.run(job, stages)
+                return job.run(engine, stop_if_abandoned, stages)
+        finally:
+            for stage, seconds in stages.items():
+                self._metrics.stages[stage].observe(seconds)
 
     @contextmanager
     def _working(self, memory: int) -> Iterator[None]:

@@ -54,15 +54,15 @@ def _store_sightings(service: Service) -> None:
     service.sighting_buffer.flush()
 
 
-def _end_idle(service: Service) -> None:
-    service.photos.processes.end_idle()
+def _tidy_processes(service: Service) -> None:
+    service.photos.processes.tidy()
 
 
 _PERIODS = {
     _flush: 1,
     erase_expired: 1,
     follow: 1,
-    _end_idle: 1,
+    _tidy_processes: 1,
     purge_retired: 5,
     forget: 60,
 }

@@ -82,9 +82,9 @@ def test_a_containers_memory_limit_is_seen(tmp_path, membership, files, limit):
     [
         (64_000, {"threads": 64}, 4),
         (64_000, {"threads": 2}, 2),
-        (64_000, {"threads": 1}, 0),
+        (64_000, {"threads": 1, "photo_processes": 2}, 0),
         (64_000, {"threads": 8, "provider": "cuda"}, 0),
-        (2000, {"threads": 8}, 3),
+        (2500, {"threads": 8}, 3),
         (1000, {"threads": 8}, 0),
         (1000, {"threads": 8, "photo_processes": 6}, 6),
         (64_000, {"threads": 8, "photo_processes": 0}, 0),

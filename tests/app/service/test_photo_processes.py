@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import re
 import signal
 import threading
 import time
@@ -17,7 +18,9 @@ from app.service.abandonment import AbandonedError, abandoned
 from app.service.photo_job import PhotoJob
 from app.service.photo_process import PhotoProcess, PhotoProcessError
 from app.service.photo_processes import CONTENDED, PhotoProcesses
-from app.service.photo_tasks import AssessFaces, FaceFilter
+from app.service.photo_tasks import AssessFaces, DescribeFaces, FaceFilter
+from app.service.photos import SMALL_PIXELS
+from app.settings import PHOTO_PROCESS_BYTES
 from core.images.formats import ImageSource
 from tests.support.api import ADMIN_KEY, ok
 from tests.support.photos import opened, placed, saved
@@ -26,6 +29,8 @@ from tests.support.processes import wait_for
 from tests.support.server import Server, api_of, service_in
 
 STARTED = "a photo process has started"
+PHOTOS = 15
+"""How many `answers` sends."""
 
 
 def job_of(photo, task=None):
@@ -39,6 +44,10 @@ def endless(_engine, photo, _faces):
 
 def faulty(*_):
     raise ValueError("Ada Lovelace")
+
+
+def stuck(*_):
+    os.kill(os.getpid(), signal.SIGSTOP)
 
 
 def fatal(*_):
@@ -88,7 +97,11 @@ def answers(api, orl, portrait):
         api.http.post("/api/v1/recognition/recognize", files={"file": pair}, headers=key),
     ]
     preview = api.request("POST", "/console/preview", files={"image": portrait})
-    return [(one.status_code, without_ids(one.json())) for one in responses], preview.content
+    statuses = [one.status_code for one in (*responses, preview)]
+    assert statuses == [201] * 3 + [422] * 3 + [200, 200, 422] + [200] * 5
+    counts = re.findall(r'stage_seconds_count{stage="de.*} (\d+)', api.get("/metrics").text)
+    assert counts == [str(PHOTOS), str(PHOTOS - 1), str(PHOTOS - 1)]  # one cannot be decoded
+    return [without_ids(one.json()) for one in responses], preview.content
 
 
 def without_ids(value):
@@ -99,25 +112,24 @@ def without_ids(value):
 
 def test_every_call_is_answered_as_without_a_child(tmp_path, lite, child, orl, portrait):
     expected = answers(lite, orl, portrait)
-    assert [status for status, _ in expected[0]].count(422) == 4
     with service_in(tmp_path / "other") as service, api_of(service) as api:
         lent = []
         service.photos.processes.borrow = lambda _: lent.append(child) or nullcontext(child)
         assert answers(api, orl, portrait) == expected
-        assert len(lent) == 15
-        ok(api.identify(saved(placed((4000, 3000), [(opened(portrait), 0, 0)]), "JPEG")))
-        assert len(lent) == 15
+        assert len(lent) == PHOTOS
+        ok(api.identify(saved(placed((1920, 1080), [(opened(portrait), 0, 0)]), "JPEG")))
+        assert len(lent) == PHOTOS
 
 
 def test_an_abandoned_job_stops_and_leaves_the_child_ready(child, orl):
     def run_abandoned():
         abandoned.set(stop := threading.Event())
         stop.set()
-        child.run(job_of(orl(1, 1), endless))
+        child.run(job_of(orl(1, 1), endless), {})
 
     with ThreadPoolExecutor(1) as thread, pytest.raises(AbandonedError):
         thread.submit(run_abandoned).result(60)
-    assert len(child.run(job_of(orl(1, 1)))[0]) == 1
+    assert len(child.run(job_of(orl(1, 1)), {})) == 1
 
 
 def test_a_fault_is_logged_without_its_text_and_a_crash_fails_one_job(engine, runtime, orl, capfd):
@@ -125,8 +137,8 @@ def test_a_fault_is_logged_without_its_text_and_a_crash_fails_one_job(engine, ru
         process.load(runtime)
         for task, survives in ((faulty, True), (fatal, False)):
             with pytest.raises(PhotoProcessError):
-                process.run(job_of(orl(1, 1), task))
-            assert process.is_alive == survives
+                process.run(job_of(orl(1, 1), task), {})
+            assert (process.exit_code is None) == survives
     logged = capfd.readouterr().err
     assert "in faulty" in logged
     assert "Lovelace" not in logged
@@ -145,26 +157,55 @@ def test_processes_start_under_load_are_replaced_and_end(processes, engine, monk
     with processes.borrow(engine), processes.borrow(engine):
         for _ in range(10 * CONTENDED):
             assert two_at_once(processes, engine) == (None, None)
-    time.sleep(photo_processes.BUSY_SECONDS)
+    time.sleep(photo_processes.LOADED_SECONDS)
     with processes.borrow(engine) as process:
         assert process is None
 
     first.kill()
     assert first not in two_at_once(processes, engine)
-    processes.end_idle()
+    processes.tidy()
     survivors = both_started(processes, engine)
     assert second in survivors
 
     monkeypatch.setattr(photo_processes, "IDLE_SECONDS", 0)
-    processes.end_idle()
-    assert not any(process.is_alive for process in survivors)
+    processes.tidy()
+    assert all(process.exit_code for process in survivors)
+
+
+def test_a_stuck_process_is_killed_and_its_death_is_logged(
+    processes, engine, orl, monkeypatch, caplog
+):
+    both_started(processes, engine)
+    with ThreadPoolExecutor(1) as thread, processes.borrow(engine) as process:
+        waiting = thread.submit(process.run, job_of(orl(1, 1), stuck), {})
+        processes.tidy()
+        assert process.exit_code is None
+        monkeypatch.setattr(photo_processes, "STUCK_SECONDS", 0)
+        processes.tidy()
+        assert isinstance(waiting.exception(60), PhotoProcessError)
+    processes.tidy()
+    assert caplog.records[-1].fields == {"exit_code": -signal.SIGKILL}
+
+
+@pytest.mark.slow
+def test_a_child_stays_within_its_share_of_memory(engine, runtime, orl):
+    faces = [opened(orl(person, 1)).reduce(3) for person in range(1, 41)]
+    before = set(psutil.Process().children())
+    with closing(PhotoProcess(engine)) as process:
+        process.load(runtime)
+        for width in (700, 850, 1000, 1280, 1920) * 3:
+            tiles = [(face, 80 * (n % 8), 90 * (n // 8)) for n, face in enumerate(faces)]
+            photo = saved(placed((width, SMALL_PIXELS // width), tiles), "PNG")
+            assert len(process.run(job_of(photo, DescribeFaces(FaceFilter(), True)), {})) > 30
+        own = max(one.memory_full_info().uss for one in set(psutil.Process().children()) - before)
+    assert own < PHOTO_PROCESS_BYTES
 
 
 def test_no_photo_goes_to_a_process_with_another_model(processes, engine):
     outdated, other = both_started(processes, engine), replace(engine)
     assert two_at_once(processes, other) == (None, None)
-    processes.end_idle()
-    assert not any(process.is_alive for process in outdated)
+    processes.tidy()
+    assert all(process.exit_code for process in outdated)
 
 
 @pytest.mark.parametrize("cause", ["no weights", "an upgrade"])
@@ -179,10 +220,10 @@ def test_after_a_failed_start_none_is_tried_for_a_while(
         wait_for(lambda: not any(two_at_once(processes, engine)) and caplog.records)
         before = multiprocessing.active_children()
         for _ in range(10 * CONTENDED):
-            processes.end_idle()
+            processes.tidy()
             assert two_at_once(processes, engine) == (None, None)
         assert multiprocessing.active_children() == before
-    assert ["could not start" in line for line in caplog.messages] == [True]
+    assert caplog.text.count("could not start") == 1
 
 
 @pytest.mark.slow
