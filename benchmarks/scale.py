@@ -13,6 +13,7 @@ import psutil
 from benchmarks.bench import COLLECTION, Bench, Gallery, Table, in_rounds, kedface
 from benchmarks.galleries import SYNTHETIC
 from benchmarks.servers import Answer, Server, form, milliseconds
+from core.data.samples import Role
 
 ROUNDS = 6
 
@@ -26,7 +27,11 @@ def scale(bench: Bench, galleries: Mapping[str, Gallery], changes: int) -> Itera
     """Ratios are to the first gallery."""
     servers, starts = {}, {}
     answers: dict[tuple[str, str], list[Answer]] = defaultdict(list)
-    newcomers = [one.path.read_bytes() for one in bench.portraits(bench.probes, changes)]
+    enrolled = {one.person for one in bench.enrolled}
+    strangers = [
+        one for one in bench.samples if one.role == Role.PROBE and one.person not in enrolled
+    ]
+    newcomers = [one.path.read_bytes() for one in bench.portraits(strangers, changes)]
     with ExitStack() as stack:
         for name, gallery in galleries.items():
             _into_the_page_cache(Path(gallery["data_dir"]))
@@ -57,7 +62,7 @@ def scale(bench: Bench, galleries: Mapping[str, Gallery], changes: int) -> Itera
                 "enrol p50 ms": milliseconds(answers[name, "enrol"]),
                 "enrol ratio": ratio(name, "enrol"),
                 "delete p50 ms": milliseconds(answers[name, "delete"]),
-                "memory MB": server.megabytes(),
+                "memory MB": server.process.memory_info().rss / 1e6,  # without photo processes
                 "start s": starts[name],
             }
             for name, server in servers.items()
