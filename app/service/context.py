@@ -76,13 +76,14 @@ def open_service(settings: Settings) -> Service:
         database.close()
         raise
     runtime, metrics = runtime_for(settings, settings.data_dir / "cache"), Metrics()
+    processes = PhotoProcesses(settings.most_photo_processes, replace(runtime, download=False))
     return Service(
         settings,
         database,
         RowCache(database),
         Engines(replace(runtime, spare_threads=spare), database),
         index,
-        Photos(settings, metrics, PhotoProcesses(settings.most_photo_processes, runtime)),
+        Photos(settings, metrics, processes),
         AuditBuffer(database),
         KeyUsage(database, settings.rate_limit),
         metrics,

@@ -94,9 +94,11 @@ def find_addressee(connection: Connection, gallery: Gallery, order: Order) -> Ad
     subject = identity.find(connection, collection_id, who)
     if subject is None and who.id is not None:
         raise identity.no_subject()
-    unknown = subject is None and who.external_id is not None
+    unknown = subject is None
     if unknown:
-        namesakes = identity.named(connection, collection_id, _new_name(order))
+        name = _new_name(order)
+        # With no external id, it is the name that has just been looked for.
+        namesakes = identity.named(connection, collection_id, name) if who.external_id else []
         subject = next((namesake for namesake in namesakes if not namesake.external_id), None)
     if subject is None:
         return Addressee()

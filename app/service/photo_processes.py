@@ -112,8 +112,8 @@ class PhotoProcesses:
         try:
             while len(self._busy_since) + len(self._idle_since) < min(self._photos, self._most):
                 process = PhotoProcess(engine)
-                self._busy_since[process] = now
                 threading.Thread(target=self._load, args=[process], daemon=True).start()
+                self._busy_since[process] = now
         except (OSError, RuntimeError):  # the system allows no more processes or threads
             self._note_failure()
 
