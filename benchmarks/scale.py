@@ -28,10 +28,9 @@ def scale(bench: Bench, galleries: Mapping[str, Gallery], changes: int) -> Itera
     servers, starts = {}, {}
     answers: dict[tuple[str, str], list[Answer]] = defaultdict(list)
     enrolled = {one.person for one in bench.enrolled}
-    strangers = [
-        one for one in bench.samples if one.role == Role.PROBE and one.person not in enrolled
-    ]
-    newcomers = [one.path.read_bytes() for one in bench.portraits(strangers, changes)]
+    probes = (one for one in bench.samples if one.role == Role.PROBE)
+    strangers_first = sorted(probes, key=lambda one: one.person in enrolled)
+    newcomers = [one.path.read_bytes() for one in bench.portraits(strangers_first, changes)]
     with ExitStack() as stack:
         for name, gallery in galleries.items():
             _into_the_page_cache(Path(gallery["data_dir"]))
