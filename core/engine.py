@@ -90,11 +90,10 @@ class Engine:
         return assessments
 
     def describe(self, photo: Photo, faces: Sequence[Face]) -> list[Probe]:
-        return [
-            probe
-            for batch, further_views in _batches(faces)
-            for probe in self._described(photo, batch, False, further_views)[0]
-        ]
+        probes: list[Probe] = []
+        for batch, further in _batches(faces):
+            probes += self._described(photo, batch, as_references=False, further_views=further)[0]
+        return probes
 
     def enrol(self, photo: Photo, face: Face, bystanders: Sequence[Face] = ()) -> Enrolment:
         """Whether the photo is good enough is the caller's decision: see `quality.problem`."""

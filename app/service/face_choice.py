@@ -54,7 +54,5 @@ def matching_face(
     matcher: Matcher, faces: Sequence[Face], group: Sequence[Probe], own: list[bytes]
 ) -> Face | None:
     """The face of a group that matches a subject's `own` templates. `group` describes `faces`."""
-    if not group or not own:
-        return None
     matching = matching_faces(matcher, [probe.template for probe in group], matcher.read(own))
     return dominant_face([faces[index] for index in matching])

@@ -113,21 +113,22 @@ class EnrolFace:
     field: str = "image"
 
     def __call__(self, engine: Engine, photo: Photo, found: list[Face]) -> ChosenFace:
-        if len(found) > 1 and self.own and self.face_index is None:
-            group = engine.describe(photo, found)
-            chosen = self.choose(engine, found, group)
-            others: Sequence[Assessment] = group[:chosen] + group[chosen + 1 :]
-        else:
-            chosen = self.choose(engine, found, [])
+        group = engine.describe(photo, found) if self._goes_by_likeness(found) else []
+        chosen = self.choose(engine, found, group)
+        others: Sequence[Assessment] = group[:chosen] + group[chosen + 1 :]
+        if not group:
             others = engine.assess(photo, found[:chosen] + found[chosen + 1 :])
         enrolment = engine.enrol(photo, found[chosen], found)
         return ChosenFace(enrolment, chosen, usable_others(found, chosen, others))
 
     def choose(self, engine: Engine, found: list[Face], group: list[Probe]) -> int:
-        """The index of the face to enrol. `group` describes `found`, or is empty."""
-        is_open = self.face_index is None and len(group) > 1
-        matching = matching_face(engine.matcher, found, group, self.own) if is_open else None
+        """The index of the face to enrol. `group` describes `found`, where likeness decides."""
+        by_likeness = self._goes_by_likeness(found)
+        matching = matching_face(engine.matcher, found, group, self.own) if by_likeness else None
         return found.index(matching or pick_face(found, self.face_index, self.field))
+
+    def _goes_by_likeness(self, found: list[Face]) -> bool:
+        return len(found) > 1 and bool(self.own) and self.face_index is None
 
 
 def usable_others(found: list[Face], chosen: int, others: Sequence[Assessment]) -> list[FaceChoice]:

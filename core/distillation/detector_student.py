@@ -51,7 +51,7 @@ class DetectorStudent(nn.Module):
         return torch.cat(rows, dim=2).transpose(1, 2)
 
     def forward(self, image: Tensor) -> Tensor:
-        """As `core.networks.yunet_graph`. One logit stands for both of YuNet's."""
+        """The rows that `YuNet.student` reads. One logit stands for both of YuNet's."""
         rows = self.anchors(image)[0]
         return torch.cat([rows[:, :1], rows], dim=1)
 
