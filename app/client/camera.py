@@ -4,6 +4,7 @@ import re
 import sys
 import threading
 import time
+import warnings
 from collections.abc import Generator, Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass
@@ -15,7 +16,14 @@ from av.container import InputContainer
 
 from app.client.terminal import note
 from core.errors import KedfaceError
-from core.images.video import VideoFrame, decoded, pixel_aspect_of, shown_frame, timed_frames
+from core.images.video import (
+    ANY_METADATA,
+    VideoFrame,
+    decoded,
+    pixel_aspect_of,
+    shown_frame,
+    timed_frames,
+)
 
 FRESH_SECONDS = 0.3
 """A frame that has waited longer is decoded, since later ones build on it, but not examined."""
@@ -33,6 +41,9 @@ _DEVICE_OPTIONS: dict[str | None, dict[str, str]] = {
 }
 """A Mac's cameras refuse FFmpeg's default of 29.97 frames a second."""
 _POLL_SECONDS = 0.005
+
+# Every live stream gets the same options, and each kind of stream uses only some of them.
+warnings.filterwarnings("ignore", "The demuxer did not use these options")
 
 
 @dataclass(frozen=True)
@@ -99,8 +110,8 @@ class Camera:
             "r",
             self._format,
             container_options=options,
-            metadata_errors="replace",
             timeout=SILENT_SECONDS,
+            **ANY_METADATA,
         )
 
     def _live(self, container: InputContainer, stream: av.VideoStream) -> Frames:

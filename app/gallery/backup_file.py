@@ -48,7 +48,7 @@ class BackupWriter:
         for row in rows:
             self._add(json.dumps(tuple(row), default=_as_text))
 
-    def finish(self) -> None:
+    def close(self) -> None:
         self._gzip.close()
 
     def _add(self, line: str) -> None:

@@ -5,7 +5,7 @@ first, and one of any earlier revision is restored at that revision and migrated
 """
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from datetime import timedelta
 from itertools import islice
 from typing import IO, Any
@@ -50,20 +50,24 @@ def save_tables(database: Database, file: IO[bytes], track: Track = untracked) -
         if revision is None:
             raise KedfaceError("This database holds no gallery. Check KEDFACE_DATABASE_URL.")
         header = Header(format="kedface-backup", version=VERSION, made_at=now(), revision=revision)
-        tables, writer = _tables(connection, revision), BackupWriter(file, header)
-        for table in tables:
-            columns = [column for column in table.columns if column.name != _PADDING]
-            about = TableHeader(
-                name=table.name,
-                columns=[column.name for column in columns],
-                rows=connection.execute(select(func.count()).select_from(table)).scalar_one(),
-                last_number=_last_number(connection, table),
-            )
-            query = select(*columns).order_by(*table.primary_key)
-            with connection.execute(query.execution_options(yield_per=BATCH)) as rows:
-                writer.add_table(about, track(rows, f"Saving {table.name}", about.rows))
-    writer.finish()
+        tables = _tables(connection, revision)
+        with closing(BackupWriter(file, header)) as writer:
+            for table in tables:
+                _save(connection, table, writer, track)
     return header
+
+
+def _save(connection: Connection, table: Table, writer: BackupWriter, track: Track) -> None:
+    columns = [column for column in table.columns if column.name != _PADDING]
+    about = TableHeader(
+        name=table.name,
+        columns=[column.name for column in columns],
+        rows=connection.execute(select(func.count()).select_from(table)).scalar_one(),
+        last_number=_last_number(connection, table),
+    )
+    query = select(*columns).order_by(*table.primary_key)
+    with connection.execute(query.execution_options(yield_per=BATCH)) as rows:
+        writer.add_table(about, track(rows, f"Saving {table.name}", about.rows))
 
 
 def load_tables(

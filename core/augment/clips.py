@@ -58,9 +58,10 @@ def encode_video(
     with av.open(file, "w", container) as output:
         stream = output.add_stream(codec, rate, options=options)
         assert isinstance(stream, av.VideoStream)
-        stream.height, stream.width = first.shape[:2]
-        stream.pix_fmt = _PIXEL_FORMATS.get(codec, "yuv420p")
-        stream.codec_context.thread_count = 1
+        encoder = stream.codec_context
+        encoder.height, encoder.width = first.shape[:2]
+        encoder.pix_fmt = _PIXEL_FORMATS.get(codec, "yuv420p")
+        encoder.thread_count = 1
         if rotation:
             stream.set_display_rotation(rotation)
         for pixels in chain([first], rest):

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import av
 import numpy as np
@@ -31,6 +31,12 @@ _DECODER_OPTIONS = {
 _PHOTO_BRANDS = (b"heic", b"heix", b"mif1", b"avif")
 _UNTIMED_RATE = 25
 """The frames a second of a video that states no times, such as bare MJPEG."""
+
+ANY_METADATA: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__ < "19" else {}
+"""Options for `av.open`, so that a title that is not in UTF-8 does not stop a video from opening.
+
+PyAV 18, the last release for Python 3.11, needs this option. Later releases have removed it.
+"""
 
 
 @dataclass(frozen=True, eq=False)
@@ -137,8 +143,8 @@ def _opened(data: bytes) -> Iterator[tuple[InputContainer, av.VideoStream]]:
         _demuxer(data),
         options=dict(_DECODER_OPTIONS),
         container_options={"protocol_whitelist": "none", "max_streams": "32"},
-        metadata_errors="replace",
         io_open=_open_nothing,
+        **ANY_METADATA,
     ) as container:
         stream = container.streams.best("video")
         if not isinstance(stream, av.VideoStream):
@@ -162,7 +168,7 @@ def _measure(data: bytes) -> tuple[int, float, int]:
             if count > MAX_FRAMES:
                 break
         seconds = last - first if first <= last else count / _UNTIMED_RATE
-        if not (pixels := stream.width * stream.height):
+        if not (pixels := stream.codec_context.width * stream.codec_context.height):
             raise CorruptImageError(
                 "No frame can be read: the video is damaged, or larger than 4096x2304."
             )

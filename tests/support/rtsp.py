@@ -57,7 +57,7 @@ class RtspCamera:
         with suppress(av.FFmpegError), av.open(self.url, "w", "rtsp", options=options) as output:
             encoding = {"preset": "ultrafast", "tune": "zerolatency", "g": "10", "threads": "1"}
             stream = output.add_stream("libx264", self._rate, options=encoding)
-            stream.height, stream.width = self.frame.shape[:2]
+            stream.codec_context.height, stream.codec_context.width = self.frame.shape[:2]
             began = time.monotonic()
             for index in itertools.count():
                 if stop.wait(began + index / self._rate - time.monotonic()):

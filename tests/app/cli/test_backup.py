@@ -148,12 +148,13 @@ def test_another_programs_tables_are_left_alone(kedface, postgres, tmp_path):
 
 
 WRITER = """
-import pathlib, sys
+import pathlib, sys, time
 from app.cli.private_files import new_file
 with new_file(pathlib.Path(sys.argv[1]), overwrite=True) as file:
     file.write(b"half of the crops")
     print(flush=True)
-    sys.stdin.read()
+    while True:  # one long wait would miss a signal that came just before it began
+        time.sleep(0.01)
 """
 
 
@@ -163,7 +164,6 @@ def test_a_stopped_export_or_backup_leaves_only_the_file_before_it(tmp_path, sto
     with subprocess.Popen(
         [sys.executable, "-c", WRITER, path],
         cwd=ROOT,
-        stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         preexec_fn=lambda: signal.signal(stop, signal.SIG_DFL),  # even under nohup
     ) as writer:

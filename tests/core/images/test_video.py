@@ -56,6 +56,13 @@ def test_a_phone_s_rotation_is_applied(frames, turns):
     assert shown[0].pixels(100).shape == (40, 100, 3)
 
 
+def test_metadata_that_is_not_utf_8_is_ignored(frames):
+    data = mp4(frames)
+    assert b"VideoHandler" in data
+    in_latin_1 = data.replace(b"VideoHandler", "Caméra façad".encode("latin-1"))
+    assert same(open_video(in_latin_1).frames(), frames)
+
+
 def test_limits_refuse_before_any_frame_is_decoded(monkeypatch):
     with pytest.raises(ImageTooLargeError, match="180 seconds"):
         open_video(mp4([TINY] * 200, rate=1))
