@@ -21,8 +21,8 @@ from app.http.problems import answer_errors_as_problems
 from app.http.state import Shared
 from app.http.thread_shares import ThreadShares, uses_threads
 from app.service.context import Service
-from app.service.monitoring import version
-from app.service.upkeep import upkeep
+from app.service.runtime.monitoring import version
+from app.service.runtime.upkeep import upkeep
 
 
 def create_app(service: Service, on_start: Callable[[], None] = lambda: None) -> FastAPI:

@@ -19,11 +19,12 @@ from uvicorn.supervisors import Multiprocess
 from app.application import create_app
 from app.http.state import Shared
 from app.logs import configure_logging, fields, log
-from app.service.context import Service, open_service
-from app.service.key_management import ensure_admin_key
-from app.service.models import active_model
-from app.service.monitoring import version
-from app.service.startup import settled_model
+from app.service.access.key_management import ensure_admin_key
+from app.service.context import Service
+from app.service.models.choosing import settled_model
+from app.service.models.switching import active_model
+from app.service.runtime.monitoring import version
+from app.service.runtime.opening import open_service
 from app.settings import load_settings
 from app.tuning import tune_for_photos
 from core.errors import KedfaceError

@@ -33,9 +33,9 @@ def prepare(
 ) -> None:
     """Speed beside OpenCV's own pipeline, and as the gallery grows."""
     work.mkdir(mode=0o700, parents=True, exist_ok=True)
-    track, weights = context.with_resource(progress_bars()), load_settings().weights_dir
+    progress, weights = context.with_resource(progress_bars()), load_settings().weights_dir
     context.with_resource(threadpool_limits(1))  # as in the service
-    context.obj = Bench(photos, work.absolute(), weights, probes, usable_cores(), track)
+    context.obj = Bench(photos, work.absolute(), weights, probes, usable_cores(), progress)
 
 
 @cli.command("throughput")

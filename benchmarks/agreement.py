@@ -11,10 +11,10 @@ import faiss
 import numpy as np
 from sqlalchemy import Connection, text
 
-from app.gallery import collections, templates
 from app.gallery.index import feed
+from app.gallery.queries import collections, templates
 from app.gallery.records import Collection
-from app.service.context import open_service
+from app.service.runtime.opening import open_service
 from app.settings import Settings
 from benchmarks.bench import COLLECTION, Bench, Gallery, Table
 from core.arrays import Floats
@@ -67,7 +67,7 @@ def _rows(
         service.index.refresh(connection, [collection], model.id)
 
         def compared(index: str, search: Search) -> Iterator[dict[str, object]]:
-            for kind, own in bench.track(probes.items(), f"Searching: {index}"):
+            for kind, own in bench.progress(probes.items(), f"Searching: {index}"):
                 began = time.perf_counter()
                 shortlists = search(own.vectors[:, 0])
                 spent = 1000 * (time.perf_counter() - began) / len(own)

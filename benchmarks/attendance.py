@@ -10,11 +10,13 @@ from datetime import timedelta
 from sqlalchemy import Connection, insert, literal, select
 
 from app.api.attendance_csv import as_csv
-from app.gallery import collections, subjects, tables
+from app.gallery import tables
+from app.gallery.queries import collections, subjects
 from app.gallery.records import DEFAULT_COLLECTION, new_id, now
-from app.service import attendance, sightings
-from app.service.access import OPERATOR
-from app.service.context import Service, open_service
+from app.service.access.callers import OPERATOR
+from app.service.context import Service
+from app.service.presence import attendance, sightings
+from app.service.runtime.opening import open_service
 from app.settings import Settings
 
 PEOPLE, DAYS, HOURS = 5000, 31, (8, 12, 13, 17)

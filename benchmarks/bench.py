@@ -12,10 +12,11 @@ from pathlib import Path
 import numpy as np
 from sqlalchemy import Connection
 
-from app.gallery import collections
+from app.gallery.queries import collections
 from app.gallery.records import Collection
-from app.service.context import COLLECTION_DEFAULTS, open_service
-from app.service.startup import settled_model
+from app.service.models.choosing import settled_model
+from app.service.people.collections import COLLECTION_DEFAULTS
+from app.service.runtime.opening import open_service
 from app.settings import Settings
 from app.weights import HubRuntime
 from benchmarks import galleries
@@ -24,13 +25,13 @@ from core.data.cache import Cache
 from core.data.lfw import single_sample_split
 from core.data.reader import Reader
 from core.data.samples import Role, Sample
-from core.engine import Engine
 from core.errors import DataError
 from core.evaluation.face_sets import FaceReader, FaceSet
 from core.images.decode import open_photo
 from core.model.file import load_model, packaged_model
 from core.model.model import Pipeline
-from core.progress import Track, untracked
+from core.pipeline.engine import Engine
+from core.progress import Progress, no_progress
 
 COLLECTION = "benchmark"
 _KEY = secrets.token_hex()
@@ -49,7 +50,7 @@ class Bench:
     weights_dir: Path | None
     probe_count: int
     threads: int = 1
-    track: Track = untracked
+    progress: Progress = no_progress
     model: Pipeline = "neural"
 
     @cached_property
@@ -81,7 +82,7 @@ class Bench:
 
     @cached_property
     def faces(self) -> FaceReader:
-        reader = Reader(self.threads, self.track, Cache(self.work / "captures"))
+        reader = Reader(self.threads, self.progress, Cache(self.work / "captures"))
         return FaceReader(reader, self.engine)
 
     @cached_property
@@ -129,7 +130,7 @@ class Bench:
                 missing = range(first, first + size - (collection.face_count or len(faces)))
                 batches = galleries.synthetic(self.real.references, model.scorer, missing)
                 total = -(-len(missing) // galleries.BATCH)
-                for batch in self.track(batches, f"Filling a gallery of {size:,}", total):
+                for batch in self.progress(batches, f"Filling a gallery of {size:,}", total):
                     with service.database.write() as connection:
                         galleries.add(connection, collection, model.id, *batch)
         return settings

@@ -20,14 +20,14 @@ import cv2
 import numpy as np
 import psutil
 
-from app.client.visits import WAIT_SECONDS
+from app.client.cameras.visits import WAIT_SECONDS
 from benchmarks.bench import COLLECTION, Bench, Table, kedface
 from benchmarks.servers import ROOT, Server, form
 from core.arrays import Pixels
-from core.augment.clips import encode_video
 from core.data.samples import Sample
 from core.detection.detector import Box
 from core.images.decode import encode_jpeg, open_photo
+from core.training.augment.clips import encode_video
 
 WIDTH, HEIGHT, RATE = 1920, 1080, 15
 PEOPLE, EVERY_SECONDS, IN_VIEW_SECONDS = 6, 4, 8

@@ -17,23 +17,24 @@ from threadpoolctl import threadpool_limits
 from typer import Argument, Option
 
 from app.cli.progress import progress_bars
-from app.gallery import faces, subjects, templates
+from app.gallery.queries import faces, subjects, templates
 from app.gallery.records import DEFAULT_COLLECTION, Role
 from app.machine import usable_cores
-from app.service import review
-from app.service.access import OPERATOR
-from app.service.context import Service, open_service
-from app.service.enrolment_plan import fits
+from app.service.access.callers import OPERATOR
+from app.service.context import Service
+from app.service.models.choosing import settled_model
+from app.service.people import review
+from app.service.people.enrolment_plan import fits
+from app.service.runtime.opening import open_service
 from app.service.search import Gallery, StoredProbe, open_gallery
-from app.service.startup import settled_model
 from app.settings import Settings, load_settings
 from benchmarks import galleries
 from core.data.cache import Arrays, Cache
 from core.data.lfw import is_train_person
 from core.data.reader import Reader, labelled_face
 from core.data.samples import Sample, by_person, read_folder
-from core.engine import Engine
 from core.evaluation.alterations import altered_file
+from core.pipeline.engine import Engine
 
 PHOTOS_EACH = 3
 CLAIMS_PER_STRANGER = 10
@@ -202,8 +203,8 @@ def main(
     work = work.absolute()
     (work / "graphs").mkdir(mode=0o700, parents=True, exist_ok=True)
     with threadpool_limits(1):
-        with service_with({}, work, model) as (_, gallery), progress_bars() as track:
-            reader = Reader(usable_cores(), track, Cache(work / "templates"))
+        with service_with({}, work, model) as (_, gallery), progress_bars() as progress:
+            reader = Reader(usable_cores(), progress, Cache(work / "templates"))
             found = read_faces(gallery.engine, reader, lfw, people, strangers)
         first_photos = {name: theirs[:1] for name, theirs in found.enrolled.items()}
         with service_with(first_photos, work, model) as (service, gallery):

@@ -19,11 +19,11 @@ from threadpoolctl import threadpool_limits
 from app.settings import load_settings
 from app.weights import runtime_for
 from benchmarks.costly_files import REFUSED, empty_blocks, inserted, jpeg_scans, saved, small
-from core.detection.sightings import MAX_FACES
-from core.engine import Engine
+from core.detection.proposals import MAX_FACES
 from core.errors import ImageError
 from core.images.decode import open_photo
 from core.model.file import load_model, packaged_model
+from core.pipeline.engine import Engine
 
 SIZE = 28_000_000
 """The bytes in a padded file: nearly the default limit on an upload."""

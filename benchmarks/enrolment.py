@@ -30,7 +30,7 @@ def enrolment(bench: Bench, commit: str, people: int) -> Iterator[Table]:
             commit: replace(kedface(bench.settings(work / "before")), folder=_tree(commit, work)),
         }
         servers = {name: stack.enter_context(bench.run(one)) for name, one in programs.items()}
-        for number, part in enumerate(bench.track(in_rounds(forms, 2 * ROUNDS), "Taking turns")):
+        for number, part in enumerate(bench.progress(in_rounds(forms, 2 * ROUNDS), "Taking turns")):
             clients = (1, CLIENTS)[number % 2]
             for name, server in servers.items():
                 tallies[name, clients].take(server, "/v1/enroll", part, clients)

@@ -15,13 +15,13 @@ import onnx
 from core.arrays import Floats, Pixels
 from core.detection.search import NetworkSearch
 from core.detection.yunet import YuNet
-from core.engine import Engine
 from core.images.decode import open_photo
 from core.networks.onnx_graphs import GraphBuilder
 from core.networks.runtime import Runtime
 from core.networks.sface_graph import float_graph, read_sface
 from core.networks.weights import OWN_EMBEDDER, SFACE, YUNET
 from core.networks.yunet_graph import yunet_graph
+from core.pipeline.engine import Engine
 from core.scoring.conditions import NONE
 from core.scoring.thresholds import SHORTLIST
 

@@ -8,7 +8,8 @@ from uuid import UUID
 import numpy as np
 from sqlalchemy import Connection, insert
 
-from app.gallery import collections, subjects, tables, templates
+from app.gallery import tables
+from app.gallery.queries import collections, subjects, templates
 from app.gallery.records import Collection, now
 from core.scoring.scorer import Scorer
 from core.scoring.template import Templates

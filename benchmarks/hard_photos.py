@@ -20,16 +20,16 @@ from PIL import Image, ImageDraw
 
 from app.settings import load_settings
 from app.weights import runtime_for
-from core.augment.non_faces import NON_FACES, non_face
 from core.data.lfw import is_train_person
 from core.data.samples import by_person, read_folder
 from core.detection.detector import Face, central_face, dominant_face
-from core.engine import Engine
 from core.errors import ImageError
 from core.images.decode import open_photo
 from core.model.file import load_model, packaged_model
 from core.model.model import Pipeline
+from core.pipeline.engine import Engine
 from core.scoring.thresholds import DEFAULT_FALSE_MATCH_RATE, verify_threshold
+from core.training.augment.non_faces import NON_FACES, non_face
 
 GREY = (128, 128, 128)
 

@@ -19,10 +19,10 @@ from app.settings import load_settings
 from app.weights import runtime_for
 from core.arrays import Floats
 from core.data.samples import read_folder
-from core.engine import Engine
 from core.images.decode import open_photo
 from core.model.file import load_model, packaged_model
 from core.model.model import Pipeline
+from core.pipeline.engine import Engine
 
 
 def enrolled(photos: Path, model: Pipeline, count: int) -> Floats:

@@ -20,7 +20,7 @@ from benchmarks.bench import kedface
 from benchmarks.servers import ROOT, running
 from core.detection.detector import Box
 from core.images.decode import encode_jpeg
-from core.images.video import open_video
+from core.video.decoding import open_video
 
 
 @dataclass(frozen=True)

@@ -66,7 +66,9 @@ class Peer:
         np.savez(blank := bench.work / "blank.npz", names, vectors)
         probed = {probe.person for probe in bench.probes}
         with bench.run(self._program(SINGLE, blank)) as server:
-            for row, sample in enumerate(bench.track(bench.enrolled, f"Enrolling: {self.library}")):
+            for row, sample in enumerate(
+                bench.progress(bench.enrolled, f"Enrolling: {self.library}")
+            ):
                 if sample.person in probed:
                     found = server.ask("POST", "/embed", form(sample.path.read_bytes())).json()
                     vectors[row] = found[0] if found else vectors[row]

@@ -37,11 +37,11 @@ def scale(bench: Bench, galleries: Mapping[str, Gallery], changes: int) -> Itera
             servers[name] = server = stack.enter_context(bench.run(kedface(gallery)))
             starts[name] = server.age()
             server.identify(bench.forms[:4])
-        for part in bench.track(in_rounds(bench.forms, ROUNDS), "Taking turns"):
+        for part in bench.progress(in_rounds(bench.forms, ROUNDS), "Taking turns"):
             for name, server in servers.items():
                 answers[name, "identify"] += server.identify(part)
                 answers[name, "meanwhile"] += _meanwhile(server, part, newcomers)
-        for photo in bench.track(newcomers, "Enrolling and deleting"):
+        for photo in bench.progress(newcomers, "Enrolling and deleting"):
             for name, server in servers.items():
                 answers[name, "enrol"].append(_come_and_go(server, photo))
                 answers[name, "delete"].append(_delete_an_old_subject(server))

@@ -10,9 +10,9 @@ from benchmarks.bench import Bench, Table, forms_of, kedface
 from benchmarks.floors import Rates, floors
 from benchmarks.servers import Server
 from benchmarks.throughput import AS_THEY_ARE, photo_sets
-from core.capture import Projected
 from core.images.decode import open_photo
 from core.images.view import View
+from core.pipeline.capture import Projected
 
 AFTER_THE_NETWORKS = ("project", "shortlist", "match")
 PROJECTED = 200

@@ -33,7 +33,7 @@ def large_photos(bench: Bench, count: int) -> list[bytes]:
     """Probes enlarged to 12 megapixels, with as much grain as gives a phone's size of file."""
     grain = np.random.default_rng(0).normal(128, 4, CAMERA[::-1]).astype(np.uint8)
     noise, photos = Image.fromarray(grain).convert("RGB"), []
-    for probe in bench.track(bench.probes[:count], "Enlarging photos"):
+    for probe in bench.progress(bench.probes[:count], "Enlarging photos"):
         path = bench.work / "large" / probe.person / f"{probe.path.stem}.jpg"
         if not path.exists():
             photo, jpeg = Image.open(probe.path).convert("RGB"), io.BytesIO()
@@ -81,7 +81,7 @@ def _compared(
         servers = {name: stack.enter_context(bench.run(one)) for name, one in programs.items()}
         for server in servers.values():
             server.identify(forms[:WARM_UP], CLIENTS)
-        for part in bench.track(in_rounds(forms, ROUNDS), "Taking turns"):
+        for part in bench.progress(in_rounds(forms, ROUNDS), "Taking turns"):
             for name, server in servers.items():
                 tallies[name].take(server, "/v1/identify", part, CLIENTS)
         return [
@@ -115,7 +115,7 @@ def warm_start(bench: Bench, starts: int) -> Iterator[Table]:
         REFERENCE: Peer(bench, "opencv").program(SINGLE),
     }
     ready, answered = defaultdict(list), defaultdict(list)
-    for _ in bench.track(range(1 + starts), "Starting"):
+    for _ in bench.progress(range(1 + starts), "Starting"):
         for name, program in programs.items():
             with bench.run(program) as server:
                 ready[name].append(server.age())

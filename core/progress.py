@@ -6,7 +6,7 @@ from typing import Protocol, TypeVar
 T = TypeVar("T")
 
 
-class Track(Protocol):
+class Progress(Protocol):
     """Passes `items` through, counting them towards `total` (by default their length)."""
 
     def __call__(
@@ -14,5 +14,5 @@ class Track(Protocol):
     ) -> Iterable[T]: ...
 
 
-def untracked(items: Iterable[T], description: str, total: int | None = None) -> Iterable[T]:
+def no_progress(items: Iterable[T], description: str, total: int | None = None) -> Iterable[T]:
     return items

@@ -46,7 +46,7 @@ def runtime(weights_dir):
 
 @pytest.fixture(scope="session")
 def engine(runtime):
-    from core.engine import Engine
     from core.model.file import load_model, packaged_model
+    from core.pipeline.engine import Engine
 
     return Engine.open(load_model(packaged_model("neural")), runtime)

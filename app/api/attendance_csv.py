@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
 from functools import cache
 
-from app.service.attendance import Attendance
+from app.service.presence.attendance import Attendance
 
 COLUMNS = ("date", "subject", "subject_id", "external_id", "first_seen", "last_seen", "duration")
 

@@ -6,25 +6,10 @@ from typing import Annotated
 
 import typer
 
-from app.cli import (
-    calibrate,
-    collection_commands,
-    distil,
-    enroll_command,
-    evaluate,
-    forward_command,
-    gallery,
-    keys,
-    model,
-    packaged_parts,
-    people_commands,
-    recognition_commands,
-    review_commands,
-    serve,
-    train,
-    watch_command,
-)
-from app.cli.single_sample import single_sample
+from app.cli.operator import gallery, keys, model, serve
+from app.cli.remote import collections, enroll, forward, people, recognition, review, watch
+from app.cli.research import calibrate, distil, evaluate, packaged_parts, train
+from app.cli.research.single_sample import single_sample
 from core.data.listed_paths import as_text
 from core.errors import KedfaceError
 
@@ -37,13 +22,13 @@ cli = typer.Typer(
 evaluate.evaluate.command()(single_sample)
 for group in (
     serve,
-    enroll_command,
-    recognition_commands,
-    watch_command,
-    forward_command,
-    people_commands,
-    review_commands,
-    collection_commands,
+    enroll,
+    recognition,
+    watch,
+    forward,
+    people,
+    review,
+    collections,
     distil,
     keys,
     gallery,

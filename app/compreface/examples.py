@@ -14,7 +14,8 @@ from app.errors import Code, ServiceError
 from app.gallery.names import canonical
 from app.gallery.records import StoredFace, Subject
 from app.http.deps import ThePools
-from app.service import collections, enrolment, identity, recognition, subjects
+from app.service.people import collections, enrolment, identity, subjects
+from app.service.recognition import matching
 
 LARGEST_PAGE = 10_000
 
@@ -119,7 +120,7 @@ def _is_same_person(tenant: Tenant, subject: Subject, photo: bytes) -> bool:
     if subject.face_count == 0:  # these routes let no second subject have the name in any case
         return subject.origin == ORIGIN
     claim = identity.SubjectNamed(id=subject.id)
-    found = recognition.verify(
+    found = matching.verify(
         tenant.service, tenant.caller, photo, claim, collection=tenant.collection
     )
     return found.comparisons[0].match

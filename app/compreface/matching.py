@@ -10,8 +10,8 @@ from app.compreface.requests import OnePhotoBody, RecognitionBody, TwoPhotosBody
 from app.compreface.routing import Matcher, Tenant, new_router
 from app.compreface.scales import similarity
 from app.http.deps import MatchKey, ThePools, TheService
-from app.service import recognition
 from app.service.context import Service
+from app.service.recognition import matching
 
 T = TypeVar("T")
 
@@ -25,7 +25,7 @@ async def recognize(pools: ThePools, tenant: Matcher, asked: RecognitionBody) ->
     """Lists only the subjects that pass, because some clients take the first one unchecked."""
     answers = Answers(asked)
     identify = partial(
-        recognition.identify,
+        matching.identify,
         tenant.service,
         tenant.caller,
         asked.file,
@@ -52,7 +52,7 @@ async def detect(
 ) -> Json:
     answers = Answers(asked)
     find = partial(
-        recognition.detect,
+        matching.detect,
         service,
         caller,
         asked.file,
@@ -69,7 +69,7 @@ async def verify_against_example(
     pools: ThePools, tenant: Matcher, asked: OnePhotoBody, image_id: str
 ) -> Json:
     answers = Answers(asked)
-    compare = partial(_compare, tenant, asked.file, recognition.EnrolledFace(image_id))
+    compare = partial(_compare, tenant, asked.file, matching.EnrolledFace(image_id))
     found, [size] = await pools.matching.run(_with_sizes, tenant.service, compare, asked.file)
     result = [face | {"subject": found.subject} for face in _compared_faces(found, answers, size)]
     return {"result": result} | answers.versions(found.model)
@@ -78,7 +78,7 @@ async def verify_against_example(
 @router.post("/verification/verify")
 async def verify_two_photos(pools: ThePools, tenant: Matcher, asked: TwoPhotosBody) -> Json:
     answers, source, target = Answers(asked), asked.source_image, asked.target_image
-    compare = partial(_compare, tenant, target, recognition.ReferencePhoto(source))
+    compare = partial(_compare, tenant, target, matching.ReferencePhoto(source))
     found, [source_size, target_size] = await pools.matching.run(
         _with_sizes, tenant.service, compare, source, target
     )
@@ -95,13 +95,13 @@ def _with_sizes(service: Service, work: Callable[[], T], *photos: bytes) -> tupl
     return work(), [service.photos.size_of(photo) for photo in photos]
 
 
-def _compare(tenant: Tenant, photo: bytes, claim: recognition.Claim) -> recognition.Verification:
-    return recognition.verify(
+def _compare(tenant: Tenant, photo: bytes, claim: matching.Claim) -> matching.Verification:
+    return matching.verify(
         tenant.service, tenant.caller, photo, claim, collection=tenant.collection, every_face=True
     )
 
 
-def _compared_faces(found: recognition.Verification, answers: Answers, size: Size) -> list[Json]:
+def _compared_faces(found: matching.Verification, answers: Answers, size: Size) -> list[Json]:
     sure = [one for one in found.comparisons if answers.reports(one.face)]
     return [
         answers.face(one.face, size) | {"similarity": similarity(one.score, found.threshold)}

@@ -15,9 +15,9 @@ from app.gallery.records import DEFAULT_COLLECTION, Role, Subject
 from app.http.authentication import authenticate, caller_of
 from app.http.problems import as_service_error
 from app.http.state import shared_by
-from app.service import identity, subjects
-from app.service.access import Caller, enter
+from app.service.access.callers import Caller, enter
 from app.service.context import Service
+from app.service.people import identity, subjects
 from app.service.values import check_name
 
 PREFIX = "/api/v1"

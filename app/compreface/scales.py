@@ -1,6 +1,6 @@
 """kedface's numbers on the scales that CompreFace's clients have their cut-offs for."""
 
-from app.service.face_description import FaceDescription
+from app.service.photos.face_description import FaceDescription
 from core.scoring.thresholds import rate_of_score
 
 AT_THRESHOLD = 0.9

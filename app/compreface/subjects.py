@@ -5,7 +5,7 @@ from app.compreface.errors import ComprefaceError, Fault, no_subject
 from app.compreface.requests import Named
 from app.compreface.routing import ORIGIN, Manager, Tenant, new_router
 from app.gallery.records import Subject
-from app.service import subjects
+from app.service.people import subjects
 
 router = new_router("/recognition/subjects")
 

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 from app.service.context import Service
-from app.service.models import active_model
+from app.service.models.switching import active_model
 from core.detection.detector import Face
-from core.engine import Engine
 from core.images.decode import Photo, encode_jpeg
 from core.images.geometry import resize
+from core.pipeline.engine import Engine
 
 LONGEST_SIDE = 1600
 

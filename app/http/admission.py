@@ -18,7 +18,7 @@ from app.http.body_limits import LimitedBody
 from app.http.schemas import UploadModel
 from app.http.uploads import read_fields
 from app.service.context import Service
-from app.service.photos import too_large
+from app.service.photos.examining import too_large
 from app.settings import MEGABYTE
 
 FIELD_BYTES = 100_000

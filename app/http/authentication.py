@@ -5,8 +5,8 @@ from fastapi import Request
 from app.gallery.database import commit_check
 from app.gallery.records import Role
 from app.http.state import shared_by
-from app.service import access
-from app.service.access import Caller, KeyCheck
+from app.service.access import callers
+from app.service.access.callers import Caller, KeyCheck
 
 KEY_SECONDS = 10
 
@@ -17,8 +17,8 @@ async def authenticate(request: Request) -> None:
     service, pools = shared.service, shared.pools
     scheme, _, token = request.headers.get("authorization", "").partition(" ")
     secret = token.strip() if scheme.lower() == "bearer" else request.headers.get("x-api-key")
-    key = access.authenticate_at_once(service, secret) or await pools.key_checks.run_within(
-        KEY_SECONDS, access.authenticate, service, secret
+    key = callers.authenticate_at_once(service, secret) or await pools.key_checks.run_within(
+        KEY_SECONDS, callers.authenticate, service, secret
     )
     caller = request.state.caller = Caller.of(key, request.state.request_id)
     if service.key_usage.is_due(key):

@@ -9,7 +9,7 @@ from app.gallery.records import Role
 from app.http.authentication import caller_of
 from app.http.photo_work import PhotoPools, PhotoWork
 from app.http.state import shared_by
-from app.service.access import Caller
+from app.service.access.callers import Caller
 from app.service.context import Service
 
 

@@ -14,7 +14,7 @@ from fastapi import Request
 from app.http.pools import FairPool
 from app.http.state import shared_by
 from app.service.abandonment import AbandonedError, abandoned
-from app.service.access import KeyCheck
+from app.service.access.callers import KeyCheck
 
 P = ParamSpec("P")
 T = TypeVar("T")

@@ -11,7 +11,7 @@ from starlette.exceptions import HTTPException
 
 from app.errors import Code, ServiceError
 from app.http.schemas import Answer
-from app.service.face_description import FaceChoice, describe_choice
+from app.service.photos.face_description import FaceChoice, describe_choice
 
 MEDIA_TYPE = "application/problem+json"
 

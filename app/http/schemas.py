@@ -6,7 +6,7 @@ from typing import Annotated, Any, ClassVar, Self
 from pydantic import BaseModel, BeforeValidator, ConfigDict, WithJsonSchema, model_validator
 
 from app.errors import invalid
-from app.service.clips import Clip
+from app.service.photos.clips import Clip
 
 _FROM_URL_SAFE = bytes.maketrans(b"-_", b"+/")
 

@@ -9,7 +9,7 @@ from python_multipart.multipart import MultipartParser, parse_options_header
 
 from app.errors import Code, ServiceError, invalid
 from app.http.schemas import UploadModel
-from app.service.clips import MOST_PHOTOS, too_many_photos
+from app.service.photos.clips import MOST_PHOTOS, too_many_photos
 
 MOST_JSON_VALUES = 100_000
 MOST_PARTS = 32

@@ -1,39 +1,22 @@
 """What the use cases of one process share."""
 
-import os
-import stat
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field, replace
-from pathlib import Path
+from dataclasses import dataclass, field
 
 from sqlalchemy import Connection
 
-from app.gallery import collections, models
-from app.gallery.database import Database, database_url
-from app.gallery.index import Index, open_index
-from app.gallery.recent import RecentFaces
-from app.gallery.records import DEFAULT_COLLECTION
+from app.gallery.database import Database
+from app.gallery.index import Index
+from app.gallery.index.recent import RecentFaces
+from app.gallery.queries import collections, models
 from app.gallery.row_cache import RowCache
-from app.gallery.schema import migrate
 from app.metrics import Metrics
-from app.service.audit_buffer import AuditBuffer
-from app.service.engines import Engines
-from app.service.key_usage import KeyUsage
-from app.service.photo_processes import PhotoProcesses
-from app.service.photos import Photos
-from app.service.sighting_buffer import SightingBuffer
-from app.service.visit_buffer import VisitBuffer
+from app.service.access.key_usage import KeyUsage
+from app.service.models.engines import Engines
+from app.service.photos.examining import Photos
+from app.service.presence.audit_buffer import AuditBuffer
+from app.service.presence.sighting_buffer import SightingBuffer
+from app.service.presence.visit_buffer import VisitBuffer
 from app.settings import Settings
-from app.weights import runtime_for
-from core.errors import KedfaceError
-from core.scoring.thresholds import DEFAULT_FALSE_MATCH_RATE, DEFAULT_FALSE_NAME_RATE
-from core.spare_threads import SpareThreads
-
-COLLECTION_DEFAULTS = {
-    "false_match_rate": DEFAULT_FALSE_MATCH_RATE,
-    "false_name_rate": DEFAULT_FALSE_NAME_RATE,
-    "keep_crops": True,
-}
 
 
 @dataclass(frozen=True)
@@ -61,55 +44,3 @@ class Service:
         self.photos.processes.close()
         self.rows.close()
         self.database.close()
-
-
-def open_service(settings: Settings) -> Service:
-    """Opens the database, migrated. No model is loaded until one is needed."""
-    _make_private(settings.data_dir)
-    database = Database(database_url(settings), settings.threads)
-    spare = SpareThreads(ThreadPoolExecutor(settings.threads - 1) if settings.threads > 1 else None)
-    try:
-        migrate(database)
-        _ensure_default_collection(database)
-        index = open_index(settings, database, spare)
-    except BaseException:
-        database.close()
-        raise
-    runtime, metrics = runtime_for(settings, settings.data_dir / "cache"), Metrics()
-    processes = PhotoProcesses(settings.most_photo_processes, replace(runtime, download=False))
-    return Service(
-        settings,
-        database,
-        RowCache(database),
-        Engines(replace(runtime, spare_threads=spare), database),
-        index,
-        Photos(settings, metrics, processes),
-        AuditBuffer(database),
-        KeyUsage(database, settings.rate_limit),
-        metrics,
-        SightingBuffer(database, settings),
-    )
-
-
-def _make_private(folder: Path) -> None:
-    try:
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        found = folder.stat()
-        ours = not hasattr(os, "getuid") or found.st_uid == os.getuid()
-        if ours and not found.st_mode & stat.S_ISVTX:  # never a shared folder such as /tmp
-            folder.chmod(0o700)
-    except OSError as error:
-        raise KedfaceError(
-            f"Cannot use {folder} for data: {error.strerror}. Set KEDFACE_DATA_DIR to a folder "
-            "that this user can write."
-        ) from error
-
-
-def _ensure_default_collection(database: Database) -> None:
-    with database.read() as connection:
-        if collections.find(connection, DEFAULT_COLLECTION):
-            return
-    with database.write() as connection:
-        collections.lock_all(connection)
-        if not collections.find(connection, DEFAULT_COLLECTION):
-            collections.add(connection, DEFAULT_COLLECTION, **COLLECTION_DEFAULTS)

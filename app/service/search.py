@@ -8,14 +8,14 @@ import numpy as np
 from sqlalchemy import Connection
 
 from app.errors import invalid
-from app.gallery import collections
+from app.gallery.queries import collections
+from app.gallery.queries.templates import Reference
 from app.gallery.records import Collection, Role
-from app.gallery.templates import Reference
-from app.service.access import Caller, no_collection
+from app.service.access.callers import Caller, no_collection
 from app.service.context import Service
 from app.service.values import clean_rate
 from core.arrays import Floats
-from core.engine import Engine
+from core.pipeline.engine import Engine
 from core.scoring.consistency import screening_bar
 from core.scoring.matcher import Candidate
 from core.scoring.template import Templates

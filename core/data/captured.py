@@ -6,15 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from core.arrays import Bools, Ints, Words
-from core.capture import Capturer, Captures, make_templates
 from core.data.cache import Arrays
 from core.data.reader import Reader, labelled_face
 from core.data.samples import Sample
 from core.detection.detector import Detector
-from core.engine import Engine
 from core.errors import DataError
 from core.images.view import View
 from core.model.model import Model
+from core.pipeline.capture import Capturer, Captures, make_templates
+from core.pipeline.engine import Engine
 from core.scoring.template import Templates
 
 LabelledViews = Iterable[tuple[str, View]]

@@ -13,7 +13,7 @@ from core.detection.detector import Detector, Face, central_face
 from core.detection.id_cards import without_lines
 from core.errors import ImageError
 from core.images.decode import Photo, open_photo
-from core.progress import Track, untracked
+from core.progress import Progress, no_progress
 
 T = TypeVar("T")
 
@@ -30,7 +30,7 @@ class Problem:
 @dataclass(frozen=True)
 class Reader:
     threads: int = 1
-    track: Track = untracked
+    progress: Progress = no_progress
     cache: Cache | None = None
     problems: dict[Sample, Problem] = field(default_factory=dict)
 
@@ -55,7 +55,7 @@ class Reader:
             running: deque[Future[T | Problem]] = deque(
                 pool.submit(attempt, s) for s in samples[:ahead]
             )
-            for index, sample in enumerate(self.track(samples, description)):
+            for index, sample in enumerate(self.progress(samples, description)):
                 running.extend(
                     pool.submit(attempt, s) for s in samples[index + ahead : index + ahead + 1]
                 )

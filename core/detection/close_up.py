@@ -1,4 +1,4 @@
-"""A second look at one sighting: whether it is a face, which way up, and where its landmarks are.
+"""A second look at one proposal: whether it is a face, which way up, and where its landmarks are.
 
 A network's landmarks shift by several pixels with a face's size and tilt. Past 30 degrees they are
 plainly wrong, though its confidence stays high. So each face is cut out, stood upright at a fixed
@@ -14,15 +14,15 @@ import numpy as np
 from core.arrays import Floats
 from core.detection.detector import Box, Face, Network
 from core.detection.id_cards import has_lines, without_lines
-from core.detection.sightings import face_view, moved
+from core.detection.proposals import face_view, moved
 from core.images.align import FACE, MIRRORED_ORDER, grey
 from core.images.decode import Photo
 from core.images.geometry import inverse, resize, rotation, shift, transform
 
 WORTH_A_LOOK = 0.6
-"""The confidence from which a sighting is more than a hint of where to look."""
+"""The confidence from which a proposal is more than a hint of where to look."""
 MIN_CONFIDENCE = 0.7
-"""The least that a reported face has, as first sighted or in its close-up."""
+"""The least that a reported face has, as first proposed or in its close-up."""
 SURE = 0.82
 """The confidence that few things but faces reach."""
 UPRIGHT = 0.9
@@ -31,7 +31,7 @@ UPRIGHT = 0.9
 # Thresholds on a close-up's `agreement`.
 _SURE_HOLDS = 0.7
 _LIKELY_HOLDS = 0.74
-"""Enough for a sighting of that confidence. One masked face in a hundred has under 0.82."""
+"""Enough for a proposal of that confidence. One masked face in a hundred has under 0.82."""
 _PAST_SEAMS = 0.89
 """Shuffled tiles stay under this, so straight edges on such a face are a mask's."""
 _HINT_HOLDS = 0.87
@@ -82,44 +82,44 @@ def close_up(network: Network, photo: Photo, landmarks: Floats) -> CloseUp | Non
     return CloseUp(face, sum(confidences) / 2, step < _SETTLED and not turning)
 
 
-def confirm(network: Network, photo: Photo, sighting: Face, thorough: bool = True) -> Face | None:
-    """The face with steady landmarks, or None if the sighting does not hold up.
+def confirm(network: Network, photo: Photo, proposal: Face, thorough: bool = True) -> Face | None:
+    """The face with steady landmarks, or None if the proposal does not hold up.
 
     A clear, upright face takes one close-up. Any other is also checked for seams, and tried every
     way up. Without `thorough` none of that is done, nor is a card's face checked for lines.
     """
-    is_tight = _fills(photo, sighting)
-    is_turned = abs(roll(sighting)) > 45
-    needed = _SURE_HOLDS if sighting.confidence >= SURE else _LIKELY_HOLDS
+    is_tight = _fills(photo, proposal)
+    is_turned = abs(roll(proposal)) > 45
+    needed = _SURE_HOLDS if proposal.confidence >= SURE else _LIKELY_HOLDS
     if is_turned:
         needed = _HINT_HOLDS
-    is_hint = sighting.confidence < WORTH_A_LOOK and not is_tight
+    is_hint = proposal.confidence < WORTH_A_LOOK and not is_tight
     if is_hint:
         # Most hints are of nothing, which one pass over the turns shows.
-        turned = _best_turn(network, photo, sighting) if thorough else None
+        turned = _best_turn(network, photo, proposal) if thorough else None
         if turned is None:
             return None
-        sighting, needed = turned, _HINT_HOLDS
+        proposal, needed = turned, _HINT_HOLDS
 
-    if thorough and has_lines(photo, sighting):
-        sighting = replace(sighting, lined=True)
-        photo = without_lines(photo, sighting)
-    look = _settle(network, photo, sighting.landmarks)
-    if look and look.settled and min(look.agreement, sighting.confidence) >= _CLEAR:
-        return _refined(sighting, look)
+    if thorough and has_lines(photo, proposal):
+        proposal = replace(proposal, lined=True)
+        photo = without_lines(photo, proposal)
+    look = _settle(network, photo, proposal.landmarks)
+    if look and look.settled and min(look.agreement, proposal.confidence) >= _CLEAR:
+        return _refined(proposal, look)
     if thorough and not is_hint and not (look and look.settled and look.agreement >= _CLEAR):
-        look = _turned_look(network, photo, sighting, look) or look
+        look = _turned_look(network, photo, proposal, look) or look
 
     if look and look.agreement >= needed:
         is_doubtful = thorough and not is_tight and look.agreement < _PAST_SEAMS
         is_pieced = is_doubtful and _has_seams(photo, look.face)
-        return None if is_pieced else _refined(sighting, look)
-    if not is_tight or (is_turned and sighting.confidence < UPRIGHT):
+        return None if is_pieced else _refined(proposal, look)
+    if not is_tight or (is_turned and proposal.confidence < UPRIGHT):
         return None
-    # A tight crop leaves its close-up no hair or chin to go by, so the first sighting counts.
-    if look and max(sighting.confidence, look.face.confidence) >= MIN_CONFIDENCE:
-        return _refined(sighting, look)
-    return sighting if sighting.confidence >= SURE else None
+    # A tight crop leaves its close-up no hair or chin to go by, so the first proposal counts.
+    if look and max(proposal.confidence, look.face.confidence) >= MIN_CONFIDENCE:
+        return _refined(proposal, look)
+    return proposal if proposal.confidence >= SURE else None
 
 
 def roll(face: Face) -> float:
@@ -143,10 +143,10 @@ def _settle(network: Network, photo: Photo, landmarks: Floats) -> CloseUp | None
 
 
 def _turned_look(
-    network: Network, photo: Photo, sighting: Face, look: CloseUp | None
+    network: Network, photo: Photo, proposal: Face, look: CloseUp | None
 ) -> CloseUp | None:
     """The close-up of the face another way up, if that is better than `look`."""
-    turned, so_far = _best_turn(network, photo, sighting), look.face if look else sighting
+    turned, so_far = _best_turn(network, photo, proposal), look.face if look else proposal
     if turned is None or _angle(turned, so_far) < _ASKEW:
         return None
     other = _settle(network, photo, turned.landmarks)
@@ -155,12 +155,12 @@ def _turned_look(
     return other if _agreement(other) >= max(_HINT_HOLDS, _agreement(look) + margin) else None
 
 
-def _best_turn(network: Network, photo: Photo, sighting: Face) -> Face | None:
+def _best_turn(network: Network, photo: Photo, proposal: Face) -> Face | None:
     """The face as it shows best of eight ways up, or None if it shows in none.
 
     The eight views are tiled into one image, for one pass of the network.
     """
-    box, middle = sighting.box, shift(_CELL / 2, _CELL / 2)
+    box, middle = proposal.box, shift(_CELL / 2, _CELL / 2)
     centred = resize(0.62 * _CELL / math.sqrt(box.area)) @ shift(*-box.centre)
     rows = []
     for slant in (0, 45):
@@ -175,12 +175,12 @@ def _best_turn(network: Network, photo: Photo, sighting: Face) -> Face | None:
     return None
 
 
-def _refined(sighting: Face, look: CloseUp) -> Face:
-    """The sighting with its close-up's landmarks, and its box too unless it is upright."""
-    is_level = max(abs(roll(sighting)), abs(roll(look.face))) < _ASKEW
-    box = sighting.box if is_level else look.face.box
-    confidence = max(sighting.confidence, look.face.confidence)
-    return Face(box, look.face.landmarks, confidence, sighting.lined)
+def _refined(proposal: Face, look: CloseUp) -> Face:
+    """The proposal with its close-up's landmarks, and its box too unless it is upright."""
+    is_level = max(abs(roll(proposal)), abs(roll(look.face))) < _ASKEW
+    box = proposal.box if is_level else look.face.box
+    confidence = max(proposal.confidence, look.face.confidence)
+    return Face(box, look.face.landmarks, confidence, proposal.lined)
 
 
 def _has_seams(photo: Photo, face: Face) -> bool:

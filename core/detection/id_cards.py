@@ -8,7 +8,7 @@ import numpy as np
 
 from core.arrays import Floats, Pixels
 from core.detection.detector import Face
-from core.detection.sightings import face_view
+from core.detection.proposals import face_view
 from core.images.align import FACE, align, grey
 from core.images.decode import Photo
 

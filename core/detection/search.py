@@ -1,6 +1,6 @@
 """Finding every face in a photo with a network that sees only upright faces of middling size.
 
-The photo is scanned at a reduced size, and each sighting is confirmed in a close-up (`close_up`).
+The photo is scanned at a reduced size, and each proposal is confirmed in a close-up (`close_up`).
 That is all that a small photo of a clear face takes. Further scans are made only where they may
 show more: turned ones for faces on their side, and finer ones for far faces in a large photo.
 """
@@ -11,8 +11,7 @@ from dataclasses import dataclass, field
 from core.detection.close_up import MIN_CONFIDENCE, SURE, WORTH_A_LOOK, confirm, roll
 from core.detection.detector import Face, Network
 from core.detection.id_cards import without_faint_copy
-from core.detection.quality import SMALLEST_SIZE
-from core.detection.sightings import (
+from core.detection.proposals import (
     best_confidence,
     check_face_count,
     distinct,
@@ -21,6 +20,7 @@ from core.detection.sightings import (
     moved,
     whole_view,
 )
+from core.detection.quality import SMALLEST_SIZE
 from core.images.decode import WORKING_SIDE, Photo
 
 __all__ = ["MIN_CONFIDENCE", "WORTH_A_LOOK", "Network", "NetworkSearch"]
@@ -52,7 +52,7 @@ _GLANCED_FACE = 40
 
 # These bound the cost of a photo that is full of faces, or of things like them.
 _SPARE_CLOSE_UPS = 60
-"""How many more sightings are followed up than the photo may have faces."""
+"""How many more proposals are followed up than the photo may have faces."""
 _MAX_THOROUGH_LOOKS = 60
 _CROWD = 20
 
@@ -70,7 +70,7 @@ class NetworkSearch:
             search.scan_reduced(turn)
         search.glance_sideways()
         for side in search.finer_sides():
-            search.follow_up(search.sight(side, search.main_turn()))
+            search.follow_up(search.propose(side, search.main_turn()))
         return without_faint_copy(photo, largest_first(search.faces, photo))
 
 
@@ -92,37 +92,37 @@ class _Search:
     def max_close_ups(self) -> int:
         return face_limit(self.photo) + _SPARE_CLOSE_UPS
 
-    def sight(self, side: int, turn: int) -> list[Face]:
+    def propose(self, side: int, turn: int) -> list[Face]:
         """One pass, on a view whose longer side is `side`, turned by `turn` degrees."""
         view, to_photo = whole_view(self.photo, side / self.longer, turn)
-        sightings = self.network(view, FAINT)
-        check_face_count(self.photo, sum(face.confidence >= SURE for face in sightings))
-        return [moved(face, to_photo) for face in sightings[: self.max_close_ups]]
+        proposals = self.network(view, FAINT)
+        check_face_count(self.photo, sum(face.confidence >= SURE for face in proposals))
+        return [moved(face, to_photo) for face in proposals[: self.max_close_ups]]
 
     def scan_reduced(self, turn: int) -> None:
         """At the working size, and coarsely too if a face could be too large for that."""
         side = min(max(self.longer, 64), WORKING_SIDE)
-        sightings = self.sight(side, turn)
-        coarse = self.sight(COARSE_SIDE, turn) if side > 2 * COARSE_SIDE else []
+        proposals = self.propose(side, turn)
+        coarse = self.propose(COARSE_SIDE, turn) if side > 2 * COARSE_SIDE else []
         large = self.longer * 200 / side
-        self.follow_up(sightings + [face for face in coarse if face.box.width > large])
+        self.follow_up(proposals + [face for face in coarse if face.box.width > large])
         if not self.faces:  # fine lines or noise can hide a face from all but the coarse scan
             self.follow_up([face for face in coarse if face.box.width <= large])
 
-    def follow_up(self, sightings: list[Face]) -> None:
+    def follow_up(self, proposals: list[Face]) -> None:
         """Confirm those that are new, the most confident first."""
-        for sighting in distinct(sightings, self.faces):
+        for proposal in distinct(proposals, self.faces):
             if self.followed_up == self.max_close_ups:
                 return
-            if not self._worth_it(sighting):
+            if not self._worth_it(proposal):
                 continue
             # Thorough looks are not spent on bystanders, or on the sure faces of a crowd.
-            is_plain = len(self.faces) >= _CROWD and sighting.confidence >= SURE
-            is_plain |= self._is_bystander(sighting)
+            is_plain = len(self.faces) >= _CROWD and proposal.confidence >= SURE
+            is_plain |= self._is_bystander(proposal)
             thorough = not is_plain and self.thorough_looks < _MAX_THOROUGH_LOOKS
             self.followed_up += 1
             self.thorough_looks += thorough
-            face = confirm(self.network, self.photo, sighting, thorough)
+            face = confirm(self.network, self.photo, proposal, thorough)
             self.faces += distinct([face] if face else [], self.faces)
             check_face_count(self.photo, len(self.faces))
 
@@ -141,8 +141,8 @@ class _Search:
         scale = min(_GLANCED_FACE / self._widest(), 1)
         side = min(round(self.longer * scale), 2 * COARSE_SIDE)
         for turn in (90, 270):
-            sightings = self.sight(side, self.main_turn() + turn)
-            self.follow_up([face for face in sightings if face.confidence >= WORTH_A_LOOK])
+            proposals = self.propose(side, self.main_turn() + turn)
+            self.follow_up([face for face in proposals if face.confidence >= WORTH_A_LOOK])
 
     def main_turn(self) -> int:
         """The quarter turn that stands the most confident face up."""
@@ -166,9 +166,9 @@ class _Search:
     def _is_portrait(self, share: float = PORTRAIT) -> bool:
         return self._widest() > share * self.longer
 
-    def _is_bystander(self, sighting: Face) -> bool:
+    def _is_bystander(self, proposal: Face) -> bool:
         """Whether it is in the background of a portrait."""
-        return bool(self.faces) and self._is_portrait() and sighting.box.width < self._widest() / 2
+        return bool(self.faces) and self._is_portrait() and proposal.box.width < self._widest() / 2
 
     def _widest(self) -> float:
         return max(face.box.width for face in self.faces)
@@ -177,11 +177,11 @@ class _Search:
         """The width of the narrowest face in a scan of that size, or 0 if there is no face."""
         return min((face.box.width for face in self.faces), default=0) * side / self.longer
 
-    def _worth_it(self, sighting: Face) -> bool:
+    def _worth_it(self, proposal: Face) -> bool:
         """A mere hint is not, if it is too small to recognise or is part of a known face."""
-        if sighting.confidence >= WORTH_A_LOOK:
+        if proposal.confidence >= WORTH_A_LOOK:
             return True
-        box = sighting.box
+        box = proposal.box
         return max(box.width, box.height) >= SMALLEST_SIZE and all(
             box.overlap(face.box) < 0.2 for face in self.faces
         )

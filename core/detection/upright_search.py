@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from core.detection.close_up import WORTH_A_LOOK, confirm
 from core.detection.detector import Face, Network
+from core.detection.proposals import distinct, largest_first, moved, whole_view
 from core.detection.search import COARSE_SIDE
-from core.detection.sightings import distinct, largest_first, moved, whole_view
 from core.images.decode import Photo
 
 MOST_FACES = 30
@@ -26,12 +26,12 @@ class UprightSearch:
     def detect(self, photo: Photo) -> list[Face]:
         small, to_photo = whole_view(photo, COARSE_SIDE / max(photo.width, photo.height), 0)
         coarse = (moved(face, to_photo) for face in self.network(small, WORTH_A_LOOK))
-        sightings = self.network(photo.pixels(), _HINT)
-        sightings += [face for face in coarse if face.box.width > _LARGE]
-        sightings = distinct(sightings)[:MOST_FACES]
-        likely = sum(face.confidence >= WORTH_A_LOOK for face in sightings)
+        proposals = self.network(photo.pixels(), _HINT)
+        proposals += [face for face in coarse if face.box.width > _LARGE]
+        proposals = distinct(proposals)[:MOST_FACES]
+        likely = sum(face.confidence >= WORTH_A_LOOK for face in proposals)
         faces = (
-            confirm(self.network, photo, sighting, thorough=rank >= likely)
-            for rank, sighting in enumerate(sightings[: likely + _MOST_HINTS])
+            confirm(self.network, photo, proposal, thorough=rank >= likely)
+            for rank, proposal in enumerate(proposals[: likely + _MOST_HINTS])
         )
         return largest_first(distinct(filter(None, faces)), photo)

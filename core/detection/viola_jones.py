@@ -16,7 +16,7 @@ from core.arrays import Floats
 from core.detection.detector import Box, Face
 from core.detection.id_cards import without_faint_copy
 from core.detection.landmarks import CONTEXT, LandmarkRegressor
-from core.detection.sightings import (
+from core.detection.proposals import (
     best_confidence,
     check_face_count,
     distinct,

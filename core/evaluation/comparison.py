@@ -9,11 +9,11 @@ from scipy.stats import binomtest
 from core.arrays import Bools
 from core.data.reader import Reader, first_of_each
 from core.data.samples import CLEAR, Sample, by_person
-from core.engine import Engine
 from core.evaluation.attempts import Attempts, Verifications
 from core.evaluation.decisions import verify_all
 from core.evaluation.face_sets import FaceReader, FaceSet
 from core.evaluation.galleries import as_members_and_strangers
+from core.pipeline.engine import Engine
 
 PHOTOS_PER_PERSON = 6
 CHANCE = 0.025

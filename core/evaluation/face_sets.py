@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 
 from core.arrays import Bools, Floats, Ints, Words
-from core.capture import Captures
 from core.data.captured import (
     Captured,
     LabelledTemplates,
@@ -19,10 +18,11 @@ from core.data.captured import (
 )
 from core.data.reader import Problem, Reader, labelled_face
 from core.data.samples import CLEAR, Sample
-from core.engine import Engine
 from core.evaluation.alterations import altered_file
 from core.evaluation.people import first_photos, too_few
 from core.images.view import View
+from core.pipeline.capture import Captures
+from core.pipeline.engine import Engine
 from core.scoring.conditions import is_unusable
 from core.scoring.template import Templates
 

@@ -6,13 +6,13 @@ from dataclasses import replace
 import numpy as np
 
 from core.arrays import Floats
-from core.capture import Captures, make_templates
 from core.embedding.embedder import EMBEDDING, split_feature
 from core.errors import DataError
 from core.evaluation.attempts import Attempts
 from core.evaluation.decisions import identify, shortlists
 from core.evaluation.face_sets import FaceSet, Vectors
 from core.model.model import Model
+from core.pipeline.capture import Captures, make_templates
 from core.scoring.scorer import Scorer
 
 COMPLETE = "+ normalisation (kedface)"

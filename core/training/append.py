@@ -8,12 +8,12 @@ import numpy as np
 from core.data.captured import Captured, LabelledTemplates, read_captured
 from core.data.reader import Reader
 from core.data.samples import CLEAR, Sample
-from core.engine import Engine
 from core.errors import DataError
 from core.methods.kda import Projection
 from core.methods.kernel_space import KernelMap, feature_space, orthonormal_map
 from core.methods.kernels import Linear
 from core.model.model import Model
+from core.pipeline.engine import Engine
 from core.scoring.conditions import NONE, POOR, UNUSABLE, Conditions
 from core.training.coordinates import in_spaces, over_features, plain_views
 from core.training.fit import fit_atoms, fit_logits, occlusion_pairs

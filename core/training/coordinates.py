@@ -7,7 +7,6 @@ from itertools import chain
 import numpy as np
 
 from core.arrays import Floats, Words
-from core.capture import PLAIN
 from core.data.captured import Captured
 from core.methods.kda import Projection
 from core.methods.kernel_space import (
@@ -18,6 +17,7 @@ from core.methods.kernel_space import (
     orthonormal_map,
 )
 from core.methods.kernels import Kernel, Linear
+from core.pipeline.capture import PLAIN
 from core.training.recipe import MIN_PEOPLE, Recipe, Term
 
 

@@ -6,7 +6,6 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 from core.arrays import Bools, Floats, Ints, unit
-from core.capture import MIRROR, PLAIN
 from core.data.captured import Captured
 from core.data.samples import CLEAR
 from core.methods.kda import Projection, fit_kda
@@ -14,6 +13,7 @@ from core.methods.kernel_space import cluster_centres, feature_space
 from core.methods.kernels import Linear
 from core.methods.occlusion_dictionary import occlusion_atoms
 from core.methods.subspace import METHODS
+from core.pipeline.capture import MIRROR, PLAIN
 from core.scoring.conditions import POOR
 from core.scoring.scorer import Scorer
 from core.training.coordinates import over_coordinates, plain_views

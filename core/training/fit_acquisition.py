@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from core.capture import Capturer
 from core.data.captured import Captured, Variation, read_captured
 from core.data.reader import Reader, labelled_face
 from core.data.samples import CLEAR, Sample
@@ -14,6 +13,7 @@ from core.images.align import align
 from core.images.occluded_views import OCCLUDED_VIEWS
 from core.methods.kda import Projection
 from core.model.model import Acquisition, Views
+from core.pipeline.capture import Capturer
 from core.scoring.conditions import FIRST_OCCLUSION, POOR, UNUSABLE, Conditions
 from core.training.coordinates import in_feature_spaces, over_features
 from core.training.fit import fit_logits, occlusion_pairs

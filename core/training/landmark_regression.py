@@ -10,7 +10,6 @@ from scipy import linalg
 from sklearn.linear_model import LogisticRegression
 
 from core.arrays import Floats, Pixels
-from core.augment.occlusions import KINDS, draw_occlusion
 from core.data.samples import Sample
 from core.detection.detector import Detector, Face, central_face
 from core.detection.landmarks import CONTEXT, Glance, LandmarkRegressor, mirrored
@@ -19,7 +18,8 @@ from core.errors import DataError, ImageError
 from core.images.align import FACE, align, grey
 from core.images.decode import Photo, open_photo
 from core.images.geometry import inverse, rotation, scale_of, shift, similarity, transform
-from core.progress import Track, untracked
+from core.progress import Progress, no_progress
+from core.training.augment.occlusions import KINDS, draw_occlusion
 
 STEPS = 4
 STARTS = 4
@@ -53,12 +53,12 @@ class Accuracy:
 
 
 def gather_examples(
-    samples: Sequence[Sample], teacher: Detector, track: Track = untracked, seed: int = 0
+    samples: Sequence[Sample], teacher: Detector, progress: Progress = no_progress, seed: int = 0
 ) -> list[Example]:
     """Label each photo's face by `teacher`, and collect the cascade's false boxes beside it."""
     rng, cascade = np.random.default_rng(seed), Cascade()
     examples: list[Example] = []
-    for sample in track(samples, "Labelling landmarks"):
+    for sample in progress(samples, "Labelling landmarks"):
         try:
             photo = open_photo(sample.path.read_bytes())
             faces = teacher.detect(photo)
@@ -69,7 +69,7 @@ def gather_examples(
 
 
 def fit_regressor(
-    examples: Sequence[Example], track: Track = untracked, seed: int = 0
+    examples: Sequence[Example], progress: Progress = no_progress, seed: int = 0
 ) -> tuple[LandmarkRegressor, Accuracy]:
     rng = np.random.default_rng(seed)
     people = sorted({example.person for example in examples if example.landmarks is not None})
@@ -84,7 +84,7 @@ def fit_regressor(
     starts = [start for e, points in faces for start in _starts(e, points, in_box, rng)]
     crops, truths, guesses = (list(column) for column in zip(*starts, strict=True))
     steps = []
-    for _ in track(range(STEPS), "Fitting the steps"):
+    for _ in progress(range(STEPS), "Fitting the steps"):
         glances = [Glance.of(crop, guess) for crop, guess in zip(crops, guesses, strict=True)]
         steps.append(_step(glances, truths))
         guesses = [glance.moved(steps[-1]) for glance in glances]

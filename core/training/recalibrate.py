@@ -8,10 +8,10 @@ import numpy as np
 from core.data.captured import LabelledTemplates, read_templates
 from core.data.reader import Reader, first_of_each
 from core.data.samples import Sample
-from core.engine import Engine
 from core.errors import DataError
 from core.model.file import load_model, packaged_model
 from core.model.model import Model
+from core.pipeline.engine import Engine
 from core.training.fit_margin import fit_margin
 from core.training.impostor_curve import MOST_FACES, refit
 from core.training.recipe import DEFAULTS

@@ -5,17 +5,17 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from core.capture import Capturer, make_templates
 from core.data.captured import Captured, LabelledTemplates, read_captured, read_templates
 from core.data.reader import Reader, first_of_each
 from core.data.samples import CLEAR, Sample, by_person
 from core.detection.registry import DETECTORS
 from core.embedding.registry import Embedders, parts_for
-from core.engine import Engine
 from core.errors import DataError
 from core.model.file import load_model, packaged_model
 from core.model.model import Acquisition, Model, Views
 from core.networks.runtime import Runtime
+from core.pipeline.capture import Capturer, make_templates
+from core.pipeline.engine import Engine
 from core.scoring.calibration import Calibration
 from core.scoring.camera_margin import CameraMargin
 from core.training.coordinates import in_feature_spaces, over_features
@@ -66,7 +66,7 @@ class Trainer:
         in_fold = np.unique(data.people, return_inverse=True)[1] % folds
         trials = [
             _trial(data[in_fold != fold], data[in_fold == fold], acquisition.views, recipe)
-            for fold in self.reader.track(range(folds), "Calibrating")
+            for fold in self.reader.progress(range(folds), "Calibrating")
         ]
         source = f"training on {people:,} people"
         calibration = replace(fit_calibration(trials), source=source)

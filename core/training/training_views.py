@@ -8,10 +8,6 @@ import numpy as np
 from numpy.random import Generator
 
 from core.arrays import Floats, Pixels
-from core.augment.cameras import retaken
-from core.augment.degrade import FLAWS, degrade
-from core.augment.non_faces import NON_FACES, non_face
-from core.augment.occlusions import draw_occlusion
 from core.data.captured import LabelledViews, Variation
 from core.data.reader import labelled_face
 from core.data.samples import CLEAR, Sample
@@ -20,6 +16,10 @@ from core.images.align import FACE, align
 from core.images.decode import Photo
 from core.images.view import View
 from core.scoring.conditions import POOR, UNUSABLE
+from core.training.augment.cameras import retaken
+from core.training.augment.degrade import FLAWS, degrade
+from core.training.augment.non_faces import NON_FACES, non_face
+from core.training.augment.occlusions import draw_occlusion
 
 SURROUNDINGS = FACE.widened(48, 1.2)
 """The part of a photo that is drawn on: the head, with room to detect it again."""

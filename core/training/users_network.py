@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 
 from core.arrays import unit
-from core.augment.cameras import retaken
 from core.data.reader import Reader, labelled_face
 from core.data.samples import CLEAR, Sample, by_person
 from core.detection.detector import Detector
@@ -18,6 +17,7 @@ from core.errors import DataError
 from core.images.decode import Photo
 from core.images.view import View
 from core.networks.runtime import Runtime
+from core.training.augment.cameras import retaken
 from core.training.recipe import Recipe, Term
 
 LONGEST_TEMPLATE = 512

@@ -7,7 +7,7 @@ computed again.
 import sqlalchemy as sa
 from alembic import op
 
-from app.gallery.subjects import name_columns
+from app.gallery.queries.subjects import name_columns
 
 revision = "0002"
 down_revision = "0001"

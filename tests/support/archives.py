@@ -4,9 +4,9 @@ import io
 import json
 import zipfile
 
-from app.service.access import OPERATOR
-from app.service.exporting import export_gallery, export_subject
-from app.service.importing import import_gallery
+from app.service.access.callers import OPERATOR
+from app.service.transfer.exporting import export_gallery, export_subject
+from app.service.transfer.importing import import_gallery
 
 
 def exported(service, subject_id=None):

@@ -6,7 +6,7 @@ from contextlib import closing
 from pathlib import Path
 
 from app.application import create_app
-from app.service.context import open_service
+from app.service.runtime.opening import open_service
 from app.settings import Settings
 from tests.support.data import ROOT
 

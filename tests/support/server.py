@@ -132,9 +132,9 @@ class Server:
 @contextmanager
 def service_in(folder, **settings):
     """A `Service` with its model and admin key settled, for calling use cases directly."""
-    from app.service.context import open_service
-    from app.service.key_management import ensure_admin_key
-    from app.service.startup import settled_model
+    from app.service.access.key_management import ensure_admin_key
+    from app.service.models.choosing import settled_model
+    from app.service.runtime.opening import open_service
     from app.settings import Settings
 
     chosen = Settings.model_validate(settings_for(folder, **settings))

@@ -14,9 +14,9 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 from httpx_sse import connect_sse
 from paho.mqtt.client import CallbackAPIVersion, Client
 
-from app.gallery import collections
-from app.gallery.sightings import Seen
-from app.service.sighting_buffer import Decision
+from app.gallery.queries import collections
+from app.gallery.queries.sightings import Seen
+from app.service.presence.sighting_buffer import Decision
 from tests.support import data
 from tests.support.processes import free_port, needed, wait_for
 from tests.support.server import KEDFACE, environment

@@ -3,7 +3,7 @@
 import numpy as np
 from PIL import Image
 
-from core.augment.clips import encode_video
+from core.training.augment.clips import encode_video
 from tests.support.photos import opened, saved
 
 SIZE = (400, 160)

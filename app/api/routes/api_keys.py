@@ -8,7 +8,7 @@ from app.api.schemas import api_keys as shapes
 from app.errors import Code
 from app.http.deps import TheService, UnlimitedKey
 from app.http.problems import keyed
-from app.service import key_management
+from app.service.access import key_management
 
 router = APIRouter(prefix="/v1/keys", tags=["keys"])
 

@@ -8,7 +8,7 @@ from app.api.schemas import collections as shapes
 from app.errors import Code
 from app.http.deps import AdminKey, AnyKey, TheService, UnlimitedKey
 from app.http.problems import keyed
-from app.service import collections
+from app.service.people import collections
 
 router = APIRouter(prefix="/v1/collections", tags=["collections"])
 

@@ -18,13 +18,13 @@ from fastapi.sse import format_sse_event
 from app.api.schemas.common import file_of
 from app.api.schemas.sightings import SightingEvent
 from app.errors import Code, ServiceError
+from app.gallery.queries.sightings import Sighting
 from app.gallery.records import DEFAULT_COLLECTION
-from app.gallery.sightings import Sighting
 from app.http.deps import ReportKey
 from app.http.problems import keyed
 from app.http.state import shared_by
-from app.service import sightings
-from app.service.sightings import FeedPosition
+from app.service.presence import sightings
+from app.service.presence.sightings import FeedPosition
 
 router = APIRouter(prefix="/v1", tags=["sightings"])
 

@@ -12,7 +12,7 @@ from app.gallery.records import COLLECTION_NAME, ID
 from app.http.deps import AdminKey, AnyKey, Cursor, Limit, TheService, position
 from app.http.problems import keyed, refusals
 from app.http.state import shared_by
-from app.service import monitoring
+from app.service.runtime import monitoring
 
 router = APIRouter(tags=["service"])
 

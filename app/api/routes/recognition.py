@@ -9,8 +9,9 @@ from app.errors import Code
 from app.http.deps import EnrollKey, MatchKey, ThePools, TheService
 from app.http.photo_body import photo_body
 from app.http.problems import keyed
-from app.service import enrolment, recognition
-from app.service.identity import SubjectNamed
+from app.service.people import enrolment
+from app.service.people.identity import SubjectNamed
+from app.service.recognition import matching
 
 router = APIRouter(prefix="/v1", tags=["recognition"])
 
@@ -37,7 +38,7 @@ async def identify(
     asked: Annotated[shapes.IdentifyRequest, photo_body(shapes.IdentifyRequest)],
 ) -> shapes.Identification:
     """Name every face in a photo, or say that it is unknown."""
-    found = await pools.matching.run(recognition.identify, service, caller, **vars(asked))
+    found = await pools.matching.run(matching.identify, service, caller, **vars(asked))
     faces = [vars(one) | dict(one.face) | {"threshold": found.threshold} for one in found.faces]
     return shapes.Identification.model_validate({"model": found.model, "faces": faces})
 
@@ -54,13 +55,13 @@ async def verify(
 ) -> shapes.Verification:
     """Decide whether a photo or clip shows an enrolled subject, or the person in a second photo."""
     found = await pools.matching.run(
-        recognition.verify,
+        matching.verify,
         service,
         caller,
         asked.photo_or_clip,
         SubjectNamed(asked.subject, asked.external_id, asked.subject_id)
         if asked.reference is None
-        else recognition.ReferencePhoto(asked.reference, asked.reference_face_index),
+        else matching.ReferencePhoto(asked.reference, asked.reference_face_index),
         collection=asked.collection,
         source=asked.source,
         face_index=asked.face_index,
@@ -118,5 +119,5 @@ async def detect(
 ) -> shapes.Detection:
     """Find the faces in a photo, and name none."""
     options = asked.model_dump(exclude={"collection"})
-    found = await pools.matching.run(recognition.detect, service, caller, **options)
+    found = await pools.matching.run(matching.detect, service, caller, **options)
     return shapes.Detection.model_validate(found)

@@ -10,7 +10,7 @@ from app.errors import Code
 from app.gallery.records import DEFAULT_COLLECTION, FindingKind
 from app.http.deps import Cursor, EnrollKey, Limit, TheService, position
 from app.http.problems import keyed
-from app.service import crops, review
+from app.service.people import crops, review
 
 router = APIRouter(prefix="/v1/review", tags=["review"])
 

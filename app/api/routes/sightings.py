@@ -15,7 +15,7 @@ from app.errors import Code
 from app.gallery.records import DEFAULT_COLLECTION, ID
 from app.http.deps import Cursor, Limit, ReportKey, TheService, position
 from app.http.problems import keyed
-from app.service import attendance, sightings
+from app.service.presence import attendance, sightings
 
 router = APIRouter(prefix="/v1", tags=["sightings"])
 

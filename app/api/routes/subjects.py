@@ -12,7 +12,8 @@ from app.gallery.records import DEFAULT_COLLECTION
 from app.http.deps import AdminKey, Cursor, EnrollKey, Limit, TheService, position
 from app.http.problems import keyed
 from app.http.schemas import RequestModel
-from app.service import crops, exporting, subjects
+from app.service.people import crops, subjects
+from app.service.transfer import exporting
 
 router = APIRouter(prefix="/v1", tags=["subjects"])
 

@@ -10,7 +10,7 @@ from app.errors import Code
 from app.http.deps import MatchKey, ThePools, TheService
 from app.http.photo_body import photo_body
 from app.http.problems import keyed
-from app.service import tracking
+from app.service.recognition import tracking
 
 router = APIRouter(prefix="/v1", tags=["recognition"])
 

@@ -11,8 +11,9 @@ from app.errors import Code
 from app.gallery.records import DEFAULT_COLLECTION
 from app.http.deps import Cursor, EnrollKey, Limit, ThePools, TheService, position
 from app.http.problems import keyed
-from app.service import crops, visitors
-from app.service.visitors import Visitor
+from app.service.people import crops
+from app.service.presence import visitors
+from app.service.presence.visitors import Visitor
 
 router = APIRouter(prefix="/v1/visitors", tags=["visitors"])
 

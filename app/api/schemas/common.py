@@ -8,8 +8,8 @@ from fastapi import Query
 from pydantic import BeforeValidator, Field
 
 from app.gallery.records import StoredFace, Subject
-from app.service.crops import MOST_ON_A_PAGE
-from app.service.face_description import FaceDescription
+from app.service.people.crops import MOST_ON_A_PAGE
+from app.service.photos.face_description import FaceDescription
 from app.service.values import HIGHEST_RATES, LOWEST_RATE, METADATA_BYTES, NAME_LENGTH
 
 Id = Annotated[str, Field(examples=["0b7e3a5c-52d1-4c86-9f0e-6d1f2a8c4e37"])]

@@ -23,7 +23,7 @@ from app.api.schemas.common import (
 from app.errors import invalid
 from app.gallery.records import DEFAULT_COLLECTION
 from app.http.schemas import Answer, ClipRequest, Photo, PhotoRequest
-from app.service.face_description import FaceChoice
+from app.service.photos.face_description import FaceChoice
 from app.service.values import METADATA_BYTES
 
 

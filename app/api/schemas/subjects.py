@@ -17,7 +17,7 @@ from app.api.schemas.common import (
 )
 from app.gallery.records import DEFAULT_COLLECTION
 from app.http.schemas import Answer, RequestModel
-from app.service.merging import Keep
+from app.service.people.merging import Keep
 
 
 class Subject(Answer):

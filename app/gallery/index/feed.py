@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from sqlalchemy import Connection, and_, bindparam, select
 
+from app.gallery.queries.templates import search_vectors
 from app.gallery.tables import changes, collections, templates
-from app.gallery.templates import search_vectors
 from core.arrays import Floats, Ints
 
 BATCH = 4096

@@ -12,8 +12,8 @@ from collections.abc import Sequence
 
 from sqlalchemy import Connection, exc, text
 
-from app.gallery.collections import lock_all
 from app.gallery.database import Database
+from app.gallery.queries.collections import lock_all
 from app.gallery.records import Collection
 from app.logs import fields, log
 from core.arrays import Floats

@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 
 from core.arrays import Floats, Ints
-from core.augment.occlusions import draw_occlusion
 from core.data.cache import Arrays
 from core.data.reader import Problem, Reader, labelled_face
 from core.data.samples import Sample
@@ -21,6 +20,7 @@ from core.images.geometry import transform
 from core.images.view import View
 from core.networks.parts import Part
 from core.networks.runtime import Runtime
+from core.training.augment.occlusions import draw_occlusion
 
 
 @dataclass(frozen=True)

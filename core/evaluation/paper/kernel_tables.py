@@ -15,7 +15,7 @@ from core.methods.kda import Projection, fit_kda
 from core.methods.kernel_space import KernelMap, orthonormal_map
 from core.methods.kernels import Kernel
 from core.methods.occlusion_dictionary import occlusion_atoms
-from core.progress import Track, untracked
+from core.progress import Progress, no_progress
 from core.training.recipe import Term
 
 COMPONENTS = 1000
@@ -65,12 +65,17 @@ class KernelTable:
 
     @classmethod
     def of(
-        cls, term: Term, features: Floats, rows: Ints, columns: Ints, track: Track = untracked
+        cls,
+        term: Term,
+        features: Floats,
+        rows: Ints,
+        columns: Ints,
+        progress: Progress = no_progress,
     ) -> "KernelTable":
         rows, basis = np.unique(rows), features[columns].astype(np.float32)
         kernel = term.kernel_for(basis)
         started = time.process_time()
-        chunks = track(np.array_split(rows, -(-len(rows) // _CHUNK)), f"Kernel {term}")
+        chunks = progress(np.array_split(rows, -(-len(rows) // _CHUNK)), f"Kernel {term}")
         values = np.vstack([kernel(features[chunk].astype(np.float32), basis) for chunk in chunks])
         seconds = (time.process_time() - started) / len(rows)
         places = np.full((2, len(features)), -1)

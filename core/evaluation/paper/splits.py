@@ -8,10 +8,10 @@ from typing import TypeVar
 import numpy as np
 from numpy.random import Generator
 
-from core.augment.occlusions import KINDS
 from core.data.samples import CLEAR, Role, Sample, by_person
 from core.errors import DataError
 from core.evaluation.paper.feature_rows import FeatureRows, Variant
+from core.training.augment.occlusions import KINDS
 
 OCCLUSION_PAIRS = 200
 """The most pairs that one kind of occlusion is learned from."""

@@ -61,7 +61,7 @@ def evaluate_groups(
     identified: dict[str, Attempts] = {}
     verified: dict[str, Verifications] = {}
     sizes: list[list[Cell]] = []
-    for name, people in read.reader.track(groups.items(), "Measuring groups"):
+    for name, people in read.reader.progress(groups.items(), "Measuring groups"):
         references, probes = (f[np.isin(f.people, list(people))] for f in (enrolled, photos))
         confused_pairs = None
         if len(references) > 1:

@@ -41,7 +41,7 @@ def evaluate_one_camera(
         sets[name] = faces = faces[faces.readable]
         references = faces[faces.usable]
         people, count = read.require_people(references, 2), galleries or gallery_count(len(faces))
-        for size in read.reader.track([n for n in SIZES if n < people], f"Identifying: {name}"):
+        for size in read.reader.progress([n for n in SIZES if n < people], f"Identifying: {name}"):
             attempts = with_some_enrolled(matcher, faces, references, size, count)
             identified[f"{name}, {size}"] = attempts
         complete.append(with_all_enrolled(matcher, faces, references, -(-count // 4)))

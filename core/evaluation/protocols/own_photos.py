@@ -38,7 +38,7 @@ def evaluate_own_photos(
     probes = real | drawn
 
     expected = np.array([s.person for s in samples if s.role != Role.PROBE])
-    cases = read.reader.track(probes.items(), "Identifying")
+    cases = read.reader.progress(probes.items(), "Identifying")
     identified = {name: _identified(matcher, faces, gallery, expected) for name, faces in cases}
     verified = {name: verify_all(matcher, faces, gallery) for name, faces in probes.items()}
     sections: list[Section] = [

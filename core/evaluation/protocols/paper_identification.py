@@ -43,7 +43,7 @@ def evaluate_identification(
 ) -> Report:
     described = read_features(reader, source, [one for split in splits for one in split.variants])
     results = _Results()
-    for split in reader.track(splits, "Training and testing"):
+    for split in reader.progress(splits, "Training and testing"):
         _run(split, described, settings, results)
 
     first = splits[0]

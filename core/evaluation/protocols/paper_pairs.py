@@ -91,12 +91,12 @@ def evaluate_pairs(
 
     plans = {fold: fold_rows(fold) for fold in members}
     tables = [
-        KernelTable.of(term, features, np.arange(len(features)), columns, reader.track)
+        KernelTable.of(term, features, np.arange(len(features)), columns, reader.progress)
         for term, features in zip(settings.terms, described.features, strict=True)
     ]
     scores: dict[str | int, Floats] = defaultdict(lambda: np.full(len(pairs), -np.inf))
     weights, seconds = [], []
-    for fold, plan in reader.track(plans.items(), "Training and testing"):
+    for fold, plan in reader.progress(plans.items(), "Training and testing"):
         own = folds[usable] == fold
         found, fit, spent = _score(tables, plan, rows, same[usable], own, settings)
         weights.append(fit.projection.weights)

@@ -66,7 +66,7 @@ def evaluate_single_sample(
         probes = {c: baseline.added_to(faces, read.reader, clear, c) for c, faces in probes.items()}
     attempts = {
         c: dict(stage_attempts(model, faces, gallery))
-        for c, faces in read.reader.track(probes.items(), "Identifying")
+        for c, faces in read.reader.progress(probes.items(), "Identifying")
     }
     claims = {c: verify_claims(matcher, faces, gallery) for c, faces in probes.items()}
     sections: list[Section] = [

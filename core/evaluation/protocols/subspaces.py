@@ -22,7 +22,7 @@ from core.evaluation.reports.report import Cell, Report, Section, Table
 from core.methods.baselines import best_of_class
 from core.methods.kernels import squared_distances
 from core.methods.subspace import METHODS, Method, Subspace
-from core.progress import Track, untracked
+from core.progress import Progress, no_progress
 
 CHARTED = 5
 """The number of training photos that the paper draws its charts for."""
@@ -44,7 +44,7 @@ def evaluate_subspaces(
     train_photos: Sequence[int],
     splits: int,
     problems: Sequence[Problem] = (),
-    track: Track = untracked,
+    progress: Progress = no_progress,
 ) -> Report:
     """Every subspace method on (n, 32 x 32) `faces`, with the same random splits."""
     counts = sorted(set(train_photos))
@@ -58,7 +58,7 @@ def evaluate_subspaces(
         )
     faces = faces[kept]
     runs: dict[int, dict[str, list[_Run]]] = defaultdict(lambda: defaultdict(list))
-    for count, split in track(list(product(counts, range(splits))), "Training and testing"):
+    for count, split in progress(list(product(counts, range(splits))), "Training and testing"):
         train = _first_of_each(classes, count, np.random.default_rng([count, split]))
         for name, method in METHODS.items():
             runs[count][name.upper()].append(_run(method, faces, classes, train))

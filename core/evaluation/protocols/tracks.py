@@ -7,20 +7,20 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from core.augment.clips import RATE, encode_video, filmed
 from core.data.cache import Arrays
 from core.data.reader import labelled_face
 from core.data.samples import Role, Sample
 from core.detection.detector import Face
-from core.engine import Engine, Probe
 from core.errors import DataError
 from core.evaluation.decisions import identify
 from core.evaluation.estimates import Estimate
 from core.evaluation.face_sets import FaceReader, FaceSet
 from core.evaluation.reports.report import Cell, Report, Table
-from core.images.video import open_video
+from core.pipeline.engine import Engine, Probe
 from core.scoring.template import Templates
-from core.tracks import ClipFrame, examined_frames, follow
+from core.training.augment.clips import RATE, encode_video, filmed
+from core.video.decoding import open_video
+from core.video.tracks import ClipFrame, examined_frames, follow
 
 TRACK, MIDDLE, ANY_FRAME = "one decision a track", "middle frame alone", "any frame matches"
 

@@ -11,10 +11,10 @@ from app.api.routes import events
 from app.gallery.database import Database
 from app.gallery.database import database_url as database_url_of
 from app.gallery.records import now
-from app.service import sightings
-from app.service.access import Caller, KeyCheck, authenticate
-from app.service.backups import back_up, restore_from
-from app.service.subjects import create_subject
+from app.service.access.callers import Caller, KeyCheck, authenticate
+from app.service.people.subjects import create_subject
+from app.service.presence import sightings
+from app.service.transfer.backups import back_up, restore_from
 from tests.support.api import ADMIN_KEY, ok, refusal
 from tests.support.listening import listening
 from tests.support.processes import wait_for

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 from PIL import ImageFilter
 
-from app.gallery import faces, subjects, templates
-from app.service.models import active_model
+from app.gallery.queries import faces, subjects, templates
+from app.service.models.switching import active_model
 from tests.support.api import ok, refusal
 from tests.support.photos import opened, saved, tagged
 from tests.support.pictures import faceless, side_by_side

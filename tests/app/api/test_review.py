@@ -2,8 +2,8 @@
 
 import pytest
 
-from app.gallery import findings
-from app.service import fault_search, review
+from app.gallery.queries import findings
+from app.service.people import fault_search, review
 from tests.support.api import ok, refusal
 
 LATER = "2090-01-31T18:00:00Z"
@@ -88,7 +88,7 @@ def test_a_subject_is_checked_once_and_in_steps(api, service, faulty, monkeypatc
     monkeypatch.setattr(fault_search, "_check", watched)
     monkeypatch.setattr(fault_search, "FIRST_STEP", 1)
     monkeypatch.setattr(review, "PATIENCE_SECONDS", 0)
-    monkeypatch.setattr("app.service.upkeep.keep_current", lambda service: [])
+    monkeypatch.setattr("app.service.runtime.upkeep.keep_current", lambda service: [])
     assert list(review.keep_current(service)) == []  # nobody has asked yet
     assert ok(api.get("/v1/review"))["pending"] == 4
     list(review.keep_current(service))

@@ -10,9 +10,11 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from app.api.attendance_csv import text_cell
-from app.gallery import collections, tables
+from app.gallery import tables
+from app.gallery.queries import collections
 from app.gallery.records import now
-from app.service import attendance, upkeep
+from app.service.presence import attendance
+from app.service.runtime import upkeep
 from tests.support.api import ok, refusal
 from tests.support.gallery import contents
 from tests.support.server import api_of, service_in

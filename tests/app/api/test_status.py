@@ -2,8 +2,8 @@
 
 from datetime import timedelta
 
-from app.service.engines import read_model
-from app.service.models import begin_change
+from app.service.models.engines import read_model
+from app.service.models.switching import begin_change
 from tests.support.api import ok
 from tests.support.server import api_of, service_in
 
@@ -17,7 +17,7 @@ def test_a_change_of_model_that_has_stopped_is_not_reported_as_running(
         with service.database.write() as connection:
             begin_change(connection, read_model(other_model))
         for patience, running in [(timedelta(hours=1), True), (timedelta(0), False)]:
-            monkeypatch.setattr("app.service.models.STALLED", patience)
+            monkeypatch.setattr("app.service.models.switching.STALLED", patience)
             status = ok(api.get("/v1/status"))
             assert status["model_change"]["running"] == running
             assert ("interrupted" in status["notice"]) != running

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from PIL import ImageFilter
 
-from core.detection import tracking
 from core.images.decode import encode_jpeg
+from core.video import tracklets
 from tests.support.api import ok, refusal
 from tests.support.photos import opened, saved
 from tests.support.pictures import side_by_side
@@ -59,7 +59,7 @@ def test_a_face_that_goes_and_comes_back_is_one_track_and_its_successor_another(
 
 @pytest.mark.parametrize("before", [1, 8])
 def test_a_cut_to_a_stranger_who_looks_alike_starts_a_track(api, orl, monkeypatch, before):
-    monkeypatch.setattr(tracking, "LARGEST_CHANGE", 1)  # as if in the same pose and light
+    monkeypatch.setattr(tracklets, "LARGEST_CHANGE", 1)  # as if in the same pose and light
     response = film(api, walk(orl(1, 3), before, 50, 52) + walk(orl(5, 1), 2, 52, 53))
     assert names(response) == ["s1", None]
     assert [track["frames"] for track in response.json()["tracks"]] == [before, 2]

@@ -6,9 +6,12 @@ from datetime import timedelta
 import pytest
 
 from app.gallery import tables
+from app.gallery.queries import visits
 from app.gallery.records import now
-from app.service import models, upkeep, visit_grouping
-from tests.app.service.test_erasure import pieces, stored_bytes
+from app.service.models import switching
+from app.service.presence import visit_grouping
+from app.service.runtime import upkeep
+from tests.app.service.people.test_erasure import pieces, stored_bytes
 from tests.support.api import ok, refusal
 from tests.support.gallery import contents
 
@@ -41,8 +44,8 @@ def test_visits_are_grouped_and_a_group_is_named_or_erased(api, service, come, o
         (2, ["door", "gate"]),
         (1, ["door"]),
     ]
-    visits = ok(api.get(f"/v1/visitors/{first['id']}", images=True))["visits"]
-    assert {visit["id"]: visit["image"] for visit in visits}[first["visit_id"]] == first["image"]
+    listed = ok(api.get(f"/v1/visitors/{first['id']}", images=True))["visits"]
+    assert {visit["id"]: visit["image"] for visit in listed}[first["visit_id"]] == first["image"]
 
     path = f"/v1/visitors/{first['id']}/name"
     stale = api.post(path, subject="Ann", visit_id=second["visit_id"])
@@ -76,7 +79,7 @@ def test_they_go_when_their_days_are_up_or_the_setting_goes(api, service, come, 
     ok(api.patch("/v1/collections/default", visitor_days=2, keep_crops=True))
     come((1, 1))
     for days, left in [(1.9, 1), (2.1, 0)]:
-        monkeypatch.setattr(visit_grouping, "now", lambda days=days: now() + timedelta(days=days))
+        monkeypatch.setattr(visits, "now", lambda days=days: now() + timedelta(days=days))
         upkeep.forget(service)
         assert len(stored(service)) == left
 
@@ -84,7 +87,7 @@ def test_they_go_when_their_days_are_up_or_the_setting_goes(api, service, come, 
 def test_groups_outlive_a_change_of_model(api, service, come, other_model):
     ok(api.patch("/v1/collections/default", visitor_days=7))
     [before] = come((1, 1))
-    models.switch_model(service, other_model)
+    switching.switch_model(service, other_model)
     list(visit_grouping.follow_model(service))
     [after] = come((1, 3), source="gate")
     assert (after["id"], after["visit_count"]) == (before["id"], 2)

@@ -2,7 +2,7 @@
 
 from urllib.parse import quote
 
-from app.gallery import collections, subjects
+from app.gallery.queries import collections, subjects
 from tests.app.compreface.calls import ROOT, fault, keyed
 from tests.support.api import ok
 

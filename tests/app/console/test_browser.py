@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
-from core.augment.occlusions import draw_occlusion
+from core.training.augment.occlusions import draw_occlusion
 from tests.support.api import ok
 from tests.support.photos import opened, saved, tagged
 from tests.support.pictures import faceless, side_by_side

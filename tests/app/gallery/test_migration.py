@@ -13,9 +13,9 @@ from app.gallery import tables
 from app.gallery.database import Database, database_url
 from app.gallery.records import new_id
 from app.gallery.schema import alembic_config
-from app.service import subjects
-from app.service.access import OPERATOR
-from app.service.context import open_service
+from app.service.access.callers import OPERATOR
+from app.service.people import subjects
+from app.service.runtime.opening import open_service
 from app.settings import Settings
 
 NAMES = ["Ann", "Ann ", "A\u200bnn", "\u200b", " García"]

@@ -2,8 +2,8 @@
 
 from contextlib import closing
 
-from app.gallery import collections
-from app.service.context import open_service
+from app.gallery.queries import collections
+from app.service.runtime.opening import open_service
 
 
 def test_every_commit_of_another_replica_shows_in_the_next_read(service):

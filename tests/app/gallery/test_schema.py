@@ -10,11 +10,12 @@ from alembic.script import ScriptDirectory
 from sqlalchemy import text
 
 import migrations
-from app.gallery import collections, tables
+from app.gallery import tables
+from app.gallery.queries import collections
 from app.gallery.schema import alembic_config
-from app.service.access import OPERATOR
-from app.service.context import open_service
-from app.service.subjects import create_subject
+from app.service.access.callers import OPERATOR
+from app.service.people.subjects import create_subject
+from app.service.runtime.opening import open_service
 from app.settings import Settings
 from core.errors import KedfaceError
 from tests.support.gallery import connected, contents

@@ -3,10 +3,10 @@
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
-from app.gallery import collections, keys
+from app.gallery.queries import collections, keys
 from app.gallery.records import now
-from app.service.context import open_service
-from app.service.key_management import ensure_admin_key
+from app.service.access.key_management import ensure_admin_key
+from app.service.runtime.opening import open_service
 from app.settings import Settings
 from tests.app.compreface.calls import ROOT
 from tests.support.api import ok, refusal
@@ -96,7 +96,7 @@ def test_a_configured_admin_key_revokes_the_printed_one(tmp_path, shared_engines
 
 def test_a_rate_limit_holds_for_its_own_key_and_refills(api, monkeypatch):
     clock = [1e9]
-    monkeypatch.setattr("app.service.key_usage.seconds_now", lambda: clock[0])
+    monkeypatch.setattr("app.service.access.key_usage.seconds_now", lambda: clock[0])
     limited = api.new_key("match", rate_limit=3)
     assert [limited.get("/v1/status").status_code for _ in range(4)] == [200, 200, 200, 429]
     refused = limited.get("/v1/status")

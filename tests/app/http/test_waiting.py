@@ -4,8 +4,8 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 
-from app.gallery import collections, keys
 from app.gallery.database import Database, database_url
+from app.gallery.queries import collections, keys
 from tests.app.compreface.calls import ROOT, keyed
 from tests.support.api import ok, refusal
 from tests.support.server import api_of, service_in

@@ -13,13 +13,13 @@ from dataclasses import replace
 import psutil
 import pytest
 
-from app.service import photo_process, photo_processes
 from app.service.abandonment import AbandonedError, abandoned
-from app.service.photo_job import PhotoJob
-from app.service.photo_process import PhotoProcess, PhotoProcessError
-from app.service.photo_processes import CONTENDED, PhotoProcesses
-from app.service.photo_tasks import AssessFaces, DescribeFaces, FaceFilter
-from app.service.photos import SMALL_PIXELS
+from app.service.photos import photo_process, photo_processes
+from app.service.photos.examining import SMALL_PIXELS
+from app.service.photos.photo_job import PhotoJob
+from app.service.photos.photo_process import PhotoProcess, PhotoProcessError
+from app.service.photos.photo_processes import CONTENDED, PhotoProcesses
+from app.service.photos.photo_tasks import AssessFaces, DescribeFaces, FaceFilter
 from app.settings import PHOTO_PROCESS_BYTES
 from core.images.formats import ImageSource
 from tests.support.api import ADMIN_KEY, ok

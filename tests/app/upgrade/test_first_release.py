@@ -4,7 +4,7 @@ from contextlib import closing
 
 import pytest
 
-from app.service.context import open_service
+from app.service.runtime.opening import open_service
 from app.settings import Settings
 from tests.app.upgrade.released import make_gallery, model_file, served
 from tests.app.upgrade.scenario import PEOPLE, PROBES, gallery_of, matches_of

@@ -5,14 +5,14 @@ import pytest
 from PIL import Image, ImageDraw, ImageEnhance
 
 from benchmarks.hard_photos import Portrait, id_card
-from core.augment.non_faces import NON_FACES, non_face
-from core.detection import sightings
+from core.detection import proposals
 from core.detection.close_up import close_up, roll
 from core.detection.search import NetworkSearch
 from core.detection.yunet import YuNet
 from core.errors import ImageTooLargeError
 from core.images.decode import Photo
 from core.images.geometry import rotation, shift, transform
+from core.training.augment.non_faces import NON_FACES, non_face
 from tests.support.photos import opened, placed, probes
 
 
@@ -133,7 +133,7 @@ def test_two_hundred_faces_are_found(engine, orl):
 
 
 def test_a_larger_crowd_is_refused(engine, orl):
-    with pytest.raises(ImageTooLargeError, match=f"more than {sightings.MAX_FACES} faces"):
+    with pytest.raises(ImageTooLargeError, match=f"more than {proposals.MAX_FACES} faces"):
         engine.detect(crowd(orl, 320))
 
 

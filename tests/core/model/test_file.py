@@ -9,10 +9,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from core.engine import Engine
 from core.errors import ModelFileError, WeightsError
 from core.model.file import load_model, model_bytes, packaged_model, parse_model
 from core.networks.runtime import Runtime
+from core.pipeline.engine import Engine
 
 NEURAL = packaged_model("neural").read_bytes()
 

@@ -9,9 +9,9 @@ from itertools import product
 import numpy as np
 import pytest
 
-from core.engine import Engine
 from core.images.decode import open_photo
 from core.model.file import load_model, packaged_model
+from core.pipeline.engine import Engine
 from core.scoring.matcher import Withheld
 from core.scoring.thresholds import identify_threshold
 from core.training.recipe import DEFAULTS

@@ -132,7 +132,7 @@ def test_the_runtime_is_imported_with_its_telemetry_off(weights_dir):
     program = f"""
 import os, sys
 from pathlib import Path
-import core.engine
+import core.pipeline.engine
 from core.networks.runtime import Runtime
 from core.detection.yunet import YuNet
 assert "onnxruntime" not in sys.modules

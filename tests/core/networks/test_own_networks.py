@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 from core.arrays import unit
-from core.augment.occlusions import draw_occlusion
 from core.detection.search import NetworkSearch
 from core.detection.yunet import YuNet
 from core.embedding.own_network import OwnNetwork
@@ -13,6 +12,7 @@ from core.images.geometry import resize, shift
 from core.images.view import View
 from core.networks.runtime import Runtime
 from core.networks.weights import OWN_DETECTOR, OWN_EMBEDDER
+from core.training.augment.occlusions import draw_occlusion
 
 PEOPLE = range(2, 26, 2)
 UNUSABLE, MASK, SUNGLASSES = 1, 2, 3

@@ -10,11 +10,11 @@ from typer.testing import CliRunner
 from app.cli.main import cli
 from core.data.reader import Reader
 from core.data.samples import Sample
-from core.engine import Engine
 from core.errors import DataError
 from core.methods.chi_square import ChiSquareKernel
 from core.model.file import load_model, model_bytes, packaged_model, parse_model
 from core.networks.runtime import Runtime
+from core.pipeline.engine import Engine
 from core.training.append import append_occlusions
 from core.training.recipe import DEFAULTS, Term
 from core.training.train import Trainer

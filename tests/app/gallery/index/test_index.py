@@ -8,13 +8,16 @@ import psycopg
 import pytest
 from sqlalchemy import delete, text
 
-from app.gallery import collections, faces, subjects, tables, templates
+from app.gallery import tables
 from app.gallery.index import feed, pgvector
 from app.gallery.index.memory import MemoryIndex
-from app.service import enrolment, recognition
-from app.service.access import OPERATOR
-from app.service.context import COLLECTION_DEFAULTS, open_service
-from app.service.subjects import delete_subject
+from app.gallery.queries import collections, faces, subjects, templates
+from app.service.access.callers import OPERATOR
+from app.service.people import enrolment
+from app.service.people.collections import COLLECTION_DEFAULTS
+from app.service.people.subjects import delete_subject
+from app.service.recognition import matching
+from app.service.runtime.opening import open_service
 from app.settings import Settings
 from core.arrays import unit
 from core.errors import KedfaceError
@@ -158,7 +161,7 @@ def test_a_face_is_named_and_erased_through_pgvector(with_pgvector, tmp_path, sh
     with service_in(tmp_path, database_url=with_pgvector, index="pgvector") as service:
         enrolled = enrolment.enroll(service, OPERATOR, orl(1, 1), "first")
         enrolment.enroll(service, OPERATOR, orl(2, 1), "second")
-        (face,) = recognition.identify(service, OPERATOR, orl(1, 3)).faces
+        (face,) = matching.identify(service, OPERATOR, orl(1, 3)).faces
         assert face.match.subject == "first"
         delete_subject(service, OPERATOR, enrolled.subject_id)
         with service.database.read() as connection:

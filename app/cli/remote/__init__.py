@@ -1,0 +1,1 @@
+"""Commands that call a running service over HTTP, and need a key."""

@@ -1,0 +1,129 @@
+"""`kedface collections`, which calls a running service."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from app.cli.remote.options import LOCAL, AsJson, Key, Url, Yes, connect, text_argument
+from app.client.terminal import confirm, print_json, print_table, say
+from core.errors import KedfaceError
+
+if TYPE_CHECKING:
+    from app.client.connection import Json
+
+commands = typer.Typer()
+collections = typer.Typer(help="List, make, change and erase collections.", no_args_is_help=True)
+commands.add_typer(collections, name="collections")
+
+Name = Annotated[str, text_argument("The collection's name.")]
+MatchRate = Annotated[float | None, typer.Option(help="The share of impostors that may pass.")]
+NameRate = Annotated[float | None, typer.Option(help="The share of strangers that may get a name.")]
+LaxestRate = Annotated[float | None, typer.Option(help="The laxest that a request may ask for.")]
+KeepCrops = Annotated[
+    bool | None,
+    typer.Option(help="Without crops, faces must be enrolled again for a new model."),
+]
+VisitorDays = Annotated[
+    float | None,
+    typer.Option(min=0, help="Keep unknown visitors' crops for so many days. 0 keeps none."),
+]
+
+
+@collections.command("list")
+def list_collections(as_json: AsJson = False, url: Url = LOCAL, key: Key = None) -> None:
+    """List the collections that the key reaches."""
+    with connect(url, key) as connection:
+        found = connection.send("GET", "collections")["items"]
+    if as_json:
+        for collection in found:
+            print_json(collection)
+    else:
+        _print(found)
+
+
+@collections.command()
+def create(
+    name: Name,
+    false_match_rate: MatchRate = None,
+    false_name_rate: NameRate = None,
+    max_false_match_rate: LaxestRate = None,
+    max_false_name_rate: LaxestRate = None,
+    keep_crops: KeepCrops = None,
+    visitor_days: VisitorDays = None,
+    url: Url = LOCAL,
+    key: Key = None,
+) -> None:
+    """Make a collection: a separate gallery, with its own error rates."""
+    settings = _given(
+        false_match_rate=false_match_rate,
+        false_name_rate=false_name_rate,
+        max_false_match_rate=max_false_match_rate,
+        max_false_name_rate=max_false_name_rate,
+        keep_crops=keep_crops,
+        visitor_days=visitor_days,
+    )
+    with connect(url, key) as connection:
+        _print([connection.send("POST", "collections", {"name": name} | settings)])
+
+
+@collections.command("set")
+def change(
+    name: Name,
+    false_match_rate: MatchRate = None,
+    false_name_rate: NameRate = None,
+    max_false_match_rate: LaxestRate = None,
+    max_false_name_rate: LaxestRate = None,
+    keep_crops: KeepCrops = None,
+    visitor_days: VisitorDays = None,
+    yes: Yes = False,
+    url: Url = LOCAL,
+    key: Key = None,
+) -> None:
+    """Change a collection's settings. Those left out stay as they are."""
+    from app.client.connection import segment
+
+    settings = _given(
+        false_match_rate=false_match_rate,
+        false_name_rate=false_name_rate,
+        max_false_match_rate=max_false_match_rate,
+        max_false_name_rate=max_false_name_rate,
+        keep_crops=keep_crops,
+        visitor_days=visitor_days,
+    )
+    if not settings:
+        raise KedfaceError("Give a setting to change. --help lists them.")
+    with connect(url, key) as connection:
+        found = connection.send("GET", f"collections/{segment(name)}")
+        if keep_crops is False and found["keep_crops"]:
+            confirm(f"Erase the crops of {found['face_count']} faces for good?", already=yes)
+        elif visitor_days is not None and visitor_days < (found["visitor_days"] or 0):
+            confirm(f"Erase the visits older than {visitor_days:g} days for good?", already=yes)
+        _print([connection.send("PATCH", _path_of(found), settings)])
+
+
+@collections.command()
+def delete(name: Name, yes: Yes = False, url: Url = LOCAL, key: Key = None) -> None:
+    """Erase a collection with everyone in it."""
+    from app.client.connection import segment
+
+    with connect(url, key) as connection:
+        found = connection.send("GET", f"collections/{segment(name)}")
+        confirm(f"Erase {name} and its {found['subject_count']} people for good?", already=yes)
+        connection.send("DELETE", _path_of(found))
+    say(f"Erased {name}.")
+
+
+def _given(**settings: object) -> "Json":
+    given = {name: value for name, value in settings.items() if value is not None}
+    return given | {"visitor_days": None} if given.get("visitor_days") == 0 else given
+
+
+def _path_of(collection: "Json") -> str:
+    """With its id, so that an answer to a question never meets a new collection of that name."""
+    return f"collections/{collection['name']}?collection_id={collection['id']}"
+
+
+def _print(found: list["Json"]) -> None:
+    fields = ("name", "subject_count", "face_count", "false_match_rate", "false_name_rate")
+    rows = [[*(one[f] for f in fields), "kept" if one["keep_crops"] else "no"] for one in found]
+    print_table(("name", "people", "faces", "false match rate", "false name rate", "crops"), rows)

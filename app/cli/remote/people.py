@@ -1,0 +1,210 @@
+"""`kedface people`, which calls a running service."""
+
+import json
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from app.cli.remote.options import (
+    LOCAL,
+    AsJson,
+    Collection,
+    DateOrder,
+    Key,
+    Url,
+    Who,
+    Yes,
+    checked_text,
+    connect,
+    text_argument,
+    text_option,
+)
+from app.client.terminal import confirm, local_time, person_label, print_json, print_table, say
+from core.errors import KedfaceError
+
+if TYPE_CHECKING:
+    from app.client.connection import Json
+
+commands = typer.Typer()
+people = typer.Typer(help="List, change, merge and erase enrolled people.", no_args_is_help=True)
+commands.add_typer(people, name="people")
+
+
+@people.command("list")
+def list_people(
+    search: Annotated[str | None, text_option("Any part of a name or external id.")] = None,
+    as_json: AsJson = False,
+    url: Url = LOCAL,
+    key: Key = None,
+    collection: Collection = "default",
+) -> None:
+    """List everyone, in the order of their enrolment."""
+    with connect(url, key, collection) as connection:
+        subjects = connection.items("subjects", search=search)
+    if as_json:
+        for subject in subjects:
+            print_json(subject)
+        return
+    rows = [
+        (
+            one["id"],
+            one["external_id"],
+            one["face_count"],
+            local_time(one["expires_at"]),
+            one["name"],
+        )
+        for one in subjects
+    ]
+    print_table(("subject id", "external id", "faces", "expires", "name"), rows)
+
+
+@people.command()
+def show(
+    who: Who,
+    as_json: AsJson = False,
+    url: Url = LOCAL,
+    key: Key = None,
+    collection: Collection = "default",
+) -> None:
+    """Show a person's details and faces."""
+    from app.client.lookup import find_person
+
+    with connect(url, key, collection) as connection:
+        subject = find_person(connection, who)
+        faces = connection.items("faces", subject_id=subject["id"])
+    if as_json:
+        print_json(subject | {"faces": faces})
+        return
+    details = {
+        "Name": subject["name"],
+        "External id": subject["external_id"],
+        "Subject id": subject["id"],
+        "Enrolled": local_time(subject["created_at"]),
+        "Origin": subject["origin"],
+        "Expires": local_time(subject["expires_at"]) or "never",
+        "Metadata": json.dumps(subject["metadata"], ensure_ascii=False),
+    }
+    for heading, value in details.items():
+        say(f"{heading:12} {value or '-'}")
+    print()
+    rows = [
+        (one["id"], local_time(one["created_at"]), one["face"]["occlusion"]["kind"], one["origin"])
+        for one in faces
+    ]
+    print_table(("face id", "enrolled", "occlusion", "origin"), rows)
+
+
+@people.command()
+def rename(
+    who: Who,
+    name: Annotated[str, text_argument("Their new name.")],
+    url: Url = LOCAL,
+    key: Key = None,
+    collection: Collection = "default",
+) -> None:
+    """Give a person another name."""
+    before, after = _change(url, key, collection, who, {"name": name})
+    say(f"{person_label(before)} is now {person_label(after)}.")
+
+
+@people.command()
+def set_id(
+    who: Who,
+    external_id: Annotated[str, text_argument('Their employee or badge number, or "" for none.')],
+    url: Url = LOCAL,
+    key: Key = None,
+    collection: Collection = "default",
+) -> None:
+    """Give a person an external id, or another one."""
+    before, after = _change(url, key, collection, who, {"external_id": external_id or None})
+    say(f"{person_label(before)} is now {person_label(after)}.")
+
+
+@people.command()
+def expire(
+    who: Who,
+    when: Annotated[
+        str, text_argument('Their last day, as 2030-12-31, or a day and a time, or "never".')
+    ],
+    date_order: DateOrder = None,
+    url: Url = LOCAL,
+    key: Key = None,
+    collection: Collection = "default",
+) -> None:
+    """Set when a person is erased, or lift their expiry."""
+    from app.client.staff.expiry_dates import read_expiry
+
+    if not when.strip():
+        raise KedfaceError('Give a date, or "never".')
+    moment = read_expiry(when.strip(), date_order)
+    if moment and moment <= datetime.now(UTC):
+        raise KedfaceError(f"{when} has passed. To erase someone now, use `kedface people delete`.")
+    change = {"expires_at": moment.isoformat() if moment else None}
+    _, after = _change(url, key, collection, who, change)
+    fate = f"will be erased on {local_time(moment)}" if moment else "does not expire"
+    say(f"{person_label(after)} {fate}.")
+
+
+@people.command()
+def delete(
+    who: Annotated[list[str], typer.Argument(help="Whole names, external ids or subject ids.")],
+    yes: Yes = False,
+    url: Url = LOCAL,
+    key: Key = None,
+    collection: Collection = "default",
+) -> None:
+    """Erase people with all their faces. If any of them is not found, nobody is erased."""
+    from app.client.lookup import find_person
+
+    with connect(url, key, collection) as connection:
+        found = [find_person(connection, checked_text(one)) for one in who]
+        labels = {subject["id"]: person_label(subject) for subject in found}
+        confirm(f"Erase {', '.join(labels.values())} for good?", already=yes)
+        for subject_id, label in labels.items():
+            connection.erase(f"subjects/{subject_id}")
+            say(f"Erased {label}.")
+
+
+@people.command()
+def merge(
+    source: Annotated[str, text_argument("The person whose entry goes.")],
+    target: Annotated[str, text_argument("The person who gets the faces, and keeps their name.")],
+    keep: Annotated[
+        Literal["target", "source"] | None,
+        typer.Option(help="Whose id, expiry or metadata wins where they differ."),
+    ] = None,
+    yes: Yes = False,
+    url: Url = LOCAL,
+    key: Key = None,
+    collection: Collection = "default",
+) -> None:
+    """Join two entries of one person."""
+    from app.client.connection import RefusalError
+    from app.client.lookup import find_person
+
+    with connect(url, key, collection) as connection:
+        going, staying = (find_person(connection, who) for who in (source, target))
+        confirm(f"Merge {person_label(going)} into {person_label(staying)}?", already=yes)
+        body = {"from": going["id"]} | ({"keep": keep} if keep else {})
+        try:
+            merged = connection.send("POST", f"subjects/{staying['id']}/merge", body)
+        except RefusalError as error:
+            if not (conflicts := error.problem.get("conflicts")):
+                raise
+            fields = ", ".join(conflict["field"] for conflict in conflicts)
+            raise KedfaceError(
+                f"They differ in {fields}. Say whose values win: --keep target or --keep source."
+            ) from None
+    say(f"{person_label(merged)} now has {merged['face_count']} faces.")
+
+
+def _change(
+    url: str, key: str | None, collection: str, who: str, change: "Json"
+) -> tuple["Json", "Json"]:
+    """The subject before and after."""
+    from app.client.lookup import find_person
+
+    with connect(url, key, collection) as connection:
+        subject = find_person(connection, who)
+        return subject, connection.send("PATCH", f"subjects/{subject['id']}", change)

@@ -1,0 +1,66 @@
+"""The commands that fit the small files in the package which are not models."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from app.cli.progress import progress_bars
+
+if TYPE_CHECKING:
+    from core.data.samples import Sample
+
+commands = typer.Typer()
+
+Lfw = Annotated[Path, typer.Argument(help="The LFW folder.", exists=True, file_okay=False)]
+Out = Annotated[Path, typer.Option(help="The file to write.", dir_okay=False)]
+WeightsDir = Annotated[
+    Path | None, typer.Option(envvar="KEDFACE_WEIGHTS_DIR", help="Where YuNet and SFace are.")
+]
+
+
+@commands.command(hidden=True)
+def train_landmarks(lfw: Lfw, out: Out, weights_dir: WeightsDir = None) -> None:
+    """Fit the packaged landmark regressor to YuNet's landmarks on LFW's train people."""
+    from core.detection.search import NetworkSearch
+    from core.detection.yunet import YuNet
+    from core.networks.runtime import Runtime
+    from core.training.landmark_regression import fit_regressor, gather_examples
+
+    teacher = NetworkSearch(YuNet.open(Runtime(weights_dir)))
+    samples = _one_of_each_train_person(lfw)
+    with progress_bars() as progress:
+        regressor, accuracy = fit_regressor(gather_examples(samples, teacher, progress), progress)
+    regressor.save(out)
+    typer.echo(
+        f"Wrote {out}. On {accuracy.faces} people kept out of the fit, its landmarks are "
+        f"{accuracy.mean_error:.1%} of the eye distance from YuNet's; it accepts "
+        f"{accuracy.faces_kept:.1%} of their faces and {accuracy.others_kept:.1%} of other boxes."
+    )
+
+
+@commands.command(hidden=True)
+def train_scales(lfw: Lfw, out: Out, weights_dir: WeightsDir = None) -> None:
+    """Fit the scales of SFace's 8-bit activations on 150 of LFW's train people."""
+    from core.data.reader import Reader
+    from core.detection.search import NetworkSearch
+    from core.detection.yunet import YuNet
+    from core.networks.runtime import Runtime
+    from core.networks.sface_integers import save_scales
+    from core.training.activation_scales import fit_scales
+
+    runtime, samples = Runtime(weights_dir), _one_of_each_train_person(lfw)
+    chosen = samples[:: max(len(samples) // 150, 1)][:150]
+    with progress_bars() as progress:
+        scales = fit_scales(
+            chosen, NetworkSearch(YuNet.open(runtime)), runtime, Reader(1, progress)
+        )
+    save_scales(scales, out)
+    typer.echo(f"Wrote {out}.")
+
+
+def _one_of_each_train_person(lfw: Path) -> "list[Sample]":
+    from core.data.lfw import single_sample_split
+    from core.data.samples import by_person, for_training
+
+    return [photos[0] for photos in by_person(for_training(single_sample_split(lfw))).values()]

@@ -1,0 +1,129 @@
+"""From a camera's frames to bursts: a few good crops of one face, as soon as there are some."""
+
+import itertools
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cache, partial
+
+from core.detection.detector import Box, Detector, Face
+from core.detection.proposals import moved
+from core.detection.quality import SMALLEST_SIZE, WIDEST_YAW
+from core.detection.stored_crop import stored_crop
+from core.images.decode import WORKING_SIDE, Photo
+from core.images.geometry import resize
+from core.video.decoding import VideoFrame
+from core.video.motion import MOTION_SIDE, MotionGate
+from core.video.tracklets import Observation, Tracker, Tracklet
+
+EXAMINED_EVERY = 0.18
+"""In seconds: every third frame of a camera that sends 15 a second."""
+GATHERING_SECONDS = 0.3
+"""From a face's first frame to its burst, and between its bursts. Three frames are examined."""
+BETTER, BETTER_LATER, LATER_SECONDS = 1.3, 1.03, 1.0
+"""A face is sent again when it shows with this many times the merit; with less after a while."""
+CROPS = 3
+GOOD_SIZE, GOOD_POSE = 60, 0.85
+"""A face this wide and this frontal is unlikely to show much better later."""
+
+_PROFILE = math.cos(math.radians(WIDEST_YAW))
+_FOUND_SIZE = 13
+"""The width of the smallest face that the detector finds."""
+
+
+@dataclass(frozen=True)
+class Burst:
+    time: float
+    tracklet: int
+    crops: list[bytes]
+    """Best first."""
+    box: Box
+    is_good: bool
+    in_view: frozenset[int]
+    """The tracklets that the same frame shows, which are other people."""
+
+
+@dataclass(frozen=True)
+class Lost:
+    time: float
+    tracklet: int
+
+
+@dataclass
+class _Progress:
+    number: int
+    gathering_since: float | None
+    sent_merit: float = 0
+    sent_at: float = 0
+
+    def wants(self, seen: Observation) -> bool:
+        factor = BETTER if seen.time - self.sent_at < LATER_SECONDS else BETTER_LATER
+        return seen.merit > factor * self.sent_merit and seen.pose > _PROFILE
+
+
+class BurstMaker:
+    def __init__(self, detector: Detector, min_face_size: int | None = None) -> None:
+        self._detector = detector
+        self._min_face_size = min_face_size
+        self._gate = MotionGate()
+        self._tracker = Tracker[tuple[bytes, Box]]()
+        self._progress: dict[Tracklet[tuple[bytes, Box]], _Progress] = {}
+        self._numbers = itertools.count()
+        self._examined_at = -math.inf
+        self._is_settled = True
+        """No face is being gathered or missed, so a still scene needs no look."""
+
+    def examine(self, frame: VideoFrame) -> Iterator[Burst | Lost]:
+        if frame.time - self._examined_at < EXAMINED_EVERY:
+            return
+        self._examined_at = frame.time
+        if not self._gate.changed(frame.pixels(MOTION_SIDE)) and self._is_settled:
+            return
+        longer = max(frame.width, frame.height)
+        side = longer * _FOUND_SIZE / self._min_face_size if self._min_face_size else 0
+        small = Photo.from_pixels(frame.pixels(max(side, WORKING_SIDE)))
+        scale = frame.width / small.width
+        found = self._detector.detect(small)
+        least = self._min_face_size or SMALLEST_SIZE
+        faces = [face for face in found if face.box.width * scale >= least]
+        current, ended = self._tracker.update(frame.time, small, faces)
+        full = cache(lambda: small if scale == 1 else Photo.from_pixels(frame.pixels()))
+
+        def keep(face: Face) -> tuple[bytes, Box]:
+            own, *others = (moved(f, resize(scale)) for f in sorted(found, key=lambda f: f != face))
+            return stored_crop(full(), replace(own, lined=False), others), own.box
+
+        for tracklet in current:
+            progress = self._progress.get(tracklet) or _Progress(next(self._numbers), None)
+            self._progress[tracklet], seen = progress, tracklet.last
+            if progress.gathering_since is None and progress.wants(seen):
+                progress.gathering_since = frame.time
+            if progress.gathering_since is not None:
+                tracklet.offer(partial(keep, seen.face))
+        yield from self._due(frame.time, current, ended)
+        gathering = any(one.gathering_since is not None for one in self._progress.values())
+        self._is_settled = not gathering and len(current) == len(self._progress)
+
+    def close(self, time: float) -> Iterator[Burst | Lost]:
+        """Ends all faces, as when the camera has gone."""
+        self._gate, self._is_settled = MotionGate(), True
+        return self._due(time, [], self._tracker.close())
+
+    def _due(
+        self,
+        time: float,
+        current: list[Tracklet[tuple[bytes, Box]]],
+        ended: list[Tracklet[tuple[bytes, Box]]],
+    ) -> Iterator[Burst | Lost]:
+        in_view = frozenset(self._progress[tracklet].number for tracklet in current)
+        for tracklet, progress in list(self._progress.items()):
+            since = progress.gathering_since
+            if since is not None and (time - since >= GATHERING_SECONDS or tracklet in ended):
+                seen, (_, box) = tracklet.best[0]
+                progress.gathering_since = None
+                progress.sent_merit, progress.sent_at = seen.merit, time
+                crops = [crop for _, (crop, _) in tracklet.best[:CROPS]]
+                is_good = box.width >= GOOD_SIZE and seen.pose >= GOOD_POSE
+                yield Burst(time, progress.number, crops, box, is_good, in_view)
+            if tracklet in ended:
+                yield Lost(time, self._progress.pop(tracklet).number)

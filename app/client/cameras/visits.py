@@ -1,0 +1,168 @@
+"""From bursts to visits, each reported once.
+
+A face that turns away or is hidden comes back as a new tracklet. If its burst gets no name, it is
+sent again with a crop of each visit just lost from view, and the service's tracks tell whether it
+is one of them.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from app.client.cameras.bursts import Burst, Lost
+from app.client.connection import Connection, Json, RefusalError
+from app.client.terminal import note
+from core.video.tracks import BURST_INTERVAL
+
+AWAY_SECONDS = 10
+"""Someone who is out of view for longer makes a new visit."""
+WAIT_SECONDS = 2
+"""An unknown face that shows badly is reported once it has not shown better for this long."""
+
+_MOST_RECALLED = 3
+_NEAR_MISS = 0.05
+_SHARP = 0.4
+
+
+@dataclass(eq=False)
+class Visit:
+    burst: Burst
+    """The latest that was decided on."""
+    time: float
+    tracklet: int | None
+    """The one that shows the person now."""
+    is_resumed: bool = False
+    """Whether that is a later one than the visit began with."""
+    attempts: int = 0
+    track: Json | None = None
+    """The service's latest decision."""
+    is_reported: bool = False
+    lost_at: float = math.inf
+
+    @property
+    def subject_id(self) -> str | None:
+        return self.track["match"]["subject_id"] if self.track and self.track["match"] else None
+
+
+class Visits:
+    """Goes by the events' times alone, so it decides alike however late it gets them."""
+
+    def __init__(
+        self,
+        connection: Connection,
+        options: Json,
+        is_live: Callable[[], bool],
+        report: Callable[[Visit, Json], None],
+    ) -> None:
+        self._connection, self._options, self._report = connection, options, report
+        self._is_live = is_live
+        self._visits: list[Visit] = []
+
+    def take(self, event: Burst | Lost) -> None:
+        self.advance(event.time)
+        visit = next((one for one in self._visits if one.tracklet == event.tracklet), None)
+        if visit and (isinstance(event, Lost) or visit.is_resumed):
+            visit.tracklet, visit.lost_at = None, event.time
+        if isinstance(event, Lost):
+            return
+        # A poor view may have been taken for someone who had left, so each better one is checked.
+        if visit is None or visit.is_resumed:
+            self._arrive(event)
+        elif not visit.subject_id:
+            visit.burst = event
+            self._decide(visit)
+
+    def advance(self, time: float) -> None:
+        """Reports the unknown who have had their time, and forgets those who have left."""
+        for visit in self._visits:
+            if visit.track and not visit.is_reported and time >= visit.burst.time + WAIT_SECONDS:
+                self._settle(visit)
+        self._visits = [v for v in self._visits if time <= v.lost_at + AWAY_SECONDS]
+
+    def _arrive(self, burst: Burst) -> None:
+        """Only the burst's own crops can give a name, and that comes first."""
+        away = [one for one in self._visits if one.track and one.tracklet not in burst.in_view]
+        away = sorted(away, key=lambda visit: -visit.lost_at)[:_MOST_RECALLED]
+        attempt = 1 + max((visit.attempts for visit in away), default=0)
+        if not (track := self._ask(burst, attempt, provisional=True)):
+            return
+        if track["match"]:
+            self._decided(named := self._begin(burst), track)
+            earlier = [visit for visit in away if visit.subject_id == named.subject_id]
+            # The same person, seen badly a moment ago, must not be reported as unknown.
+            waiting = self._recall(burst, [visit for visit in away if not visit.is_reported])
+            self._visits = [one for one in self._visits if one not in (*earlier, waiting)]
+        elif visit := self._recall(burst, away):
+            visit.tracklet, visit.is_resumed, visit.lost_at = burst.tracklet, True, math.inf
+            visit.attempts = attempt
+            if not visit.is_reported:
+                visit.burst = burst
+                self._consider(visit, track)
+        elif attempt > 1:  # a newcomer is owed the first attempt's threshold
+            self._decide(self._begin(burst))
+        else:
+            (visit := self._begin(burst)).attempts = 1
+            self._consider(visit, track)
+
+    def _recall(self, burst: Burst, away: list[Visit]) -> Visit | None:
+        """The visit whose crop the service puts in the burst's track."""
+        if not away:
+            return None
+        crops = [visit.burst.crops[0] for visit in away] + burst.crops
+        # With a source, the people who have left would be recorded as sighted now.
+        if track := self._last_track({"image": crops, "source": None, "provisional": True}):
+            first, last = (round(float(track[edge]) / BURST_INTERVAL) for edge in ("start", "end"))
+            if first < len(away) <= last:
+                return away[first]
+        return None
+
+    def _begin(self, burst: Burst) -> Visit:
+        self._visits.append(visit := Visit(burst, burst.time, burst.tracklet))
+        return visit
+
+    def _decide(self, visit: Visit) -> None:
+        visit.attempts += 1
+        if track := self._ask(visit.burst, visit.attempts, provisional=True):
+            self._consider(visit, track)
+
+    def _consider(self, visit: Visit, track: Json) -> None:
+        self._decided(visit, track)
+        if not visit.is_reported and visit.burst.is_good and _is_plainly_unknown(track):
+            self._settle(visit)
+
+    def _settle(self, visit: Visit) -> None:
+        """The latest attempt again, for the service to record it."""
+        track = self._ask(visit.burst, visit.attempts, provisional=False)
+        self._decided(visit, track or visit.track or {}, is_final=True)
+
+    def _decided(self, visit: Visit, track: Json, is_final: bool = False) -> None:
+        visit.track = track
+        if name := visit.subject_id:
+            visit.attempts = 0
+        is_repeat = name and any(v is not visit and v.subject_id == name for v in self._visits)
+        if name or is_final:
+            visit.is_reported = True
+            if not is_repeat:
+                self._report(visit, track)
+
+    def _ask(self, burst: Burst, attempt: int, provisional: bool) -> Json | None:
+        fields = {"image": burst.crops, "attempt": attempt, "provisional": provisional}
+        first_taken = burst.time - BURST_INTERVAL * (len(burst.crops) - 1)
+        return self._last_track(fields, first_taken if self._is_live() else None)
+
+    def _last_track(self, fields: Json, taken_at: float | None = None) -> Json | None:
+        # The service may find a bystander in a crop whom our own detector has missed.
+        fields = self._options | fields | {"central_only": True}
+        try:
+            tracks: list[Json] = self._connection.upload("track", fields, taken_at)["tracks"]
+        except RefusalError as error:
+            note(f"The service refused a face: {error}")
+            return None
+        return max(tracks, key=lambda track: track["end"], default=None)
+
+
+def _is_plainly_unknown(track: Json) -> bool:
+    """Whether a better view of the face is unlikely to give it a name."""
+    quality = track["face"]["quality"]
+    is_near = any(one["score"] > track["threshold"] - _NEAR_MISS for one in track["candidates"])
+    return not (is_near or quality["problem"]) and quality["sharpness"] >= _SHARP

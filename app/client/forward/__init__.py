@@ -1,0 +1,1 @@
+"""`kedface forward`: passing events on to a webhook or an MQTT broker."""

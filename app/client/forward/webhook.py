@@ -1,0 +1,81 @@
+"""Events as webhooks, signed as https://www.standardwebhooks.com specifies."""
+
+import base64
+import hashlib
+import hmac
+import json
+import secrets
+import time
+
+import httpx
+
+from app.client.connection import Json
+from app.client.forward.forwarding import DeliveryError, EventRefusedError
+from core.errors import KedfaceError
+
+_PREFIX = "whsec_"
+_LEAST_KEY_BYTES = 24
+_ABOUT_ONE_EVENT = (400, 403, 406, 409, 413, 422, 500)
+"""What a receiver or its firewall may answer to one body, while it takes others."""
+
+
+def new_secret() -> str:
+    return _PREFIX + base64.b64encode(secrets.token_bytes(32)).decode()
+
+
+class Webhook:
+    def __init__(self, url: str, secret: str) -> None:
+        self._url = _checked(url)
+        self._key = _key_of(secret)
+        self.name = f"the webhook at {self._url.host}"  # a path often holds a token
+        self.address = str(self._url.copy_with(userinfo=b"", query=None))
+        local = self._url.host in ("localhost", "127.0.0.1", "::1")
+        self._http = httpx.Client(timeout=15, trust_env=not local)
+
+    def deliver(self, event: Json) -> None:
+        payload = {"type": event["type"], "timestamp": event["time"], "data": event}
+        body = json.dumps(payload).encode()
+        # With the time, because a database that is put back from a copy may give out ids again.
+        identity = f"{event['collection']} {event['id']} {event['time']}"
+        message_id = f"msg_{hashlib.sha256(identity.encode()).hexdigest()[:32]}"
+        timestamp = str(int(time.time()))
+        signature = hmac.digest(self._key, f"{message_id}.{timestamp}.".encode() + body, "sha256")
+        headers = {
+            "Content-Type": "application/json",
+            "webhook-id": message_id,
+            "webhook-timestamp": timestamp,
+            "webhook-signature": f"v1,{base64.b64encode(signature).decode()}",
+        }
+        try:
+            answer = self._http.post(self._url, content=body, headers=headers)
+        except httpx.HTTPError as error:
+            raise DeliveryError(str(error).rstrip(".") or type(error).__name__) from None
+        if answer.status_code == httpx.codes.GONE:
+            raise KedfaceError(f"Stopped, since {self.name} answers 410 Gone.")
+        if not answer.is_success:
+            kind = EventRefusedError if answer.status_code in _ABOUT_ONE_EVENT else DeliveryError
+            raise kind(f"it answers {answer.status_code}")
+
+
+def _checked(url: str) -> httpx.URL:
+    try:
+        address = httpx.URL(url)
+    except httpx.InvalidURL:
+        address = httpx.URL()
+    if address.scheme not in ("http", "https") or not address.host:
+        raise KedfaceError("--webhook: give an address that starts with https:// or http://.")
+    return address
+
+
+def _key_of(secret: str) -> bytes:
+    digits = secret.strip().removeprefix(_PREFIX)
+    try:
+        key = base64.b64decode(digits + "=" * (-len(digits) % 4), validate=True)
+    except ValueError:
+        key = b""
+    if len(key) < _LEAST_KEY_BYTES:
+        raise KedfaceError(
+            f"The webhook's secret must be {_PREFIX} and {_LEAST_KEY_BYTES} or more bytes in "
+            f"base64. This makes one: echo {_PREFIX}$(openssl rand -base64 32)"
+        )
+    return key

@@ -1,0 +1,123 @@
+"""Enrols many photos in parallel. The service knows each by its bytes, so a rerun adds no face."""
+
+import json
+from collections.abc import Callable, Generator, Iterable, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import Literal, TypeVar
+
+from app.client.connection import Connection, Json, RefusalError
+from app.client.picking import Pick, call_on_one_face
+from app.client.staff.entries import Entry, by_person
+from app.client.terminal import local_time, person_label
+from app.errors import Code
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class EnrolOptions:
+    jobs: int = 4
+    pick: Pick | None = None
+    face_index: int | None = None
+    force: bool = False
+    new_subject: bool = False
+    """Never add to someone who is enrolled already."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    entry: Entry
+    result: Literal["enrolled", "already_enrolled", "expired", "failed", "planned"]
+    reason: str | None = None
+    code: str | None = None
+    """Of the refusal, if the photo was read or sent."""
+    answer: Json = field(default_factory=dict)
+
+
+def enrol_all(
+    connection: Connection, entries: Sequence[Entry], options: EnrolOptions
+) -> Generator[Outcome, None, None]:
+    """Each entry's outcome as it comes. A failure that every photo would share ends the run.
+
+    Everyone's first photo goes ahead. The others are checked against it, so that which of two
+    people in one folder gets the name does not depend on timing.
+    """
+    people = by_person(entries).values()
+    for batch in ([rows[0] for rows in people], [row for rows in people for row in rows[1:]]):
+        yield from in_parallel(
+            connection, lambda entry: enrol(connection, entry, options), batch, options.jobs
+        )
+
+
+def in_parallel(
+    connection: Connection, work: Callable[[Item], Result], items: Iterable[Item], jobs: int
+) -> Generator[Result, None, None]:
+    """Starts no more than `jobs` ahead, so that an interruption or an error stops it at once."""
+    waiting = iter(items)
+    running: set[Future[Result]] = set()
+    with ThreadPoolExecutor(jobs) as threads:
+        try:
+            while running := running | {
+                threads.submit(work, item) for item in islice(waiting, jobs - len(running))
+            }:
+                done, running = wait(running, return_when=FIRST_COMPLETED)
+                yield from (future.result() for future in done)
+        except BaseException:
+            connection.stop_retrying()
+            raise
+
+
+def held_back(entry: Entry) -> Outcome | None:
+    """The outcome of an entry that is not to be sent."""
+    if entry.has_expired:
+        reason = f"{entry.label} expired on {local_time(entry.expires_at)}, and is left out."
+        return Outcome(entry, "expired", reason)
+    return Outcome(entry, "failed", entry.problem) if entry.problem else None
+
+
+def enrol(
+    connection: Connection, entry: Entry, options: EnrolOptions, subject_id: str | None = None
+) -> Outcome:
+    """With `subject_id`, only the face is added, and the subject's details stay as they are."""
+    if outcome := held_back(entry):
+        return outcome
+    details = {
+        "subject": entry.subject,
+        "external_id": entry.external_id,
+        "metadata": json.dumps(entry.metadata) if entry.metadata else None,
+        "expires_at": entry.expires_at.isoformat() if entry.expires_at else None,
+        "new_subject": "true" if options.new_subject else None,
+    }
+    try:
+        fields = ({"subject_id": subject_id} if subject_id else details) | {
+            "image": connection.read(entry.path),
+            "origin": entry.origin,
+            "face_index": options.face_index,
+            "force": "true" if options.force else None,
+            "skip_duplicate": "true",
+        }
+        answer = call_on_one_face(connection, "enroll", fields, options.pick)
+    except RefusalError as error:
+        return Outcome(entry, "failed", _explained(error, entry), error.code)
+    return Outcome(entry, "already_enrolled" if answer["duplicate"] else "enrolled", answer=answer)
+
+
+def _explained(error: RefusalError, entry: Entry) -> str:
+    """The service's advice names fields of the API, where the user needs options."""
+    if error.code == Code.FACE_MISMATCH:
+        return (
+            f"This face is not that of the other photos of {entry.label}. If it is a namesake, "
+            "give each an external id. If it is the same person, add --force."
+        )
+    if error.code == Code.AMBIGUOUS_SUBJECT:
+        choices = ", ".join(map(person_label, error.problem["subjects"]))
+        return f"Several people have this name: {choices}. Give the external id of the one meant."
+    if error.code == Code.SUBJECT_CONFLICT:
+        return (
+            f"{entry.label} is enrolled already, and would be erased sooner than now. "
+            "If that is meant, use --sync or `kedface people expire`."
+        )
+    return str(error)

@@ -1,0 +1,176 @@
+"""Which enrolled subject each person on a staff list is, and which list a file continues."""
+
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import product
+from typing import Any
+
+from app.client.staff.entries import Entry
+from app.client.staff.list_names import is_from_list
+from app.gallery.names import canonical
+
+
+@dataclass(frozen=True)
+class EnrolledFace:
+    id: str
+    photo_sha256: str
+    origin: str | None
+
+
+@dataclass(frozen=True, eq=False)
+class EnrolledPerson:
+    id: str
+    name: str
+    external_id: str | None
+    origin: str | None
+    metadata: dict[str, Any]
+    expires_at: datetime | None
+    faces: Sequence[EnrolledFace]
+
+    @property
+    def photos(self) -> set[str]:
+        return {face.photo_sha256 for face in self.faces}
+
+
+@dataclass(frozen=True, eq=False)
+class ListedPerson:
+    rows: Sequence[Entry]
+    photos: dict[str, Entry]
+    """The rows whose photo can be read, by its SHA-256."""
+
+    @property
+    def details(self) -> Entry:
+        """All of a person's rows carry the same details."""
+        return self.rows[0]
+
+    @property
+    def failures(self) -> list[Entry]:
+        return [row for row in self.rows if row.problem]
+
+    @property
+    def name(self) -> str:
+        return self.details.subject
+
+    @property
+    def external_id(self) -> str | None:
+        return self.details.external_id
+
+
+Person = ListedPerson | EnrolledPerson
+Pairs = dict[ListedPerson, EnrolledPerson]
+Keys = Callable[[Person], Iterable[Hashable]]
+
+
+def ids(person: Person) -> list[str]:
+    return [canonical(person.external_id)] if person.external_id else []
+
+
+def names(person: Person) -> list[str]:
+    return [canonical(person.name)]
+
+
+def photos(person: Person) -> list[str]:
+    return list(person.photos)
+
+
+def both(first: Keys, second: Keys) -> Keys:
+    return lambda person: product(first(person), second(person))
+
+
+def agree(keys: Keys, person: ListedPerson, subject: EnrolledPerson) -> bool:
+    return not set(keys(person)).isdisjoint(keys(subject))
+
+
+def ids_differ(person: ListedPerson, subject: EnrolledPerson) -> bool:
+    return bool(person.external_id and subject.external_id) and not agree(ids, person, subject)
+
+
+def current(listed: Sequence[ListedPerson]) -> list[ListedPerson]:
+    return [person for person in listed if not person.details.has_expired]
+
+
+def sure_pairs(listed: Sequence[ListedPerson], enrolled: Sequence[EnrolledPerson]) -> Pairs:
+    """Those who agree in two of id, name and photo, or in a list's photo, whoever owns them.
+
+    Current rows go first, so that someone who was hired again under a new id is not a leaver.
+    """
+
+    def may_be_renamed(person: ListedPerson, subject: EnrolledPerson) -> bool:
+        return is_from_list(subject.origin) and not ids_differ(person, subject)
+
+    pairs: Pairs = {}
+    for people in (current(listed), listed):
+        for keys in (both(ids, names), both(names, photos), both(ids, photos)):
+            pairs |= _further_pairs(pairs, people, enrolled, keys)
+    return pairs | _further_pairs(pairs, current(listed), enrolled, photos, may_be_renamed)
+
+
+def all_pairs(
+    sure: Pairs,
+    listed: Sequence[ListedPerson],
+    enrolled: Sequence[EnrolledPerson],
+    origin: str,
+    adopt: bool,
+) -> Pairs:
+    """Adds those who agree only in their id or only in their name. None is another list's."""
+
+    def may_be_namesake(person: ListedPerson, subject: EnrolledPerson) -> bool:
+        return not person.external_id or (adopt and not subject.external_id)
+
+    own = [subject for subject in enrolled if subject.origin == origin]
+    unowned = [subject for subject in enrolled if not is_from_list(subject.origin)]
+    pairs = sure | _further_pairs(sure, listed, own, ids)
+    pairs |= _further_pairs(pairs, listed, own, names)
+    pairs |= _further_pairs(pairs, listed, unowned, ids)
+    return pairs | _further_pairs(pairs, listed, unowned, names, may_be_namesake)
+
+
+def _further_pairs(
+    pairs: Pairs,
+    listed: Sequence[ListedPerson],
+    enrolled: Sequence[EnrolledPerson],
+    keys: Keys,
+    fits: Callable[[ListedPerson, EnrolledPerson], bool] = lambda *_: True,
+) -> Pairs:
+    """Of those who share a key. Nobody is paired twice, or where two would fit."""
+    taken = set(pairs.values())
+    holders = by_key(keys, (subject for subject in enrolled if subject not in taken))
+    fitting = {
+        person: {one for key in keys(person) for one in holders.get(key, []) if fits(person, one)}
+        for person in listed
+        if person not in pairs
+    }
+    claims = Counter(subject for subjects in fitting.values() for subject in subjects)
+    return {
+        person: subject
+        for person, subjects in fitting.items()
+        for subject in subjects
+        if len(subjects) == claims[subject] == 1
+    }
+
+
+def by_key(keys: Keys, subjects: Iterable[EnrolledPerson]) -> dict[Hashable, list[EnrolledPerson]]:
+    holders: dict[Hashable, list[EnrolledPerson]] = {}
+    for subject in subjects:
+        for key in keys(subject):
+            holders.setdefault(key, []).append(subject)
+    return holders
+
+
+def continued_list(
+    origin: str, listed: Sequence[ListedPerson], sure: Pairs, enrolled: Sequence[EnrolledPerson]
+) -> str:
+    """The origin of the list of which this file is the next version, or else its own.
+
+    Lists are saved under new names, such as staff-may and staff-june. So a file that owns nobody
+    yet continues the list that owns most of its current people.
+    """
+    if any(subject.origin == origin for subject in enrolled):
+        return origin
+    people = current(listed)
+    for owner, count in Counter(sure[one].origin for one in people if one in sure).items():
+        if owner and is_from_list(owner) and 2 * count > len(people):
+            return owner
+    return origin

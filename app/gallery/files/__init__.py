@@ -1,0 +1,1 @@
+"""The files that hold gallery data outside the database: exports, backups and the spool."""

@@ -1,0 +1,203 @@
+"""The file that `kedface export` writes: a ZIP that people can open and read.
+
+manifest.json         the format's version, the model, the collections and the count of subjects
+model                 the model file that made the templates (not in one subject's export)
+subjects/ID.json      a subject with its faces and their templates
+crops/FACE_ID.jpg     a face's crop, where one is kept
+audit.json            what was done concerning the subject (only in one subject's export)
+sightings.json        when and where the subject was seen (the same)
+
+Version 2 added `external_id` and `origin`. Version 1 called a face's `search_vector` its `key`.
+"""
+
+import json
+import os
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from typing import IO, Annotated, Any, Literal
+from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
+
+from pydantic import AliasChoices, AwareDatetime, BaseModel, ConfigDict, Field
+from pydantic_core import to_json
+
+from app.gallery.queries.sightings import Sighting
+from app.gallery.records import COLLECTION_NAME, ID, Event
+from core.errors import KedfaceError
+
+FORMAT: Literal["kedface-gallery"] = "kedface-gallery"
+VERSION = 2
+
+# An entry may unpack to this many bytes, or to so many times its packed size if that is more.
+UNPACKED_BYTES = 16_000_000
+UNPACKED_RATIO = 10
+
+Id = Annotated[str, Field(pattern=ID)]
+Time = Annotated[
+    AwareDatetime, Field(gt=datetime(1970, 1, 1, tzinfo=UTC), lt=datetime(9999, 1, 2, tzinfo=UTC))
+]
+
+
+class ArchiveError(KedfaceError):
+    """The archive is damaged, or does not fit the gallery. Nothing was changed."""
+
+
+class _Entry(BaseModel):
+    model_config = ConfigDict(
+        from_attributes=True, ser_json_bytes="base64", val_json_bytes="base64"
+    )
+
+
+class CollectionEntry(_Entry):
+    name: str = Field(pattern=COLLECTION_NAME)
+    false_match_rate: float
+    false_name_rate: float
+    max_false_match_rate: float | None
+    max_false_name_rate: float | None
+    keep_crops: bool
+
+
+class FaceEntry(_Entry):
+    id: Id
+    created_at: Time
+    photo_digest: str = Field(pattern=r"^\w{0,64}$")
+    origin: str | None = None
+    details: dict[str, Any]
+    has_image: bool
+    search_vector: bytes = Field(validation_alias=AliasChoices("search_vector", "key"))
+    template: bytes
+
+
+class SubjectEntry(_Entry):
+    id: Id
+    collection: str
+    name: str
+    external_id: str | None = None
+    origin: str | None = None
+    metadata: dict[str, Any]
+    created_at: Time
+    updated_at: Time
+    expires_at: Time | None
+    faces: list[FaceEntry] = Field(fail_fast=True)
+
+
+class ModelEntry(_Entry):
+    digest: str
+    id: str
+    pipeline: str
+    source: Literal["packaged", "file"]
+
+
+class Manifest(_Entry):
+    format: Literal["kedface-gallery"] = FORMAT
+    version: int = VERSION
+    exported_at: AwareDatetime
+    model: ModelEntry
+    has_model_file: bool
+    collections: list[CollectionEntry] = Field(fail_fast=True)
+    subjects: int
+
+
+class ArchiveWriter:
+    def __init__(self, file: IO[bytes]) -> None:
+        self._zip = ZipFile(file, "w")
+
+    def add_model(self, data: bytes) -> None:
+        self._zip.writestr("model", data)
+
+    def add_crop(self, face_id: str, crop: bytes) -> None:
+        self._zip.writestr(f"crops/{face_id}.jpg", crop)
+
+    def add_subject(self, subject: SubjectEntry) -> None:
+        self._add_json(f"subjects/{subject.id}.json", subject)
+
+    def add_events(self, events: Sequence[Event]) -> None:
+        self._add_json("audit.json", events)
+
+    def add_sightings(self, sightings: Sequence[Sighting]) -> None:
+        self._add_json("sightings.json", sightings)
+
+    def finish(self, manifest: Manifest) -> None:
+        self._add_json("manifest.json", manifest)
+        self._zip.close()
+
+    def _add_json(self, name: str, value: object) -> None:
+        text = to_json(value, indent=1)
+        self._zip.writestr(name, text, ZIP_DEFLATED if len(text) <= UNPACKED_BYTES else ZIP_STORED)
+
+
+class ArchiveReader:
+    """Each entry's checksum is tested as it is read. The file must be seekable."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file_size = file.seek(0, os.SEEK_END)
+        with _damage_reported("manifest.json"):
+            self._zip = ZipFile(file)
+            text = self._read_json("manifest.json")
+            if (version := json.loads(text)["version"]) > VERSION:
+                raise ArchiveError(
+                    f"The archive is in format {version}, from a newer release. Upgrade kedface."
+                )
+            self.manifest = Manifest.model_validate_json(text)
+        self._names = [n for n in self._zip.namelist() if re.fullmatch(r"subjects/.+\.json", n)]
+        if not len(set(self._names)) == len(self._names) == self.manifest.subjects:
+            raise damaged("the list of subjects")
+
+    def model(self) -> bytes:
+        with _damage_reported("the model"):
+            return self._read("model")
+
+    def subjects(self) -> Iterator[SubjectEntry]:
+        collections = {collection.name for collection in self.manifest.collections}
+        for name in self._names:
+            with _damage_reported(repr(name)):
+                subject = SubjectEntry.model_validate_json(self._read_json(name))
+            if subject.collection not in collections or name != f"subjects/{subject.id}.json":
+                raise damaged(repr(name))
+            yield subject
+
+    def crop(self, face: FaceEntry) -> bytes | None:
+        with _damage_reported(f"the crop of face {face.id}"):
+            return self._read(f"crops/{face.id}.jpg") if face.has_image else None
+
+    def _read(self, name: str) -> bytes:
+        """In memory that is bounded by the archive's own size, whatever its headers claim."""
+        info = self._zip.getinfo(name)
+        packed = min(info.compress_size, self._file_size)
+        if info.file_size > max(UNPACKED_BYTES, UNPACKED_RATIO * packed):
+            raise ArchiveError(
+                f"Nothing was imported, since {name!r} unpacks to more than the limit of "
+                f"{UNPACKED_BYTES // 10**6} MB or {UNPACKED_RATIO} times its size."
+            )
+        if info.compress_type not in (ZIP_STORED, ZIP_DEFLATED):
+            raise ValueError("zipfile puts no bound on what other methods unpack")
+        with self._zip.open(info) as entry:
+            return entry.read(info.file_size + 1)  # reaching the end tests the checksum
+
+    def _read_json(self, name: str) -> bytes:
+        """A parsed value takes some 100 bytes, so `[[],[],...]` must not reach the parser.
+
+        Faces have a value for every 25 bytes or more, and a subject's metadata has at most 16,384.
+        """
+        text = self._read(name)
+        if sum(map(text.count, b",[{")) > 100_000 + len(text) // 16:
+            raise ValueError("too many values")
+        return text
+
+
+def damaged(part: str) -> ArchiveError:
+    return ArchiveError(
+        f"The archive is damaged, or is not from `kedface export`: {part} cannot be used. "
+        "Nothing was imported."
+    )
+
+
+@contextmanager
+def _damage_reported(part: str) -> Iterator[None]:
+    try:
+        yield
+    except ArchiveError:
+        raise
+    except Exception as error:  # zipfile raises many types on damaged input
+        raise damaged(part) from error

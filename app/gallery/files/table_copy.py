@@ -1,0 +1,214 @@
+"""Copying a whole database to a file and back, the same on SQLite and Postgres.
+
+Tables and columns are read from the database, not from `tables`. So a backup needs no migration
+first, and one of any earlier revision is restored at that revision and migrated from there.
+"""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from datetime import timedelta
+from itertools import islice
+from typing import IO, Any
+
+from alembic import command
+from alembic.runtime.migration import MigrationContext
+from alembic.util import CommandError
+from sqlalchemy import (
+    JSON,
+    Connection,
+    MetaData,
+    NullPool,
+    Table,
+    create_engine,
+    delete,
+    exc,
+    func,
+    insert,
+    inspect,
+    select,
+    text,
+)
+
+from app.gallery.database import Database, note_erasure
+from app.gallery.files.backup_file import (
+    DAMAGE,
+    VERSION,
+    BackupReader,
+    BackupWriter,
+    Header,
+    TableHeader,
+)
+from app.gallery.records import now
+from app.gallery.schema import alembic_config
+from app.gallery.tables import SQLITE_PAGE_BYTES, sightings
+from core.errors import KedfaceError
+from core.progress import Progress, no_progress
+from migrations import VERSION_TABLE
+
+BATCH = 200
+_PADDING = "padding"
+"""A column of zeros that only SQLite needs, so it is made afresh. `tables` says what it is for."""
+
+
+def save_tables(database: Database, file: IO[bytes], progress: Progress = no_progress) -> Header:
+    """Every row as of one moment. It changes nothing and holds up no writer."""
+    with database.snapshot() as connection:
+        revision = _revision(connection)
+        if revision is None:
+            raise KedfaceError("This database holds no gallery. Check KEDFACE_DATABASE_URL.")
+        header = Header(format="kedface-backup", version=VERSION, made_at=now(), revision=revision)
+        tables = _tables(connection, revision)
+        with closing(BackupWriter(file, header)) as writer:
+            for table in tables:
+                _save(connection, table, writer, progress)
+    return header
+
+
+def _save(connection: Connection, table: Table, writer: BackupWriter, progress: Progress) -> None:
+    columns = [column for column in table.columns if column.name != _PADDING]
+    about = TableHeader(
+        name=table.name,
+        columns=[column.name for column in columns],
+        rows=connection.execute(select(func.count()).select_from(table)).scalar_one(),
+        last_number=_last_number(connection, table),
+    )
+    query = select(*columns).order_by(*table.primary_key)
+    with connection.execute(query.execution_options(yield_per=BATCH)) as rows:
+        writer.add_table(about, progress(rows, f"Saving {table.name}", about.rows))
+
+
+def load_tables(
+    database: Database, file: IO[bytes], *, replace: bool = False, progress: Progress = no_progress
+) -> Header:
+    """In one transaction, so a damaged backup changes nothing."""
+    with _damage_reported():
+        reader = BackupReader(file)
+    revision = reader.header.revision
+    _table_names(revision)  # refuses one that this release does not know
+    with database.write() as connection:
+        if (old := _revision(connection)) is not None:
+            if not replace:
+                raise KedfaceError(
+                    "This database is not empty. Pass --replace to erase all that it holds, "
+                    "keys included, or name an empty one."
+                )
+            _drop(connection, old)
+        command.upgrade(alembic_config(connection), revision)
+        unfilled = {table.name: table for table in _tables(connection, revision)}
+        with _damage_reported():
+            while unfilled:
+                about = reader.next_table()
+                _fill(connection, unfilled.pop(about.name), about, reader, progress)
+            reader.finish()
+        _skip_event_ids(connection, reader.header)
+    return reader.header
+
+
+def _revision(connection: Connection) -> str | None:
+    context = MigrationContext.configure(connection, opts={"version_table": VERSION_TABLE})
+    return context.get_current_revision()
+
+
+def _table_names(revision: str) -> list[str]:
+    """Those that the migrations make. A Postgres database may hold other programs' tables too."""
+    with create_engine("sqlite://", poolclass=NullPool).connect() as scratch:
+        try:
+            command.upgrade(alembic_config(scratch), revision)
+        except CommandError:
+            raise KedfaceError(
+                f"Schema {revision} is from a newer release of kedface. Upgrade kedface."
+            ) from None
+        return [name for name in inspect(scratch).get_table_names() if name != VERSION_TABLE]
+
+
+def _tables(connection: Connection, revision: str) -> list[Table]:
+    """Each after those that it refers to."""
+    found = MetaData()
+    found.reflect(connection, only=_table_names(revision))
+    for table in found.tables.values():
+        for column in table.columns:
+            if isinstance(column.type, JSON):
+                column.type.none_as_null = column.nullable is True
+    return found.sorted_tables
+
+
+def _sequence(connection: Connection, table: Table) -> str | None:
+    """The name of the Postgres sequence that numbers a table's rows."""
+    column = table.autoincrement_column
+    if column is None:
+        return None
+    query = select(func.pg_get_serial_sequence(table.name, column.name))
+    name: str | None = connection.scalar(query)
+    return name
+
+
+def _last_number(connection: Connection, table: Table) -> int | None:
+    """Clients and search indexes rely on it that an erased row's number never comes back."""
+    if connection.dialect.name == "sqlite":
+        query = text("SELECT seq FROM sqlite_sequence WHERE name = :name")
+        name: str | None = table.name
+    else:
+        query = text("SELECT pg_sequence_last_value(CAST(:name AS regclass))")
+        name = _sequence(connection, table)
+    number: int | None = connection.scalar(query, {"name": name})
+    return number
+
+
+def _set_last_number(connection: Connection, table: Table, number: int) -> None:
+    if connection.dialect.name == "sqlite":
+        values = {"name": table.name, "number": number}
+        connection.execute(text("DELETE FROM sqlite_sequence WHERE name = :name"), values)
+        connection.execute(text("INSERT INTO sqlite_sequence VALUES (:name, :number)"), values)
+    else:
+        connection.execute(select(func.setval(_sequence(connection, table), number)))
+
+
+def _skip_event_ids(connection: Connection, header: Header) -> None:
+    """A reader of events may resume from an id that it got after the backup. New ids lie beyond.
+
+    One is skipped for each millisecond since the backup, which is more than a service gives out.
+    """
+    skipped = max((now() - header.made_at) // timedelta(milliseconds=1), 1)
+    for table in _tables(connection, header.revision):
+        if table.name == sightings.name:
+            _set_last_number(connection, table, (_last_number(connection, table) or 0) + skipped)
+
+
+def _fill(
+    connection: Connection,
+    table: Table,
+    about: TableHeader,
+    reader: BackupReader,
+    progress: Progress,
+) -> None:
+    padding: dict[str, Any] = {}
+    if _PADDING in table.columns:
+        padding[_PADDING] = bytes(SQLITE_PAGE_BYTES if connection.dialect.name == "sqlite" else 0)
+    connection.execute(delete(table))  # a migration may have put first rows in it
+    stored = reader.rows(about.rows, [table.columns[name] for name in about.columns])
+    rows = iter(progress(stored, f"Restoring {table.name}", about.rows))
+    while batch := [row | padding for row in islice(rows, BATCH)]:
+        connection.execute(insert(table), batch)
+    if about.last_number:
+        _set_last_number(connection, table, about.last_number)
+
+
+def _drop(connection: Connection, revision: str) -> None:
+    # The pgvector index is a copy, which the next start makes again.
+    names = ["key_vectors", *(table.name for table in reversed(_tables(connection, revision)))]
+    for name in (*names, VERSION_TABLE):
+        connection.exec_driver_sql(f'DROP TABLE IF EXISTS "{name}"')
+    note_erasure(connection)
+
+
+@contextmanager
+def _damage_reported() -> Iterator[None]:
+    try:
+        yield
+    except (exc.OperationalError, exc.InterfaceError, exc.InternalError):
+        raise  # the database's fault, not the file's
+    except (*DAMAGE, exc.StatementError) as error:
+        raise KedfaceError(
+            "The backup is damaged, or is not from `kedface backup`. Nothing was changed. "
+            "An archive from `kedface export` is read by `kedface import`."
+        ) from error

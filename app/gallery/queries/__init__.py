@@ -1,0 +1,1 @@
+"""The queries, in one module for each table. Each takes an open connection."""

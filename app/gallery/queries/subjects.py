@@ -1,0 +1,167 @@
+"""Queries on subjects. An expired subject is found by none of them, even before it is erased."""
+
+import zlib
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import Connection, bindparam, delete, insert, or_, select, update
+
+from app.gallery import names
+from app.gallery.database import note_erasure
+from app.gallery.queries import collections
+from app.gallery.queries.common import among, columns_of, page_of
+from app.gallery.records import Page, Subject, is_id, new_id, now
+from app.gallery.tables import Moment, subjects
+from app.gallery.tables import collections as collections_table
+
+UNEXPIRED = or_(
+    subjects.c.expires_at.is_(None),
+    subjects.c.expires_at > bindparam("now", callable_=now, type_=Moment),
+)
+_ALL = select(*columns_of(Subject, subjects, collection=collections_table.c.name)).join_from(
+    subjects, collections_table
+)
+_LIVE = _ALL.where(UNEXPIRED)
+_IN_COLLECTION = _LIVE.where(subjects.c.collection_id == bindparam("collection_id"))
+_BY_NAME = _IN_COLLECTION.where(subjects.c.name_bucket == bindparam("bucket"))
+_BY_EXTERNAL_ID = _IN_COLLECTION.where(subjects.c.external_id_bucket == bindparam("bucket"))
+_BY_ID = _ALL.where(subjects.c.id == bindparam("id"))
+_LIVE_BY_ID = _BY_ID.where(UNEXPIRED)
+_BY_NUMBER = _ALL.where(subjects.c.number == bindparam("number"))
+_ADD = insert(subjects).returning(subjects.c.number)
+_COUNT_FACES = (
+    update(subjects)
+    .where(subjects.c.number == bindparam("subject"))
+    .values(face_count=subjects.c.face_count + bindparam("added"), reviewed_model=None)
+)
+
+
+def name_columns(name: str, external_id: str | None = None) -> dict[str, Any]:
+    """These two values, and the columns that are derived from them."""
+    return {
+        "name": name,
+        "name_bucket": _bucket(name),
+        "external_id": external_id,
+        "external_id_bucket": _bucket(external_id) if external_id else None,
+        "folded_name": "\n".join(names.folded(text) for text in (name, external_id) if text),
+    }
+
+
+def _bucket(text: str) -> int:
+    return zlib.crc32(names.canonical(text).casefold().encode()) & 0xFFFF
+
+
+def find(connection: Connection, subject_id: str, *, expired_too: bool = False) -> Subject | None:
+    query = _BY_ID if expired_too else _LIVE_BY_ID
+    row = connection.execute(query, {"id": subject_id}).first() if is_id(subject_id) else None
+    return Subject(*row) if row else None
+
+
+def with_ids(connection: Connection, subject_ids: Sequence[str]) -> list[Subject]:
+    rows = connection.execute(_LIVE.where(among(connection, subjects.c.id, subject_ids)))
+    return [Subject(*row) for row in rows]
+
+
+def named(
+    connection: Connection, collection_id: int, name: str, *, any_case: bool = False
+) -> list[Subject]:
+    """Those of that name, oldest first. With `any_case`, failing that, those in another case."""
+    rows = connection.execute(_BY_NAME, {"collection_id": collection_id, "bucket": _bucket(name)})
+    alike = sorted((Subject(*row) for row in rows), key=lambda subject: subject.number)
+    wanted = names.canonical(name)
+    same = [subject for subject in alike if names.canonical(subject.name) == wanted]
+    if same or not any_case:
+        return same
+    return [s for s in alike if names.canonical(s.name).lower() == wanted.lower()]
+
+
+def find_by_external_id(
+    connection: Connection, collection_id: int, external_id: str
+) -> Subject | None:
+    within = {"collection_id": collection_id, "bucket": _bucket(external_id)}
+    alike = [Subject(*row) for row in connection.execute(_BY_EXTERNAL_ID, within)]
+    wanted = names.canonical(external_id)
+    return next((s for s in alike if names.canonical(s.external_id or "") == wanted), None)
+
+
+def page(
+    connection: Connection,
+    collection_id: int,
+    *,
+    only: Sequence[Subject] | None = None,
+    containing: str | None = None,
+    origin: str | None = None,
+    limit: int,
+    cursor: int | None = None,
+    newest_first: bool = False,
+) -> Page[Subject]:
+    """Each word of `containing` must be somewhere in the name or the external id."""
+    query = _LIVE.where(subjects.c.collection_id == collection_id)
+    if only is not None:
+        query = query.where(among(connection, subjects.c.number, [s.number for s in only]))
+    if origin is not None:
+        query = query.where(subjects.c.origin == origin)
+    for word in names.folded(containing or "").split():
+        query = query.where(subjects.c.folded_name.contains(word, autoescape=True))
+    return page_of(
+        connection,
+        query,
+        Subject,
+        subjects.c.number,
+        limit=limit,
+        cursor=cursor,
+        newest_first=newest_first,
+    )
+
+
+def expired(connection: Connection, limit: int) -> list[Subject]:
+    query = _ALL.where(subjects.c.expires_at <= now()).order_by(subjects.c.expires_at)
+    return [Subject(*row) for row in connection.execute(query.limit(limit))]
+
+
+def add(
+    connection: Connection,
+    collection_id: int,
+    name: str,
+    metadata: dict[str, Any],
+    expires_at: datetime | None = None,
+    *,
+    external_id: str | None = None,
+    origin: str | None = None,
+    **restored: Any,
+) -> Subject:
+    """The caller holds the collection's lock, and has seen that no other subject is this one."""
+    values = {"id": new_id(), "created_at": now(), "updated_at": now(), "origin": origin} | restored
+    values |= {"collection_id": collection_id, "metadata": metadata, "expires_at": expires_at}
+    number = connection.execute(_ADD, values | name_columns(name, external_id)).scalar_one()
+    collections.count(connection, collection_id, subjects=1)
+    return _numbered(connection, number)
+
+
+def change(connection: Connection, subject: Subject, **values: Any) -> Subject:
+    """Set any of `name`, `external_id`, `origin`, `metadata` and `expires_at`, erasing the old."""
+    values |= name_columns(
+        values.get("name", subject.name), values.get("external_id", subject.external_id)
+    )
+    this = subjects.c.number == subject.number
+    connection.execute(update(subjects).where(this).values(updated_at=now(), **values))
+    collections.note_owner_change(connection, subject.collection_id)
+    note_erasure(connection)
+    return _numbered(connection, subject.number)
+
+
+def count_faces(connection: Connection, subject_number: int, added: int) -> None:
+    """Keeps the count true, and makes the subject due for review."""
+    connection.execute(_COUNT_FACES, {"subject": subject_number, "added": added})
+
+
+def remove(connection: Connection, subject: Subject) -> None:
+    """Erase a subject whose faces are gone already."""
+    connection.execute(delete(subjects).where(subjects.c.number == subject.number))
+    collections.count(connection, subject.collection_id, subjects=-1)
+    note_erasure(connection)
+
+
+def _numbered(connection: Connection, number: int) -> Subject:
+    return Subject(*connection.execute(_BY_NUMBER, {"number": number}).one())

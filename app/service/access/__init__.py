@@ -1,0 +1,1 @@
+"""API keys: who is calling, what they may reach, and how often."""

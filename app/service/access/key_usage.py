@@ -1,0 +1,77 @@
+"""Each key's rate limit and last use. Neither ever makes a request wait for another writer."""
+
+import math
+import threading
+from collections import defaultdict
+from collections.abc import Callable
+from datetime import timedelta
+from time import time as seconds_now
+
+from sqlalchemy import Connection
+
+from app.errors import Code, ServiceError
+from app.gallery.database import Database
+from app.gallery.queries import keys
+from app.gallery.records import Key, now
+
+LAST_USE_PRECISION = timedelta(minutes=1)
+PAUSE_SECONDS = 1
+"""How long no write is tried after the database could not take one."""
+
+
+class KeyUsage:
+    """The rate limit is a leaky bucket one minute deep, as a clock that each request moves on.
+
+    The clock is in the key's row, so that replicas share it. Each process keeps a copy, which holds
+    the limit alone while the database takes no writes: during an import, or on a full disk.
+    """
+
+    def __init__(self, database: Database, default_rate: int | None) -> None:
+        self._database = database
+        self._default_rate = default_rate
+        self._paid_until: defaultdict[str, float] = defaultdict(float)
+        self._lock = threading.Lock()
+        self._paused_until = 0.0
+
+    def is_due(self, key: Key) -> bool:
+        """Whether `record` has anything to do."""
+        return bool(key.rate_limit or self._default_rate) or _last_use_is_stale(key)
+
+    def record(self, key: Key) -> None:
+        if per_minute := key.rate_limit or self._default_rate:
+            self._charge(key, per_minute)
+        if _last_use_is_stale(key):
+            self._write(lambda connection: keys.note_use(connection, key.id))
+
+    def _charge(self, key: Key, per_minute: int) -> None:
+        at, cost = seconds_now(), 60 / per_minute
+        credit = 60 - cost
+        with self._lock:
+            paid_until = max(key.paid_until, self._paid_until[key.id], at)
+            if paid_until > at + credit:
+                raise _rate_limited(per_minute, paid_until - credit - at)
+            self._paid_until[key.id] = paid_until + cost
+        if self._write(lambda connection: keys.pay(connection, key.id, at, cost, credit)) is False:
+            raise _rate_limited(per_minute, cost)  # another replica took the last of it
+
+    def _write(self, change: Callable[[Connection], bool]) -> bool | None:
+        """None where the database took no write."""
+        if seconds_now() < self._paused_until:
+            return None
+        changed = self._database.write_unless_busy(change)
+        if changed is None:
+            self._paused_until = seconds_now() + PAUSE_SECONDS
+        return changed
+
+
+def _last_use_is_stale(key: Key) -> bool:
+    return key.last_used_at is None or now() - key.last_used_at > LAST_USE_PRECISION
+
+
+def _rate_limited(per_minute: int, seconds: float) -> ServiceError:
+    wait = max(1, math.ceil(seconds))
+    return ServiceError(
+        Code.RATE_LIMITED,
+        f"This key may make {per_minute} requests a minute. Try again in {wait} s.",
+        retry_after=wait,
+    )

@@ -1,0 +1,1 @@
+"""Loading models, and moving a gallery from one model to another."""

@@ -1,0 +1,1 @@
+"""Collections, subjects and their faces: enrolling, changing, reviewing and erasing them."""

@@ -1,0 +1,33 @@
+"""The crops of a whole page at once. The caller has already been given the page's records."""
+
+from collections.abc import Sequence
+
+from app.gallery.queries import faces
+from app.gallery.records import StoredFace, Subject
+from app.service.access.callers import Caller
+from app.service.context import Service
+
+MOST_ON_A_PAGE = 100
+
+
+def page_size(limit: int, with_crops: bool) -> int:
+    return min(limit, MOST_ON_A_PAGE) if with_crops else limit
+
+
+def of_faces(service: Service, caller: Caller, shown: Sequence[StoredFace]) -> dict[str, bytes]:
+    """By the id of each face that has one. Each goes into the audit log as viewed."""
+    with service.database.read() as connection:
+        crops = faces.crops(connection, [face.number for face in shown])
+    viewed = {face.id: face for face in shown if face.number in crops}.values()
+    for face in viewed:
+        event = caller.did("face.view", face.collection, face.subject_id, face.id)
+        service.audit_buffer.note(event)
+    return {face.id: crops[face.number] for face in viewed}
+
+
+def of_subjects(service: Service, caller: Caller, shown: Sequence[Subject]) -> dict[str, bytes]:
+    """The first crop of each subject that has one, by the subject's id."""
+    with service.database.read() as connection:
+        first = faces.first_with_crop(connection, [subject.number for subject in shown])
+    crops = of_faces(service, caller, first)
+    return {face.subject_id: crops[face.id] for face in first if face.id in crops}

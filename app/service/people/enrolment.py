@@ -1,0 +1,263 @@
+"""Enrolment: one transaction stores the subject, the face, its template and the audit entry.
+
+The checks run inside that transaction, under the collection's lock, so they hold between parallel
+requests and between replicas.
+"""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from sqlalchemy import Connection
+
+from app.errors import Code, ServiceError, invalid
+from app.gallery.queries import audit, faces, models, subjects, templates
+from app.gallery.records import DEFAULT_COLLECTION, Role, StoredFace, now
+from app.service.access.callers import Caller, enter
+from app.service.context import Service
+from app.service.people import enrolment_plan
+from app.service.people.collections import require_same
+from app.service.people.enrolment_plan import Change, Order, Plan
+from app.service.people.identity import SubjectNamed
+from app.service.photos.clips import Clip
+from app.service.photos.face_choice import people_in
+from app.service.photos.face_description import FaceChoice, FaceDescription, describe_face
+from app.service.photos.photo_tasks import ChosenFace, EnrolFace, usable_others
+from app.service.search import Gallery, Match, open_gallery, others_named
+from app.service.values import clean_expiry, clean_external_id, clean_metadata, clean_origin
+from core.pipeline.engine import Enrolment
+
+
+@dataclass(frozen=True)
+class Enrolled:
+    subject: str
+    subject_id: str | None
+    external_id: str | None
+    face: FaceDescription
+    face_id: str | None = None
+    """None in a dry run, as is the id of a subject that does not exist yet."""
+    face_number: int | None = None
+    created: bool = False
+    duplicate: bool = False
+    """The subject already had this face of this file."""
+    mismatch: bool = False
+    """The face is unlike the subject's others, and was forced."""
+    replayed: bool = False
+    """An earlier request with the same idempotency key stored this face."""
+    changes: Sequence[Change] = ()
+    face_index: int | None = None
+    other_faces: Sequence[FaceChoice] = ()
+    also_matches: Sequence[Match] = ()
+    """Other subjects that identify would have given this face."""
+    image: bytes | None = None
+    """In a dry run, the crop."""
+
+
+class _Receipt(NamedTuple):
+    token: str
+    fingerprint: str
+
+
+def enroll(
+    service: Service,
+    caller: Caller,
+    image: bytes | Clip,
+    subject: str | None = None,
+    *,
+    subject_id: str | None = None,
+    external_id: str | None = None,
+    collection: str = DEFAULT_COLLECTION,
+    collection_id: int | None = None,
+    metadata: dict[str, Any] | None = None,
+    expires_at: datetime | None = None,
+    origin: str | None = None,
+    face_index: int | None = None,
+    new_subject: bool = False,
+    skip_duplicate: bool = True,
+    force: bool = False,
+    dry_run: bool = False,
+    idempotency_key: str | None = None,
+) -> Enrolled:
+    """Creates the subject or adds a photo to it. Members of `metadata` are added to its own."""
+    gallery = open_gallery(service, caller, Role.ENROLL, collection)
+    collection_id = require_same(gallery.collection, collection_id).id
+    if subject_id is not None and (new_subject or external_id is not None):
+        raise invalid("subject_id", "send it without `external_id` and `new_subject`.")
+    order = Order(
+        who=SubjectNamed(subject, clean_external_id(external_id), subject_id),
+        photo_digest=_file_digest(image),
+        face_index=face_index,
+        metadata=clean_metadata(metadata or {}),
+        expires_at=clean_expiry(expires_at),
+        origin=clean_origin(origin),
+        new_subject=new_subject,
+        skip_duplicate=skip_duplicate,
+        force=force,
+        dry_run=dry_run,
+    )
+    receipt = None
+    if idempotency_key:
+        asked = (collection, subject, order.photo_digest, face_index, metadata, expires_at)
+        ids = filter(None, (external_id, subject_id))
+        receipt = _Receipt(_digest(caller.key_id, idempotency_key), _digest(*asked, *ids))
+    while not (enrolled := _attempt(service, caller, gallery, image, order, receipt)):
+        gallery = open_gallery(service, caller, Role.ENROLL, collection)
+        require_same(gallery.collection, collection_id)
+    return enrolled
+
+
+def _attempt(
+    service: Service,
+    caller: Caller,
+    gallery: Gallery,
+    image: bytes | Clip,
+    order: Order,
+    receipt: _Receipt | None,
+) -> Enrolled | None:
+    """None if the model was switched meanwhile, so that the template must be made again."""
+    with service.database.read() as connection:
+        if first := _replay(connection, receipt):
+            # A retry is for the subject of the first request, whoever has been enrolled since.
+            order = replace(order, who=SubjectNamed(id=first.subject_id), new_subject=False)
+        addressee = enrolment_plan.find_addressee(connection, gallery, order)
+        if not first and (known := enrolment_plan.known_face(connection, addressee, order)):
+            return _answer(known, duplicate=True)
+    enrolment, face_index, other_faces = _examine(
+        service, gallery, image, order.face_index, [one.template for one in addressee.references]
+    )
+    if order.dry_run:
+        with service.database.read() as connection:
+            enrolled = first or _foreseen(
+                enrolment_plan.plan(service, connection, gallery, order, enrolment), enrolment
+            )
+        enrolled = replace(enrolled, image=enrolment.crop)
+    else:
+        with service.metrics.timed("store"), service.database.write() as connection:
+            locked = enter(connection, caller, Role.ENROLL, gallery.collection.name, lock=True)
+            gallery = replace(gallery, collection=require_same(locked, gallery.collection.id))
+            active = models.find(connection, "active")
+            if active is None or active.id != gallery.model_id:
+                return None
+            enrolled = _replay(connection, receipt) or _store(
+                service, connection, caller, gallery, order, receipt, enrolment
+            )
+    # Asked after the commit, so of two parallel enrolments at least the later sees the other.
+    itself = [enrolled.face_number] if enrolled.face_number else []
+    others = others_named(service, gallery, enrolment.probe, enrolled.subject_id, itself)
+    return replace(enrolled, face_index=face_index, other_faces=other_faces, also_matches=others)
+
+
+def _digest(*values: object) -> str:
+    return hashlib.sha256(json.dumps(values, sort_keys=True, default=str).encode()).hexdigest()
+
+
+def _file_digest(image: bytes | Clip) -> str:
+    files = image.files if isinstance(image, Clip) else [image]
+    return hashlib.sha256(b"".join(files)).hexdigest()
+
+
+def _examine(
+    service: Service, gallery: Gallery, image: bytes | Clip, index: int | None, own: list[bytes]
+) -> ChosenFace:
+    engine = gallery.engine
+    field = image.field if isinstance(image, Clip) else "image"
+    task = EnrolFace(index, own, field)
+    if isinstance(image, Clip):
+        # Only the best frame is stored, so that its crop can make the template again.
+        people = people_in(service.photos.follow(engine, image))
+        group = [track.probe for track in people]
+        found = [probe.face for probe in group]
+        chosen = task.choose(engine, found, group)
+        best = people.pop(chosen).best
+        others = usable_others(found, chosen, [track.probe for track in people])
+        examined = ChosenFace(
+            engine.enrol(best.photo(), best.face, best.bystanders), chosen, others
+        )
+    else:
+        examined = service.photos.examine(engine, image, task)
+    if problem := examined.enrolment.probe.quality.problem:
+        raise ServiceError(Code.LOW_QUALITY, f"{field}: {problem}", field=field)
+    return examined
+
+
+def _answer(face: StoredFace, **members: Any) -> Enrolled:
+    description = FaceDescription.model_validate(face.details)
+    who = (face.subject, face.subject_id, face.external_id)
+    return Enrolled(*who, description, face.id, face.number, **members)
+
+
+def _replay(connection: Connection, receipt: _Receipt | None) -> Enrolled | None:
+    if receipt is None or not (found := faces.find_receipt(connection, receipt.token)):
+        return None
+    fingerprint, face = found
+    if fingerprint != receipt.fingerprint:
+        raise ServiceError(
+            Code.IDEMPOTENCY_KEY_REUSED,
+            "This Idempotency-Key came with a different request before. Use a new one for each.",
+        )
+    if face is None or not (subject := subjects.find(connection, face.subject_id)):
+        return None
+    return _answer(face, replayed=True, created=subject.created_at == face.created_at)
+
+
+def _foreseen(plan: Plan, enrolment: Enrolment) -> Enrolled:
+    """The answer, but for the ids of what is yet to be stored."""
+    if plan.duplicate:
+        enrolled = _answer(plan.duplicate, duplicate=True)
+        return replace(enrolled, external_id=plan.external_id, changes=plan.changes)
+    return Enrolled(
+        plan.name,
+        plan.subject.id if plan.subject else None,
+        plan.external_id,
+        describe_face(enrolment.probe),
+        created=plan.subject is None,
+        mismatch=plan.mismatch,
+        changes=plan.changes,
+    )
+
+
+def _store(
+    service: Service,
+    connection: Connection,
+    caller: Caller,
+    gallery: Gallery,
+    order: Order,
+    receipt: _Receipt | None,
+    enrolment: Enrolment,
+) -> Enrolled:
+    plan = enrolment_plan.plan(service, connection, gallery, order, enrolment)
+    enrolled, collection, moment = _foreseen(plan, enrolment), gallery.collection, now()
+    subject = plan.subject or subjects.add(
+        connection,
+        collection.id,
+        plan.name,
+        order.metadata,
+        order.expires_at,
+        external_id=plan.external_id,
+        origin=order.origin,
+        created_at=moment,
+    )
+    if plan.values:
+        subjects.change(connection, subject, **plan.values)
+        audit.add(connection, caller.did("subject.update", collection.name, subject.id))
+    if plan.duplicate:
+        return enrolled
+    number, face_id = faces.add(
+        connection,
+        subject,
+        photo_digest=order.photo_digest,
+        details=enrolled.face.model_dump(),
+        crop=enrolment.crop if collection.keep_crops else None,
+        origin=order.origin,
+        created_at=moment,
+    )
+    vector = templates.vector_bytes(enrolment.search_vector)
+    templates.add(connection, collection.id, number, gallery.model_id, vector, enrolment.template)
+    if receipt:
+        faces.put_receipt(connection, *receipt, number)
+    outcome = "mismatch" if plan.mismatch else None
+    audit.add(connection, caller.did("enroll", collection.name, subject.id, face_id, outcome))
+    return replace(enrolled, subject_id=subject.id, face_id=face_id, face_number=number)

@@ -1,0 +1,197 @@
+"""What an enrolment would do to the gallery, or why it must not. Nothing here writes."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import partial
+from typing import Any
+
+from sqlalchemy import Connection
+
+from app.errors import Code, Conflict, ServiceError, invalid
+from app.gallery.queries import faces, templates
+from app.gallery.queries.templates import Reference
+from app.gallery.records import StoredFace, Subject
+from app.service.context import Service
+from app.service.people import identity
+from app.service.people.identity import SubjectNamed
+from app.service.search import Gallery, StoredProbe, score_claim, score_unless_anothers
+from app.service.values import clean_metadata, same_json, tidy_name
+from core.detection.detector import Box
+from core.pipeline.engine import Enrolment
+from core.scoring.consistency import same_person
+from core.scoring.thresholds import verify_threshold
+
+SAME_FACE_OVERLAP = 0.5
+"""Two boxes in one file that share more than this show one face, even if the detector changed."""
+
+
+@dataclass(frozen=True)
+class Order:
+    """What the caller asked for, checked."""
+
+    who: SubjectNamed
+    photo_digest: str
+    face_index: int | None
+    metadata: dict[str, Any]
+    expires_at: datetime | None
+    origin: str | None
+    new_subject: bool
+    skip_duplicate: bool
+    force: bool
+    dry_run: bool
+
+
+@dataclass(frozen=True)
+class Addressee:
+    """The existing subject whom an order is for, if any, and that subject's templates."""
+
+    subject: Subject | None = None
+    references: list[Reference] = field(default_factory=list)
+    only_if_matching: bool = False
+    """The order brings a new external id, and this is a subject of its name who has none."""
+
+
+@dataclass(frozen=True)
+class Change:
+    field: str
+    before: Any
+    after: Any
+
+
+@dataclass(frozen=True)
+class Plan:
+    name: str
+    external_id: str | None
+    subject: Subject | None = None
+    """None where one is to be created."""
+    values: dict[str, Any] = field(default_factory=dict)
+    """The subject's values that change."""
+    duplicate: StoredFace | None = None
+    mismatch: bool = False
+
+    @property
+    def changes(self) -> list[Change]:
+        """`values` as the caller is told of them, with metadata member by member."""
+        if self.subject is None:
+            return []
+        old = self.subject.metadata
+        return [
+            Change(name, getattr(self.subject, name), value)
+            for name, value in self.values.items()
+            if name != "metadata"
+        ] + [
+            Change(f"metadata.{member}", old.get(member), value)
+            for member, value in self.values.get("metadata", {}).items()
+            if member not in old or not same_json(value, old[member])
+        ]
+
+
+def find_addressee(connection: Connection, gallery: Gallery, order: Order) -> Addressee:
+    who, collection_id = order.who, gallery.collection.id
+    if order.new_subject:
+        identity.require_free(connection, collection_id, _new_name(order), who.external_id)
+        return Addressee()
+    subject = identity.find(connection, collection_id, who)
+    if subject is None and who.id is not None:
+        raise identity.no_subject()
+    unknown = subject is None
+    if unknown:
+        name = _new_name(order)
+        # With no external id, it is the name that has just been looked for.
+        namesakes = identity.named(connection, collection_id, name) if who.external_id else []
+        subject = next((namesake for namesake in namesakes if not namesake.external_id), None)
+    if subject is None:
+        return Addressee()
+    references = templates.of_subject(connection, gallery.model_id, subject.number)
+    return Addressee(subject, references, unknown)
+
+
+def known_face(connection: Connection, addressee: Addressee, order: Order) -> StoredFace | None:
+    """The subject's face from this file, if the order changes nothing: a rerun needs no network."""
+    subject = addressee.subject
+    if subject is None or addressee.only_if_matching:
+        return None
+    if order.dry_run or not order.skip_duplicate or order.face_index is not None:
+        return None
+    known = faces.from_photo(connection, subject, order.photo_digest)
+    return known[0] if known and not _new_values(subject, order) else None
+
+
+def plan(
+    service: Service, connection: Connection, gallery: Gallery, order: Order, enrolment: Enrolment
+) -> Plan:
+    addressee = find_addressee(connection, gallery, order)
+    subject, own = addressee.subject, addressee.references
+    if subject is None or (
+        addressee.only_if_matching and not _verifies(service, gallery, enrolment, own)
+    ):
+        return Plan(_new_name(order), order.who.external_id)
+
+    duplicate = None
+    if order.skip_duplicate:
+        duplicate = same_face(connection, subject, order.photo_digest, enrolment.probe.face.box)
+    face = StoredProbe(gallery.engine.matcher.read([enrolment.template]), enrolment.search_vector)
+    mismatch = bool(own and not duplicate) and not fits(service, gallery, face, own)
+    if mismatch and not order.force:
+        raise ServiceError(
+            Code.FACE_MISMATCH,
+            "This face is clearly not that of the subject's other photos. Check the name and the "
+            "photo. Another person of the same name needs an `external_id`; `force=true` stores "
+            "the face under this subject anyway.",
+            field="image",
+            subjects=[subject],
+        )
+    values = _new_values(subject, order)
+    if addressee.only_if_matching:
+        values["external_id"] = order.who.external_id
+    external_id = values.get("external_id", subject.external_id)
+    return Plan(subject.name, external_id, subject, values, duplicate, mismatch)
+
+
+def _new_name(order: Order) -> str:
+    if order.who.name is None:
+        raise invalid("subject", "give a name, since this enrolment is of a new person.")
+    return tidy_name(order.who.name)
+
+
+def fits(service: Service, gallery: Gallery, face: StoredProbe, own: list[Reference]) -> bool:
+    """False if the face is clearly not that of the subject whose `own` faces these are."""
+    matcher = gallery.engine.matcher
+    references = matcher.read([reference.template for reference in own])
+    score = partial(score_unless_anothers, service, gallery, own, face)
+    return bool(same_person(matcher, face.template, references, score).any())
+
+
+def _verifies(
+    service: Service, gallery: Gallery, enrolment: Enrolment, own: list[Reference]
+) -> bool:
+    threshold = verify_threshold(gallery.rate("false_match_rate"), len(own))
+    return bool(own) and score_claim(service, gallery, own, enrolment.probe).score >= threshold
+
+
+def same_face(
+    connection: Connection, subject: Subject, photo_digest: str, box: Box
+) -> StoredFace | None:
+    """The subject's face, if it has one, from this place in this file."""
+    for face in faces.from_photo(connection, subject, photo_digest):
+        if Box(**face.details["box"]).overlap(box) > SAME_FACE_OVERLAP:
+            return face
+    return None
+
+
+def _new_values(subject: Subject, order: Order) -> dict[str, Any]:
+    values: dict[str, Any] = {}
+    if not same_json(metadata := subject.metadata | order.metadata, subject.metadata):
+        values["metadata"] = clean_metadata(metadata)
+    if order.expires_at and order.expires_at != subject.expires_at:
+        if subject.expires_at is None or order.expires_at < subject.expires_at:
+            raise ServiceError(
+                Code.SUBJECT_CONFLICT,
+                "This subject exists, and that expiry would erase it sooner than is now set. "
+                "Enrol without `expires_at`; if the subject is to go then, change its expiry.",
+                field="expires_at",
+                subjects=[subject],
+                conflicts=[Conflict("expires_at", subject.expires_at, order.expires_at)],
+            )
+        values["expires_at"] = order.expires_at
+    return values

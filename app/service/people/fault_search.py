@@ -1,0 +1,221 @@
+"""Finds the faults that the review shows, a few subjects at a time.
+
+A subject is checked once, and again when its faces or the model change. Its faces are compared with
+each other and, through the index, with their nearest neighbours, so no step looks at all pairs.
+"""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
+from typing import NamedTuple
+
+import numpy as np
+from sqlalchemy import Connection
+
+from app.gallery.queries import collections, findings
+from app.gallery.queries.findings import Dismissed, FaceToCheck
+from app.gallery.queries.templates import of_faces, search_vectors
+from app.gallery.records import Finding, FindingKind, Role, new_id
+from app.service.access.callers import OPERATOR
+from app.service.context import Service
+from app.service.search import Gallery, StoredProbe, open_gallery, rank, score_unless_anothers
+from core.scoring import consistency
+from core.scoring.template import Templates
+from core.scoring.thresholds import score_of_neg_log_fmr
+
+NEIGHBOURS = 3
+"""How many faces of other subjects each face is compared with."""
+MOST_OWN_FACES = 1000
+"""Of a subject with more, the newest are checked."""
+FIRST_STEP, LARGEST_STEP, STEP_SECONDS = 8, 512, 0.5
+"""Faces in a step. Steps grow while they are quick, since a search's cost depends on the index."""
+
+
+class _Lookalike(NamedTuple):
+    """Another subject's face that a face matches."""
+
+    score: float
+    face_number: int
+    subject_number: int
+
+
+def _probe(face: FaceToCheck, template: Templates) -> StoredProbe:
+    return StoredProbe(template, search_vectors([face.search_vector])[0])
+
+
+def duplicate_threshold(gallery: Gallery) -> float:
+    within = gallery.collection
+    return consistency.duplicate_threshold(
+        within.false_name_rate, within.false_match_rate, within.face_count
+    )
+
+
+def check_in_steps(service: Service, collection: str, *, newest_first: bool) -> Iterator[None]:
+    """Checks the subjects that are due, and yields after each step. It is safe to run twice."""
+    size = FIRST_STEP
+    while True:
+        began = time.monotonic()
+        gallery = open_gallery(service, OPERATOR, Role.ENROLL, collection)
+        with service.database.read() as connection:
+            due = findings.due_subjects(
+                connection, gallery.collection.id, gallery.model_id, size, newest_first
+            )
+        if not due:
+            return
+        before_each = accumulate((face_count for _, face_count in due), initial=0)
+        _check(
+            service, gallery, [s for (s, _), n in zip(due, before_each, strict=False) if n < size]
+        )
+        if time.monotonic() - began < STEP_SECONDS:
+            size = min(4 * size, LARGEST_STEP)
+        yield
+
+
+def _check(service: Service, gallery: Gallery, subject_numbers: list[int]) -> None:
+    with service.database.read() as connection:
+        owners = findings.faces_of(connection, subject_numbers)
+        dismissed = findings.dismissed(connection, subject_numbers)
+        own: dict[int, list[FaceToCheck]] = defaultdict(list)
+        for face in findings.faces_to_check(connection, gallery.model_id, list(owners)):
+            own[face.subject_number].append(face)
+        own = {subject: theirs[-MOST_OWN_FACES:] for subject, theirs in own.items()}
+        neighbours = _neighbours(service, connection, gallery, own)
+        elsewhere = [face.number for face in neighbours if face.number not in owners]
+        mismatched = findings.mismatched(connection, elsewhere)
+
+    lookalikes = _lookalikes(service, gallery, own, neighbours)
+    found = [
+        finding
+        for theirs in own.values()
+        for finding in _mismatches(service, gallery, theirs, lookalikes, dismissed)
+    ]
+    mismatched |= {finding.face_number for finding in found}
+    found += _duplicates(owners, lookalikes, mismatched, dismissed)
+
+    matched = {one.face_number: one.subject_number for ones in lookalikes.values() for one in ones}
+    with service.database.write() as connection:
+        collections.find(connection, gallery.collection.name, lock=True)
+        # Subjects that changed meanwhile stay due, and so do those whose findings would be stale.
+        now_owned = findings.faces_of(connection, subject_numbers)
+        changed = {subject for _, subject in owners.items() ^ now_owned.items()}
+        if (
+            matched == findings.owners_of(connection, list(matched))
+            and dismissed == findings.dismissed(connection, subject_numbers)
+            and not changed & _concerned(found, owners | matched)
+        ):
+            checked = [subject for subject in subject_numbers if subject not in changed]
+            findings.store(connection, gallery.collection.id, gallery.model_id, checked, found)
+
+
+def _concerned(found: Sequence[Finding], owners: dict[int, int]) -> set[int]:
+    return {owners[face] for one in found for face in (one.face_number, one.other_face_number)}
+
+
+def _neighbours(
+    service: Service, connection: Connection, gallery: Gallery, own: dict[int, list[FaceToCheck]]
+) -> list[FaceToCheck]:
+    """The faces nearest to any of these. A face's nearest are mostly its own subject's."""
+    by_count: dict[int, list[bytes]] = defaultdict(list)
+    for theirs in own.values():
+        by_count[len(theirs) + NEIGHBOURS] += [face.search_vector for face in theirs]
+    numbers: set[int] = set()
+    for count, stored in by_count.items():
+        within = (connection, gallery.collection, gallery.model_id)
+        numbers.update(*service.index.search(*within, search_vectors(stored), count))
+    return findings.faces_to_check(connection, gallery.model_id, list(numbers))
+
+
+def _lookalikes(
+    service: Service,
+    gallery: Gallery,
+    own: dict[int, list[FaceToCheck]],
+    neighbours: list[FaceToCheck],
+) -> dict[int, list[_Lookalike]]:
+    """By the number of each face that matches other subjects: the likest face of each of them.
+
+    One matrix product screens the pairs. The few that pass are scored as identify would score
+    them, which allows for a collection whose people all look alike.
+    """
+    checked = [face for theirs in own.values() for face in theirs]
+    if not checked or not neighbours:
+        return {}
+    matcher, threshold = gallery.engine.matcher, duplicate_threshold(gallery)
+    probes = matcher.read([face.template for face in checked])
+    table = matcher.resemblance(probes, matcher.read([face.template for face in neighbours]))
+    owners = [[face.subject_number for face in side] for side in (checked, neighbours)]
+    table[np.equal.outer(*owners)] = 0
+    screened = table >= consistency.screening_bar(threshold)
+
+    found: dict[int, list[_Lookalike]] = {}
+    for row in np.flatnonzero(screened.any(axis=1)).tolist():
+        face, columns = checked[row], np.flatnonzero(screened[row])
+        probe = _probe(face, probes[row : row + 1])
+        own_faces = {one.number for one in own[face.subject_number]}
+        [ranked] = rank(service, gallery, [probe], without=own_faces)
+        if scores := {m.subject_id: m.score for m in ranked if m.score >= threshold}:
+            likest_first = [neighbours[c] for c in columns[np.argsort(-table[row, columns])]]
+            found[face.number] = [
+                _Lookalike(scores.pop(other.subject_id), other.number, other.subject_number)
+                for other in likest_first
+                if other.subject_id in scores
+            ]
+    return found
+
+
+def _mismatches(
+    service: Service,
+    gallery: Gallery,
+    theirs: list[FaceToCheck],
+    lookalikes: dict[int, list[_Lookalike]],
+    dismissed: Dismissed,
+) -> Iterator[Finding]:
+    """The faces of one subject that show somebody else than most of them do."""
+    if len(theirs) < 2:
+        return
+    matcher = gallery.engine.matcher
+    templates = matcher.read([face.template for face in theirs])
+
+    def score_against_older(row: int) -> float | None:
+        probe = _probe(theirs[row], templates[row : row + 1])
+        with service.database.read() as connection:
+            older = of_faces(connection, gallery.model_id, [face.number for face in theirs[:row]])
+        return score_unless_anothers(service, gallery, older, probe) if older else None
+
+    people = consistency.people_among(matcher, templates, score_against_older)
+    known_elsewhere = np.array([bool(lookalikes.get(face.number)) for face in theirs])
+    main = consistency.main_person(people, known_elsewhere)
+    vouched = [(face.subject_number, face.number) in dismissed.faces for face in theirs]
+    for row in np.flatnonzero(~np.isin(people, [main, *people[vouched]])).tolist():
+        resemblance = matcher.resemblance(templates[row : row + 1], templates[main : main + 1])
+        best = max(lookalikes.get(theirs[row].number, []), default=None)
+        yield Finding(
+            id=new_id(),
+            kind=FindingKind.MISMATCH,
+            face_number=theirs[row].number,
+            other_face_number=theirs[main].number,
+            matching_face_number=best.face_number if best else None,
+            score=round(score_of_neg_log_fmr(float(resemblance[0, 0])), 4),
+        )
+
+
+def _duplicates(
+    owners: dict[int, int],
+    lookalikes: dict[int, list[_Lookalike]],
+    mismatched: set[int],
+    dismissed: Dismissed,
+) -> list[Finding]:
+    """One for each pair of subjects. A face under the wrong name makes no duplicate of its own."""
+    best: dict[frozenset[int], Finding] = {}
+    for face, others in lookalikes.items():
+        for other in others:
+            pair = frozenset((owners[face], other.subject_number))
+            if pair in dismissed.pairs or {face, other.face_number} & mismatched:
+                continue
+            if pair not in best or other.score > best[pair].score:
+                sides = sorted([(owners[face], face), (other.subject_number, other.face_number)])
+                (_, older), (_, newer) = sides
+                best[pair] = Finding(
+                    new_id(), FindingKind.DUPLICATE, older, newer, None, other.score
+                )
+    return list(best.values())

@@ -1,0 +1,91 @@
+"""Which subject a caller means, and which names and external ids are free."""
+
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sqlalchemy import Connection
+
+from app.errors import Code, ServiceError
+from app.gallery.queries import subjects
+from app.gallery.records import Subject
+from app.service.values import check_name
+
+LISTED_IN_TEXT = 10
+
+
+@dataclass(frozen=True)
+class SubjectNamed:
+    """The id decides if it is given, else the external id, else the name."""
+
+    name: str | None = None
+    external_id: str | None = None
+    id: str | None = None
+
+
+def no_subject() -> ServiceError:
+    return ServiceError(
+        Code.SUBJECT_NOT_FOUND, "There is no such subject here. GET /v1/subjects lists them."
+    )
+
+
+def find(connection: Connection, collection_id: int, who: SubjectNamed) -> Subject | None:
+    if who.id is not None:
+        subject = subjects.find(connection, who.id)
+        return subject if subject and subject.collection_id == collection_id else None
+    if who.external_id is not None:
+        external_id = check_name(who.external_id, "external_id")
+        return subjects.find_by_external_id(connection, collection_id, external_id)
+    return only_one(named(connection, collection_id, check_name(who.name or "")))
+
+
+def named(
+    connection: Connection, collection_id: int, name: str, *, any_case: bool = False
+) -> list[Subject]:
+    """Everyone of that name.
+
+    A gallery from release 0.1 may hold both "Ann" and "Ann ", with no external id to tell them
+    apart. Each is then reached by its own spelling.
+    """
+    found = subjects.named(connection, collection_id, name, any_case=any_case)
+    spelt_so = [subject for subject in found if subject.name == unicodedata.normalize("NFC", name)]
+    return spelt_so if spelt_so and not any(subject.external_id for subject in found) else found
+
+
+def only_one(found: Sequence[Subject]) -> Subject | None:
+    if len(found) <= 1:
+        return found[0] if found else None
+    choices = [
+        f"external_id {s.external_id}" if s.external_id else f"subject_id {s.id}"
+        for s in found[:LISTED_IN_TEXT]
+    ]
+    raise ServiceError(
+        Code.AMBIGUOUS_SUBJECT,
+        f"{len(found)} subjects have that name. Say which one is meant: {'; '.join(choices)}"
+        + ("; and more." if len(found) > LISTED_IN_TEXT else "."),
+        subjects=found,
+    )
+
+
+def require_free(
+    connection: Connection,
+    collection_id: int,
+    name: str,
+    external_id: str | None,
+    own_id: str | None = None,
+) -> None:
+    """A subject is known by its external id or, if it has none, by its name."""
+    if external_id is None:
+        field, holders = "name", subjects.named(connection, collection_id, name)
+        detail = "that name. Choose another, or give an external id that tells them apart."
+    else:
+        holder = subjects.find_by_external_id(connection, collection_id, external_id)
+        field, holders = "external_id", [holder] if holder else []
+        detail = "that external id."
+    if others := [subject for subject in holders if subject.id != own_id]:
+        raise ServiceError(
+            Code.SUBJECT_EXISTS,
+            f"Another subject in this collection has {detail}",
+            field=field,
+            subjects=others,
+        )

@@ -1,0 +1,1 @@
+"""Who was where: recording calls, and reading sightings, attendance and visitors."""

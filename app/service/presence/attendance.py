@@ -1,0 +1,142 @@
+"""Who came on each day of the caller's calendar, and who did not."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, time, timedelta
+from functools import cache
+from zoneinfo import ZoneInfo, available_timezones
+
+from app.errors import invalid
+from app.gallery.queries import sightings
+from app.gallery.records import DEFAULT_COLLECTION, Collection, Page, Role, now
+from app.service.access.callers import Caller, enter
+from app.service.context import Service
+from app.service.values import clean_source
+
+MOST_DAYS = 366
+_DAY = timedelta(days=1)
+_SUBJECT_NUMBERS = 10**11
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """What was asked for, checked."""
+
+    collection: Collection
+    first: date
+    last: date
+    zone: ZoneInfo
+    source: str | None
+    absent: bool
+
+    def days(self) -> list[date]:
+        return [self.first + n * _DAY for n in range((self.last - self.first).days + 1)]
+
+    def start_of(self, day: date) -> datetime:
+        """In UTC. Where a change of clocks skips midnight, this is the moment of the change."""
+        return datetime.combine(day, time.min, self.zone).astimezone(UTC)
+
+
+@dataclass(frozen=True)
+class Attendance:
+    date: date
+    subject_number: int
+    subject: str
+    subject_id: str
+    external_id: str | None
+    first_seen: datetime | None
+    last_seen: datetime | None
+
+
+def open_sheet(
+    service: Service,
+    caller: Caller,
+    *,
+    collection: str = DEFAULT_COLLECTION,
+    first: date | None = None,
+    last: date | None = None,
+    timezone: str = "UTC",
+    source: str | None = None,
+    absent: bool = False,
+) -> Sheet:
+    """With no `last` it runs to today, and with no `first` it has one day."""
+    with service.database.read() as connection:
+        within = enter(connection, caller, Role.REPORT, collection)
+    zone = _zone(timezone)
+    today = now().astimezone(zone).date()
+    last = last or max(first or today, today)
+    first = first or last
+    if not 0 <= (last - first).days < MOST_DAYS:
+        raise invalid("to", f"give a day from `from` on, and ask for at most {MOST_DAYS} days.")
+    if absent and not service.settings.audit_matches:
+        raise invalid("absent", "no sightings are recorded, since KEDFACE_AUDIT_MATCHES is false.")
+    service.sighting_buffer.flush()
+    return Sheet(within, first, last, zone, clean_source(source), absent)
+
+
+def page(service: Service, sheet: Sheet, limit: int, cursor: int | None = None) -> Page[Attendance]:
+    """By day, then in the order of enrolment. The cursor holds the last row's day and subject."""
+    resumed_day, after_subject = divmod(cursor or 0, _SUBJECT_NUMBERS)
+    rows: list[Attendance] = []
+    for day in sheet.days():
+        if day.toordinal() >= resumed_day:
+            after = after_subject if day.toordinal() == resumed_day else 0
+            rows += _of_day(service, sheet, day, after, limit + 1 - len(rows))
+        if len(rows) > limit:
+            last = rows[limit - 1]
+            return Page(
+                rows[:limit], last.date.toordinal() * _SUBJECT_NUMBERS + last.subject_number
+            )
+    return Page(rows, None)
+
+
+def day_by_day(service: Service, sheet: Sheet) -> Iterator[list[Attendance]]:
+    return (_of_day(service, sheet, day) for day in sheet.days())
+
+
+def _of_day(
+    service: Service, sheet: Sheet, day: date, after_subject: int = 0, limit: int | None = None
+) -> list[Attendance]:
+    start, end = sheet.start_of(day), sheet.start_of(day + _DAY)
+    moment = now()
+    is_whole = start >= moment - timedelta(days=service.settings.audit_days)
+    if not is_whole and end <= moment:
+        return []  # its morning may be forgotten, which would make everyone come late
+    if sheet.absent and not (is_whole and start <= moment):
+        return []  # having no sightings on such a day says nothing
+    with service.database.read() as connection:
+        found = sightings.presence(
+            connection,
+            sheet.collection.id,
+            start,
+            end,
+            source=sheet.source,
+            absent=sheet.absent,
+            after_subject=after_subject,
+            limit=limit,
+        )
+    # A sighting that spans midnight counts up to it on one day, and from it on the next.
+    last_moment = end - timedelta.resolution
+    return [
+        Attendance(
+            day,
+            one.number,
+            one.subject,
+            one.subject_id,
+            one.external_id,
+            one.first_seen and max(one.first_seen, start).astimezone(sheet.zone),
+            one.last_seen and min(one.last_seen, last_moment).astimezone(sheet.zone),
+        )
+        for one in found
+    ]
+
+
+@cache
+def _zone_names() -> dict[str, str]:
+    return {name.lower(): name for name in available_timezones()}
+
+
+def _zone(name: str) -> ZoneInfo:
+    if name.lower() not in _zone_names():
+        raise invalid("timezone", "give the IANA name of a time zone, such as Europe/Berlin.")
+    return ZoneInfo(_zone_names()[name.lower()])

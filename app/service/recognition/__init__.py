@@ -1,0 +1,1 @@
+"""The calls that decide who a face is: identify, verify and track."""

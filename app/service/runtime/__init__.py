@@ -1,0 +1,1 @@
+"""Opening the service, its background work, and its status."""

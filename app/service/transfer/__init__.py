@@ -1,0 +1,1 @@
+"""Moving data in and out as files: export, import, backup and restore."""

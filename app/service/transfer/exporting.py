@@ -1,0 +1,102 @@
+"""Writing a gallery, a collection or one subject to an archive, as of one moment."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import IO, TypeVar
+
+from sqlalchemy import Connection
+
+from app.gallery.files.archive import (
+    ArchiveWriter,
+    CollectionEntry,
+    FaceEntry,
+    Manifest,
+    ModelEntry,
+    SubjectEntry,
+)
+from app.gallery.queries import audit, collections, faces, models, sightings, subjects, templates
+from app.gallery.records import Collection, Page, Role, StoredModel, Subject, now
+from app.service.access.callers import Caller, enter
+from app.service.context import Service
+from app.service.models.switching import require_active
+from app.service.people.subjects import reach_subject
+from core.progress import Progress, no_progress
+
+T = TypeVar("T")
+
+
+def export_gallery(
+    service: Service,
+    caller: Caller,
+    file: IO[bytes],
+    *,
+    collection: str | None = None,
+    progress: Progress = no_progress,
+) -> int:
+    """Gives the number of subjects written."""
+    caller.require_unlimited()
+    archive, written = ArchiveWriter(file), 0
+    with service.database.snapshot() as connection:
+        model = require_active(connection)
+        chosen = collections.every(connection)
+        if collection is not None:
+            chosen = [enter(connection, caller, Role.ADMIN, collection)]
+        archive.add_model(models.file(connection, model.digest))
+        everyone = (s for c in chosen for s in _all(partial(subjects.page, connection, c.id)))
+        for subject in progress(everyone, "Exporting", sum(c.subject_count for c in chosen)):
+            _write_subject(connection, archive, model, subject)
+            written += 1
+    archive.finish(_manifest(model, chosen, written, has_model_file=True))
+    service.audit_buffer.note(caller.did("gallery.export", collection))
+    return written
+
+
+def export_subject(service: Service, caller: Caller, subject_id: str, file: IO[bytes]) -> None:
+    """All that is held about one person, their sightings and audit entries included."""
+    caller.require(Role.ADMIN)
+    service.audit_buffer.flush()
+    service.sighting_buffer.flush()
+    with service.database.snapshot() as connection:
+        subject = reach_subject(connection, caller, subject_id)
+        model, archive = require_active(connection), ArchiveWriter(file)
+        collection = enter(connection, caller, Role.ADMIN, subject.collection)
+        _write_subject(connection, archive, model, subject)
+        events = partial(audit.page, connection, collections=None, subject_id=subject.id)
+        archive.add_events(list(_all(events)))
+        seen = partial(sightings.page, connection, collection.id, subject_number=subject.number)
+        archive.add_sightings(list(_all(seen)))
+    archive.finish(_manifest(model, [collection], 1, has_model_file=False))
+    service.audit_buffer.note(caller.did("subject.export", subject.collection, subject.id))
+
+
+def _all(page_at: Callable[..., Page[T]]) -> Iterator[T]:
+    page = page_at(limit=500)
+    yield from page.items
+    while page.next_cursor is not None:
+        page = page_at(limit=500, cursor=page.next_cursor)
+        yield from page.items
+
+
+def _write_subject(
+    connection: Connection, archive: ArchiveWriter, model: StoredModel, subject: Subject
+) -> None:
+    entries = []
+    for face in _all(partial(faces.page, connection, subject.collection_id, subject)):
+        vector, template = templates.vector_and_template(connection, model.id, face.number)
+        stored = {"search_vector": vector, "template": template}
+        entries.append(FaceEntry.model_validate(vars(face) | stored))
+        if crop := faces.crop(connection, face.number):
+            archive.add_crop(face.id, crop)
+    archive.add_subject(SubjectEntry.model_validate(vars(subject) | {"faces": entries}))
+
+
+def _manifest(
+    model: StoredModel, chosen: list[Collection], written: int, *, has_model_file: bool
+) -> Manifest:
+    return Manifest(
+        exported_at=now(),
+        model=ModelEntry.model_validate(model),
+        has_model_file=has_model_file,
+        collections=[CollectionEntry.model_validate(collection) for collection in chosen],
+        subjects=written,
+    )

@@ -1,0 +1,1 @@
+"""Decoding video, and following faces through its frames."""

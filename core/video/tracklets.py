@@ -1,0 +1,137 @@
+"""Following faces from frame to frame, by their place and their pixels.
+
+A *tracklet* is a run of frames that surely shows one face. It ends at any doubt, as when the face
+is hidden, turns quickly or gives way to another. `tracks` joins tracklets by their templates.
+"""
+
+import math
+from collections import deque
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Generic, TypeVar
+
+import cv2
+import numpy as np
+
+from core.arrays import Floats
+from core.detection.detector import Face
+from core.detection.quality import measure
+from core.images.align import FACE, align, grey
+from core.images.decode import Photo
+
+T = TypeVar("T")
+
+BEST_FRAMES = 5
+"""How many frames of a tracklet are kept."""
+LONGEST_GAP = 0.7
+"""The seconds for which a tracklet waits for a face that the detector has missed."""
+LARGEST_CHANGE = 0.28
+"""Between consecutive thumbnails of a tracklet, as 1 less their correlation."""
+SAFE_CHANGE = 0.09
+"""Strangers in one studio's pose and light differ by 0.1 or more."""
+JUMP = 3
+"""Between those two, a change of this many times the face's recent ones may be a cut."""
+
+_FRAME = FACE.widened(8)
+_SLACK = 2
+"""The pixels by which thumbnails are shifted against each other, since landmarks jitter."""
+_WIDTHS_PER_SECOND = 8
+"""How fast a face may move, in its own widths: a brisk walk across the view."""
+
+
+@dataclass(frozen=True, eq=False)
+class Observation:
+    """One face in one frame."""
+
+    time: float
+    face: Face
+    thumbnail: Floats
+    """The aligned face, without its overall light and its finest detail."""
+    merit: float
+    """Higher for a larger, sharper, better lit and more frontal view. It ranks one person's frames.
+
+    Skin and glasses change it too, so it must not be compared with a fixed limit.
+    """
+    pose: float
+    """From 0 in profile to 1 from the front."""
+
+    @classmethod
+    def of(cls, time: float, photo: Photo, face: Face) -> "Observation":
+        crop = align(photo, face.landmarks, _FRAME)
+        quality = measure(face, crop[8:-8, 8:-8], unusable=False)
+        levels = cv2.resize(grey(crop), (64, 64), interpolation=cv2.INTER_AREA).astype(np.float32)
+        fine, medium, coarse = (cv2.GaussianBlur(levels, (0, 0), s) for s in (0.8, 1.6, 4))
+        detail = float(np.abs(fine - medium)[22:56, 17:47].mean())
+        merit = detail * (quality.pose * face.confidence) ** 2 * math.sqrt(min(quality.size, 112))
+        return cls(time, face, np.asarray(fine - coarse)[::2, ::2].copy(), merit, quality.pose)
+
+    def is_near(self, other: "Observation") -> bool:
+        """Whether one face could have moved from the one place to the other."""
+        smaller, larger = sorted((self.face.box.area**0.5, other.face.box.area**0.5))
+        reach = 0.5 + _WIDTHS_PER_SECOND * min(abs(self.time - other.time), 0.25)
+        distance = math.dist(self.face.box.centre, other.face.box.centre)
+        return bool(larger < 1.7 * smaller and distance < reach * larger)
+
+    def change(self, other: "Observation") -> float:
+        inner = other.thumbnail[_SLACK:-_SLACK, _SLACK:-_SLACK]
+        return 1 - float(cv2.matchTemplate(self.thumbnail, inner, cv2.TM_CCOEFF_NORMED).max())
+
+
+@dataclass(eq=False)
+class Tracklet(Generic[T]):
+    first: Observation
+    last: Observation
+    frames: int = 1
+    best: list[tuple[Observation, T]] = field(default_factory=list)
+    """What the caller has kept of the best frames, best first."""
+    recent_changes: deque[float] = field(default_factory=lambda: deque(maxlen=3))
+
+    def allows(self, change: float) -> bool:
+        """Whether the next frame's thumbnail may differ so much from the last."""
+        usual = max(self.recent_changes, default=LARGEST_CHANGE)
+        return change <= min(max(JUMP * usual, SAFE_CHANGE), LARGEST_CHANGE)
+
+    def offer(self, keep: Callable[[], T]) -> None:
+        """Calls `keep` for the last frame, if that is among the best."""
+        if len(self.best) < BEST_FRAMES or self.last.merit > self.best[-1][0].merit:
+            ranked = sorted([*self.best, (self.last, keep())], key=lambda one: -one[0].merit)
+            self.best = ranked[:BEST_FRAMES]
+
+
+class Tracker(Generic[T]):
+    def __init__(self) -> None:
+        self.open: list[Tracklet[T]] = []
+
+    def update(
+        self, time: float, photo: Photo, faces: Sequence[Face]
+    ) -> tuple[list[Tracklet[T]], list[Tracklet[T]]]:
+        """The tracklet of each of a frame's faces, and the tracklets that have ended."""
+        seen = [Observation.of(time, photo, face) for face in faces]
+        pairs = [
+            (tracklet.last.change(one), one, tracklet)
+            for one in seen
+            for tracklet in self.open
+            if tracklet.last.is_near(one)
+        ]
+        continued: dict[Observation, Tracklet[T]] = {}
+        for change, one, tracklet in sorted(pairs, key=lambda pair: pair[0]):
+            is_free = one not in continued and tracklet not in continued.values()
+            if is_free and tracklet.allows(change):
+                continued[one] = tracklet
+                tracklet.last, tracklet.frames = one, tracklet.frames + 1
+                tracklet.recent_changes.append(change)
+        current = [continued.get(one) or Tracklet[T](one, one) for one in seen]
+        missed = [tracklet for tracklet in self.open if tracklet not in current]
+        ended = [
+            tracklet
+            for tracklet in missed
+            if time - tracklet.last.time > LONGEST_GAP
+            or any(face.box.overlap(tracklet.last.face.box) > 0.5 for face in faces)
+        ]
+        self.open = current + [tracklet for tracklet in missed if tracklet not in ended]
+        return current, ended
+
+    def close(self) -> list[Tracklet[T]]:
+        """Ends every tracklet."""
+        ended, self.open = self.open, []
+        return ended
