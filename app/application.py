@@ -1,9 +1,11 @@
 """The ASGI application: kedface's own API, CompreFace's and the console, side by side."""
 
+import inspect
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, closing
+from contextlib import AbstractContextManager, asynccontextmanager, closing, nullcontext
 
-from fastapi import Depends, FastAPI
+from fastapi import APIRouter, Depends, FastAPI
+from fastapi.routing import APIRoute
 from fastapi_offline import FastAPIOffline
 
 from app.api import docs_page
@@ -13,25 +15,26 @@ from app.api.routes import KEYED_PATHS, ROUTERS
 from app.compreface import routes as compreface
 from app.compreface.routing import PREFIX as COMPREFACE_PREFIX
 from app.console import routes as console
-from app.http.admission import Admission
 from app.http.cross_origin import CrossOriginMiddleware
+from app.http.deps import share_of_threads
+from app.http.limits import Limits
 from app.http.middleware import RequestMiddleware
-from app.http.pools import Pools
 from app.http.problems import answer_errors_as_problems
 from app.http.state import Shared
-from app.http.thread_shares import ThreadShares, uses_threads
 from app.service.context import Service
 from app.service.runtime.monitoring import version
 from app.service.runtime.upkeep import upkeep
 
 
-def create_app(service: Service, on_start: Callable[[], None] = lambda: None) -> FastAPI:
-    pools = Pools(service.settings.threads, service.settings.most_photo_processes)
+def create_app(
+    service: Service, around: Callable[[Shared], AbstractContextManager[object]] = nullcontext
+) -> FastAPI:
+    """`around` is entered when the application starts, and left after the service has closed."""
+    shared = Shared(service, Limits(service.settings))
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        on_start()
-        with closing(service), upkeep(service), closing(pools):
+        with around(shared), closing(service), upkeep(service), closing(shared.limits):
             yield
 
     app = FastAPIOffline(
@@ -49,19 +52,24 @@ def create_app(service: Service, on_start: Callable[[], None] = lambda: None) ->
         # Whatever the environment says, nothing about a request is sent to anyone.
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
-    app.state.shared = Shared(service, pools, Admission(service))
-    thread_share = Depends(ThreadShares(), scope="function")
+    app.state.shared = shared
+    thread_share = Depends(share_of_threads, scope="function")
     for router in ROUTERS:
-        shares = [thread_share] if uses_threads(router) else []
+        shares = [thread_share] if _uses_threads(router) else []
         app.include_router(router, dependencies=[Depends(check_query), *shares])
     app.include_router(compreface.router, dependencies=[thread_share])
     for router in (docs_page.router, console.router):
         app.include_router(router)
     answer_errors_as_problems(app)
     complete_openapi(app)
-    app.add_middleware(RequestMiddleware, service=service, keyed_paths=KEYED_PATHS)
+    app.add_middleware(RequestMiddleware, shared=shared, keyed_paths=KEYED_PATHS)
     if origins := service.settings.cors_origins:
         app.add_middleware(CrossOriginMiddleware, origins=origins, prefix="/")
     else:  # CompreFace answers any page, and its own tutorial relies on that
         app.add_middleware(CrossOriginMiddleware, origins=["*"], prefix=f"{COMPREFACE_PREFIX}/")
     return app
+
+
+def _uses_threads(router: APIRouter) -> bool:
+    routes = (route for route in router.routes if isinstance(route, APIRoute))
+    return not all(inspect.iscoroutinefunction(route.endpoint) for route in routes)

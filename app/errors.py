@@ -1,4 +1,4 @@
-"""The one exception that use cases raise, and its stable codes."""
+"""The exception with which use cases refuse a request, and its stable codes."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -80,9 +80,9 @@ class ServiceError(KedfaceError):
         self.conflicts = conflicts
         self.retry_after = retry_after
 
-    def __reduce__(self) -> tuple[object, ...]:
-        """For pickling: a refusal may come from a photo process."""
-        return type(self), (self.code, str(self)), vars(self)
+
+class RecordsLostError(KedfaceError):
+    """The process is ending, and the records of some answered calls are on no disk."""
 
 
 def invalid(field: str, detail: str) -> ServiceError:

@@ -18,7 +18,7 @@ from prometheus_client.multiprocess import MultiProcessCollector
 from app.gallery.records import Collection
 
 SECONDS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)
-STAGES = ("queue", "decode", "detect", "describe", "shortlist", "match", "store")
+STAGES = ("queue", "decode", "detect", "describe", "shortlist", "match", "record", "store")
 
 
 class _GallerySizes:

@@ -8,7 +8,8 @@ import sys
 import tempfile
 import threading
 import time
-from contextlib import ExitStack, closing, suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
 from queue import SimpleQueue
 from types import FrameType
 
@@ -17,6 +18,7 @@ from fastapi import FastAPI
 from uvicorn.supervisors import Multiprocess
 
 from app.application import create_app
+from app.errors import RecordsLostError
 from app.http.state import Shared
 from app.logs import configure_logging, fields, log
 from app.service.access.key_management import ensure_admin_key
@@ -33,6 +35,8 @@ GRACE_SECONDS = 25
 """How long requests under way may take to finish after a signal to stop."""
 EXIT_SECONDS = 28
 """When the process ends after that signal, whatever its threads are waiting for."""
+RECORDS_LOST = 1
+"""The exit code of a process that could not save the records of all answered calls."""
 
 
 def serve(host: str, port: int, workers: int) -> None:
@@ -56,11 +60,11 @@ def serve(host: str, port: int, workers: int) -> None:
         os.environ["PROMETHEUS_MULTIPROC_DIR"] = metrics_folder
         if "threads" not in settings.model_fields_set:
             os.environ["KEDFACE_THREADS"] = str(-(-settings.threads // workers))
-        if settings.photo_processes is None:  # the workers spread the work themselves
-            os.environ["KEDFACE_PHOTO_PROCESSES"] = "0"
         supervisor = Multiprocess(_config(f"{__name__}:worker", workers), [listener])
         _exit_in_time(extra_seconds=1.5)  # after the workers, whom it signals within 0.5 s
         supervisor.run()
+        if any(process.exitcode == RECORDS_LOST for process in supervisor.processes):
+            sys.exit(RECORDS_LOST)
 
 
 def worker() -> FastAPI:
@@ -72,9 +76,26 @@ def worker() -> FastAPI:
 
 def _application(service: Service) -> FastAPI:
     tune_for_photos()
-    app: FastAPI = create_app(service, on_start=lambda: _exit_in_time(app.state.shared))
+    app = create_app(service, around=_orderly_stop)
     gc.freeze()  # the collector need not walk the libraries again in the middle of a request
     return app
+
+
+@contextmanager
+def _orderly_stop(shared: Shared) -> Iterator[None]:
+    _exit_in_time(shared)
+    with _failing_on_loss():
+        yield
+
+
+@contextmanager
+def _failing_on_loss() -> Iterator[None]:
+    """Ends the process itself, because uvicorn gives no exit code for a failed shutdown."""
+    try:
+        yield
+    except RecordsLostError as error:
+        log.error(str(error))
+        os._exit(RECORDS_LOST)
 
 
 def _exit_in_time(shared: Shared | None = None, extra_seconds: float = 0) -> None:
@@ -97,12 +118,10 @@ def _exit_in_time(shared: Shared | None = None, extra_seconds: float = 0) -> Non
             shared.stopping.set()
         time.sleep(EXIT_SECONDS + extra_seconds)
         log.warning("Stopping now, with work unfinished.")
-        try:
-            if shared:
-                shared.service.sighting_buffer.save_unstored()
-                shared.service.photos.processes.close()
-        finally:
-            os._exit(0)
+        if shared:
+            with _failing_on_loss():
+                shared.service.records.require_saved()
+        os._exit(0)
 
     for number in handlers:
         signal.signal(number, note)

@@ -7,14 +7,10 @@ from platformdirs import user_data_path
 from pydantic import Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
-from app.machine import usable_cores, usable_memory
+from app.machine import usable_cores
 from core.errors import KedfaceError
 
 MEGABYTE = 1_000_000
-PHOTO_PROCESS_BYTES = 200 * MEGABYTE
-"""Of its own: about 90 MB on portraits, and 160 after crowds in the largest photos it gets."""
-USEFUL_PHOTO_PROCESSES = 4
-"""With more, the serving process could not keep up with their answers."""
 
 
 class Settings(BaseSettings):
@@ -31,7 +27,6 @@ class Settings(BaseSettings):
     max_upload_mb: float = Field(default=30, gt=0)
     max_megapixels: float = Field(default=120, gt=0)
     threads: int = Field(default_factory=usable_cores, ge=1)
-    photo_processes: int | None = Field(default=None, ge=0)
     queue_size: int = Field(default=128, ge=0)
     photo_memory_mb: int = Field(default=1000, ge=1)
     upload_memory_mb: int = Field(default=250, ge=1)
@@ -68,17 +63,6 @@ class Settings(BaseSettings):
         if key is not None and not all("!" <= c <= "~" for c in key.get_secret_value()):
             raise ValueError("a key travels in a header, so it must be ASCII with no spaces")
         return key
-
-    @property
-    def most_photo_processes(self) -> int:
-        """Unless it is set: one for each thread, within a quarter of the memory."""
-        if self.threads == 1:  # no two photos are worked on at once
-            return 0
-        if self.photo_processes is not None:
-            return min(self.photo_processes, self.threads)
-        fitting = usable_memory() // 4 // PHOTO_PROCESS_BYTES
-        count = min(self.threads, fitting, USEFUL_PHOTO_PROCESSES)
-        return count if count > 1 and self.provider == "cpu" else 0  # one alone gains nothing
 
     @property
     def max_upload_bytes(self) -> int:

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from statistics import mean
 
 import faiss
-import numpy as np
 from sqlalchemy import Connection, text
 
 from app.gallery.index import feed
@@ -19,17 +18,13 @@ from app.settings import Settings
 from benchmarks.bench import COLLECTION, Bench, Gallery, Table
 from core.arrays import Floats
 from core.data.samples import CLEAR
+from core.pipeline.decision import alike
 from core.scoring.template import Templates
 from core.scoring.thresholds import SHORTLIST, identify_threshold
 
 CONDITIONS = (CLEAR, "mask", "sunglasses")
 
 Search = Callable[[Floats], list[list[int]]]
-
-
-@dataclass(frozen=True)
-class _Probe:
-    template: Templates
 
 
 @dataclass(frozen=True)
@@ -135,9 +130,9 @@ def _decided(
     for row, numbers in enumerate(shortlists):
         faces = templates.of_faces(connection, engine.model.id, numbers)
         owned = [face.template for face in faces], [face.subject for face in faces]
-        best = engine.matcher.identify(_Probe(probes[np.array([row])]), *owned, size)[0]
+        best = engine.matcher.identify(probes[row : row + 1], *owned, size)[0]
         outcomes.append(
-            _Outcome(numbers, best.subject, best.subject if best.score >= threshold else None)
+            _Outcome(numbers, best.subject, best.subject if alike([best], threshold) else None)
         )
     return outcomes
 

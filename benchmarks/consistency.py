@@ -26,7 +26,7 @@ from app.service.models.choosing import settled_model
 from app.service.people import review
 from app.service.people.enrolment_plan import fits
 from app.service.runtime.opening import open_service
-from app.service.search import Gallery, StoredProbe, open_gallery
+from app.service.search import Gallery, open_gallery
 from app.settings import Settings, load_settings
 from benchmarks import galleries
 from core.data.cache import Arrays, Cache
@@ -91,11 +91,12 @@ def service_with(people: People, work: Path, model: str) -> Iterator[tuple[Servi
             settled_model(service),
         ):
             gallery = _gallery(service)
+            read = gallery.engine.matcher.read
             with service.database.write() as connection:
                 for name, theirs in people.items():
                     subject = subjects.add(connection, gallery.collection.id, name, {})
                     for template in theirs:
-                        vector = templates.vector_bytes(_probe(gallery, template).search_vector)
+                        vector = templates.vector_bytes(read([template]).vectors[0, 0])
                         number, _ = faces.add(
                             connection, subject, photo_digest="", details={}, crop=None
                         )
@@ -112,11 +113,6 @@ def service_with(people: People, work: Path, model: str) -> Iterator[tuple[Servi
 
 def _gallery(service: Service) -> Gallery:
     return open_gallery(service, OPERATOR, Role.ENROLL, DEFAULT_COLLECTION)
-
-
-def _probe(gallery: Gallery, template: bytes) -> StoredProbe:
-    read = gallery.engine.matcher.read([template])
-    return StoredProbe(read, read.vectors[0, 0])
 
 
 def refusals(service: Service, gallery: Gallery, found: Faces) -> Iterator[str]:
@@ -137,7 +133,8 @@ def refusals(service: Service, gallery: Gallery, found: Faces) -> Iterator[str]:
     }
     for kind, offered in offers.items():
         refused = sum(
-            not fits(service, gallery, _probe(gallery, one), [own[name]]) for name, one in offered
+            not fits(service, gallery, gallery.engine.matcher.read([one]), [own[name]])
+            for name, one in offered
         )
         yield f"{kind}: {refused} of {len(offered)} refused, {refused / len(offered):.2%}"
 
@@ -165,8 +162,7 @@ def with_faults(found: Faces, each: int, seed: int) -> tuple[People, set[tuple[s
 def reviewed(service: Service, planted: set[tuple[str, str]]) -> str:
     began = time.process_time()
     pending = review.review(service, OPERATOR).pending
-    for _ in review.keep_current(service):
-        pass
+    review.keep_current(service)
     checked = time.process_time()
     items = review.review(service, OPERATOR, limit=1000).items
     answered = time.process_time()

@@ -27,6 +27,7 @@ from core.errors import ImageError
 from core.images.decode import open_photo
 from core.model.file import load_model, packaged_model
 from core.model.model import Pipeline
+from core.pipeline.decision import decide
 from core.pipeline.engine import Engine
 from core.scoring.thresholds import DEFAULT_FALSE_MATCH_RATE, verify_threshold
 from core.training.augment.non_faces import NON_FACES, non_face
@@ -145,7 +146,8 @@ def measure(engine: Engine, pairs: list[tuple[Path, Path]]) -> Iterator[tuple[st
         if one_face:  # as in verification, which refuses a photo in which no face dominates
             faces = [face for face in faces if face is dominant_face(faces)]
         probes = engine.describe(photo, faces)
-        return any(engine.matcher.verify(p, [templates[number]]) >= threshold for p in probes)
+        claims = (engine.matcher.identify(p.template, [templates[number]], [0], 1) for p in probes)
+        return any(decide(*one, threshold).match for one in zip(probes, claims, strict=True))
 
     for name, form in FORMS.items():
         files = (

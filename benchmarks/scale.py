@@ -61,7 +61,7 @@ def scale(bench: Bench, galleries: Mapping[str, Gallery], changes: int) -> Itera
                 "enrol p50 ms": milliseconds(answers[name, "enrol"]),
                 "enrol ratio": ratio(name, "enrol"),
                 "delete p50 ms": milliseconds(answers[name, "delete"]),
-                "memory MB": server.process.memory_info().rss / 1e6,  # without photo processes
+                "memory MB": server.process.memory_info().rss / 1e6,
                 "start s": starts[name],
             }
             for name, server in servers.items()

@@ -7,8 +7,8 @@ from typing import Any
 
 from app.compreface.requests import Options
 from app.compreface.scales import probability, reaches
+from app.service.photos.face_choice import FaceTest
 from app.service.photos.face_description import Box, FaceDescription, Occlusion
-from app.service.photos.photo_tasks import FaceTest
 
 Json = dict[str, Any]
 Size = tuple[int, int]

@@ -13,7 +13,7 @@ from app.compreface.routing import ORIGIN, Manager, Tenant, new_router
 from app.errors import Code, ServiceError
 from app.gallery.names import canonical
 from app.gallery.records import StoredFace, Subject
-from app.http.deps import ThePools
+from app.http.deps import PhotoThreads
 from app.service.people import collections, enrolment, identity, subjects
 from app.service.recognition import matching
 
@@ -23,8 +23,8 @@ router = new_router("/recognition/faces")
 
 
 @router.post("", status_code=201)
-async def add_example(pools: ThePools, tenant: Manager, asked: ExampleBody) -> Json:
-    enrolled = await pools.enrolling.run(_enrol, tenant, asked)
+async def add_example(threads: PhotoThreads, tenant: Manager, asked: ExampleBody) -> Json:
+    enrolled = await threads.enrol(_enrol, tenant, asked)
     return {"image_id": enrolled.face_id, "subject": enrolled.subject}
 
 
@@ -123,7 +123,7 @@ def _is_same_person(tenant: Tenant, subject: Subject, photo: bytes) -> bool:
     found = matching.verify(
         tenant.service, tenant.caller, photo, claim, collection=tenant.collection
     )
-    return found.comparisons[0].match
+    return found.comparisons[0].decision.match is not None
 
 
 def _example(face: StoredFace) -> Json:

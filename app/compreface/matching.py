@@ -9,7 +9,7 @@ from app.compreface.errors import ComprefaceError, Fault
 from app.compreface.requests import OnePhotoBody, RecognitionBody, TwoPhotosBody
 from app.compreface.routing import Matcher, Tenant, new_router
 from app.compreface.scales import similarity
-from app.http.deps import MatchKey, ThePools, TheService
+from app.http.deps import MatchKey, PhotoThreads, TheService
 from app.service.context import Service
 from app.service.recognition import matching
 
@@ -21,7 +21,7 @@ router = new_router()
 
 
 @router.post("/recognition/recognize")
-async def recognize(pools: ThePools, tenant: Matcher, asked: RecognitionBody) -> Json:
+async def recognize(threads: PhotoThreads, tenant: Matcher, asked: RecognitionBody) -> Json:
     """Lists only the subjects that pass, because some clients take the first one unchecked."""
     answers = Answers(asked)
     identify = partial(
@@ -34,13 +34,14 @@ async def recognize(pools: ThePools, tenant: Matcher, asked: RecognitionBody) ->
         max_faces=asked.limit or None,
         keep=answers.reports,
     )
-    found, [size] = await pools.matching.run(_with_sizes, tenant.service, identify, asked.file)
+    found, [size] = await threads.match(_with_sizes, tenant.service, identify, asked.file)
     result = []
     for one in _some(found.faces):
+        decision = one.decision
+        passing = [decision.match, *decision.near_ties] if decision.match else []
         subjects = [
-            {"subject": match.subject, "similarity": similarity(match.score, found.threshold)}
-            for match in one.candidates
-            if match.score >= found.threshold
+            {"subject": match.subject.name, "similarity": similarity(match.score, decision)}
+            for match in passing[: len(decision.candidates)]
         ]
         result.append(answers.face(one.face, size) | {"subjects": subjects})
     return {"result": result} | answers.versions(found.model)
@@ -48,7 +49,7 @@ async def recognize(pools: ThePools, tenant: Matcher, asked: RecognitionBody) ->
 
 @router.post("/detection/detect")
 async def detect(
-    pools: ThePools, service: TheService, caller: MatchKey, asked: OnePhotoBody
+    threads: PhotoThreads, service: TheService, caller: MatchKey, asked: OnePhotoBody
 ) -> Json:
     answers = Answers(asked)
     find = partial(
@@ -59,27 +60,30 @@ async def detect(
         max_faces=asked.limit or None,
         keep=answers.reports,
     )
-    found, [size] = await pools.matching.run(_with_sizes, service, find, asked.file)
+    found, [size] = await threads.match(_with_sizes, service, find, asked.file)
     result = [answers.face(face, size) for face in _some(found.faces)]
     return {"result": result} | answers.versions(found.model)
 
 
 @router.post("/recognition/faces/{image_id}/verify")
 async def verify_against_example(
-    pools: ThePools, tenant: Matcher, asked: OnePhotoBody, image_id: str
+    threads: PhotoThreads, tenant: Matcher, asked: OnePhotoBody, image_id: str
 ) -> Json:
     answers = Answers(asked)
     compare = partial(_compare, tenant, asked.file, matching.EnrolledFace(image_id))
-    found, [size] = await pools.matching.run(_with_sizes, tenant.service, compare, asked.file)
-    result = [face | {"subject": found.subject} for face in _compared_faces(found, answers, size)]
+    found, [size] = await threads.match(_with_sizes, tenant.service, compare, asked.file)
+    assert found.subject is not None
+    result = [
+        face | {"subject": found.subject.name} for face in _compared_faces(found, answers, size)
+    ]
     return {"result": result} | answers.versions(found.model)
 
 
 @router.post("/verification/verify")
-async def verify_two_photos(pools: ThePools, tenant: Matcher, asked: TwoPhotosBody) -> Json:
+async def verify_two_photos(threads: PhotoThreads, tenant: Matcher, asked: TwoPhotosBody) -> Json:
     answers, source, target = Answers(asked), asked.source_image, asked.target_image
     compare = partial(_compare, tenant, target, matching.ReferencePhoto(source))
-    found, [source_size, target_size] = await pools.matching.run(
+    found, [source_size, target_size] = await threads.match(
         _with_sizes, tenant.service, compare, source, target
     )
     assert found.reference_face is not None
@@ -104,7 +108,7 @@ def _compare(tenant: Tenant, photo: bytes, claim: matching.Claim) -> matching.Ve
 def _compared_faces(found: matching.Verification, answers: Answers, size: Size) -> list[Json]:
     sure = [one for one in found.comparisons if answers.reports(one.face)]
     return [
-        answers.face(one.face, size) | {"similarity": similarity(one.score, found.threshold)}
+        answers.face(one.face, size) | {"similarity": similarity(one.score, one.decision)}
         for one in _some(sure[: answers.options.limit or None])
     ]
 

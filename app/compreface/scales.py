@@ -1,6 +1,9 @@
 """kedface's numbers on the scales that CompreFace's clients have their cut-offs for."""
 
+from typing import Any
+
 from app.service.photos.face_description import FaceDescription
+from core.pipeline.decision import Decision
 from core.scoring.thresholds import rate_of_score
 
 AT_THRESHOLD = 0.9
@@ -10,14 +13,14 @@ UNUSABLE_AT_MOST = 0.5
 DECIMALS = 5
 
 
-def similarity(score: float, threshold: float) -> float:
+def similarity(score: float, decision: Decision[Any]) -> float:
     """Any cut-off from 0.40 to 0.90 gives kedface's own decision, since nothing falls between.
 
     A match gains a nine for each 10,000 times rarer that its score is between strangers.
     """
-    if score < threshold:
-        return round(BELOW_THRESHOLD * score / threshold, DECIMALS)
-    rarity = rate_of_score(score) / rate_of_score(threshold)
+    if decision.match is None:
+        return round(BELOW_THRESHOLD * min(score / decision.threshold, 1), DECIMALS)
+    rarity = rate_of_score(score) / rate_of_score(decision.threshold)
     return round(1 - (1 - AT_THRESHOLD) * float(rarity**0.25), DECIMALS)
 
 

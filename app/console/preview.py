@@ -7,7 +7,6 @@ from app.service.models.switching import active_model
 from core.detection.detector import Face
 from core.images.decode import Photo, encode_jpeg
 from core.images.geometry import resize
-from core.pipeline.engine import Engine
 
 LONGEST_SIDE = 1600
 
@@ -25,7 +24,7 @@ def preview(service: Service, image: bytes) -> Preview:
     return service.photos.examine(engine, image, _reduced)
 
 
-def _reduced(_engine: Engine, photo: Photo, _faces: list[Face]) -> Preview:
+def _reduced(photo: Photo, _faces: list[Face]) -> Preview:
     scale = min(1, LONGEST_SIDE / max(photo.width, photo.height))
     width, height = (max(1, round(side * scale)) for side in (photo.width, photo.height))
     return Preview(encode_jpeg(photo.warp(resize(scale), width, height)), photo.width, photo.height)

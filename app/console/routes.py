@@ -8,7 +8,7 @@ from fastapi.responses import FileResponse
 
 from app.console.preview import preview
 from app.http.authentication import authenticate
-from app.http.deps import MatchKey, ThePools, TheService
+from app.http.deps import MatchKey, PhotoThreads, TheService
 from app.http.photo_body import photo_body
 from app.http.schemas import PhotoRequest
 
@@ -56,10 +56,10 @@ async def get_console_file(name: str) -> FileResponse:
 @router.post("/console/preview", dependencies=[Depends(authenticate)])
 async def preview_photo(
     service: TheService,
-    pools: ThePools,
+    threads: PhotoThreads,
     _: MatchKey,
     asked: Annotated[PhotoRequest, photo_body(PhotoRequest)],
 ) -> Response:
-    shown = await pools.matching.run(preview, service, asked.image)
+    shown = await threads.match(preview, service, asked.image)
     size = {"X-Photo-Size": f"{shown.width}x{shown.height}"}
     return Response(shown.jpeg, headers=size, media_type="image/jpeg")

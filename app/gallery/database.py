@@ -24,8 +24,6 @@ T = TypeVar("T")
 
 LOCK_SECONDS = 15
 """How long a writer waits for another."""
-BRIEF_SECONDS = 0.1
-"""How long a writer waits whose change can be done without."""
 SCRUB_SECONDS = 3
 _OUTAGES = (exc.OperationalError, exc.InterfaceError, exc.InternalError, exc.TimeoutError)
 _POSTGRES_DEFAULTS = {
@@ -112,34 +110,42 @@ class Database:
     def write(self) -> Iterator[Connection]:
         """A transaction that is on disk when the block ends, or else undone."""
         with self._turn_to_write(), self.read() as connection:
-            connection.info.update(erased=False, checked=False)
             self._begin_write(connection, LOCK_SECONDS)
             yield connection
             run_commit_check(connection)
-            connection.exec_driver_sql("COMMIT")  # as a statement, so that a failure rolls back
-            erased = connection.info["erased"] and self.sqlite_file is not None
-            self._scrub_due |= erased
+            erased = self._commit(connection)
         if erased:
             deadline = time.monotonic() + SCRUB_SECONDS
             while not self._scrub() and time.monotonic() < deadline:
                 time.sleep(0.02)
 
-    def write_unless_busy(self, change: Callable[[Connection], T]) -> T | None:
-        """What `change` gives, or None at once if another writer or an outage is in its way."""
-        if not self._writers.acquire(timeout=BRIEF_SECONDS):
+    def write_unless_busy(self, change: Callable[[Connection], T], seconds: float) -> T | None:
+        """Runs `change` in a transaction, and gives its result.
+
+        Gives None if the database takes no writes, or another writer holds it for over `seconds`.
+        """
+        if not self._writers.acquire(timeout=seconds):
             return None
         try:
             with self._engine.connect() as connection:
-                self._begin_write(connection, BRIEF_SECONDS)
+                self._begin_write(connection, seconds)
                 result = change(connection)
-                connection.exec_driver_sql("COMMIT")
+                self._commit(connection)
                 return result
         except _OUTAGES:
             return None
         finally:
             self._writers.release()
 
+    def _commit(self, connection: Connection) -> bool:
+        """Says whether SQLite's log now holds erased data, and so needs scrubbing."""
+        connection.exec_driver_sql("COMMIT")  # as a statement, so that a failure rolls back
+        erased = bool(connection.info["erased"] and self.sqlite_file)
+        self._scrub_due |= erased
+        return erased
+
     def _begin_write(self, connection: Connection, lock_seconds: float) -> None:
+        connection.info.update(erased=False, checked=False)
         if self.sqlite_file:
             with _sqlite_waiting(connection, lock_seconds):
                 connection.exec_driver_sql("BEGIN IMMEDIATE")

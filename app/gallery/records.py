@@ -1,8 +1,8 @@
-"""What the gallery's queries return."""
+"""The plain values that the gallery's queries take and return."""
 
 import re
 import uuid
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from enum import StrEnum, auto
 from typing import Any, Generic, TypeVar
@@ -170,3 +170,48 @@ class Event:
     subject_id: str | None = None
     target: str | None = None
     outcome: str | None = None
+
+
+@dataclass(frozen=True)
+class Seen:
+    """Where someone was, and from when to when."""
+
+    source: str
+    time: datetime
+    last_seen: datetime
+
+
+@dataclass(frozen=True)
+class NewSighting:
+    collection: str
+    collection_id: int
+    seen: Seen
+    subject_id: str | None
+    """None for an unknown face."""
+    score: float | None
+    may_repeat: bool
+    """Whether it is joined to a sighting just before or after it."""
+
+
+@dataclass(frozen=True)
+class NewVisit:
+    """An unknown face, in a collection that keeps visitors."""
+
+    collection: str
+    collection_id: int
+    seen: Seen
+    crop: bytes
+    quality: float
+
+
+@dataclass(frozen=True)
+class CallRecord:
+    """All that a call leaves behind when it does not change the gallery. It is stored as a whole.
+
+    The spool saves it as JSON, so a change to its fields needs a new version of that format.
+    """
+
+    events: list[Event]
+    """Never empty: a record is known to be stored by the presence of its first audit entry."""
+    sightings: list[NewSighting] = field(default_factory=list)
+    visits: list[NewVisit] = field(default_factory=list)

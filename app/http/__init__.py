@@ -1,1 +1,1 @@
-"""What the HTTP fronts share: keys, admission, threads, request bodies and errors."""
+"""What the HTTP fronts share: keys, limits, request bodies and errors."""

@@ -2,53 +2,33 @@
 
 import asyncio
 import time
-from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import nullcontext
 
 from starlette.requests import Request
 from starlette.types import Message, Receive
 
 from app.errors import Code, ServiceError
+from app.http.state import Shared
 
 JSON_BYTES = 1_000_000
-MOST_AWAITED = 64
-"""Of one key's JSON bodies. Photos have their own queue, in `admission`."""
-
-
-class BodyLimits:
-    """What the bodies of one process share."""
-
-    def __init__(self, seconds: float) -> None:
-        self.seconds = seconds
-        self._awaited: Counter[str | None] = Counter()
-
-    @contextmanager
-    def awaiting(self, key_id: str | None) -> Iterator[None]:
-        if self._awaited[key_id] >= MOST_AWAITED:
-            detail = "Too many of this key's requests are still being sent. Try again shortly."
-            raise ServiceError(Code.OVERLOADED, detail, retry_after=1)
-        self._awaited[key_id] += 1
-        try:
-            yield
-        finally:
-            self._awaited[key_id] -= 1
+_TOO_MANY = "Too many of this key's requests are still being sent. Try again shortly."
 
 
 class LimitedBody:
     """An ASGI `receive` that refuses a body by its declared size, or else as it grows or stalls."""
 
-    def __init__(self, receive: Receive, request: Request, limits: BodyLimits) -> None:
+    def __init__(self, receive: Receive, request: Request, shared: Shared) -> None:
         self.received = 0
-        self._receive, self._scope, self._limits = receive, request.scope, limits
+        self._receive, self._scope = receive, request.scope
+        self._json_bodies = shared.limits.json_bodies
         self._declared = int(request.headers.get("content-length") or 0)
         self._limit = JSON_BYTES
         self._detail = f"This route takes a body of at most {JSON_BYTES} bytes."
-        self._seconds_left = limits.seconds
+        self._seconds = self._seconds_left = shared.service.settings.upload_seconds
         self._is_upload = self._complete = False
 
     def allow(self, limit: int, refusal: ServiceError) -> None:
-        """For a body with photos, which its caller counts."""
+        """Sets the size limit for a body with photos. Such bodies are counted by the queue."""
         self._limit, self._detail, self._is_upload = limit, str(refusal), True
         self._check_size()
 
@@ -57,7 +37,11 @@ class LimitedBody:
             return await self._receive()
         self._check_size()
         key_id = getattr(self._scope["state"].get("caller"), "key_id", None)
-        with nullcontext() if self._is_upload else self._limits.awaiting(key_id):
+        with (
+            nullcontext()
+            if self._is_upload
+            else self._json_bodies.take_or_refuse(key_id, _TOO_MANY)
+        ):
             message = await self._receive_in_time()
         self.received += len(message.get("body", b""))
         self._complete = not message.get("more_body")
@@ -71,8 +55,7 @@ class LimitedBody:
             async with asyncio.timeout(self._seconds_left):
                 return await self._receive()
         except TimeoutError:
-            seconds = self._limits.seconds
-            detail = f"Sending the body took more than {seconds:g} seconds. Send it again."
+            detail = f"Sending the body took more than {self._seconds:g} seconds. Send it again."
             raise ServiceError(Code.UPLOAD_TIMEOUT, detail) from None
         finally:
             self._seconds_left -= time.monotonic() - began

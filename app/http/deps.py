@@ -1,13 +1,18 @@
 """What routes ask for. All are coroutines, since FastAPI would give a plain function a thread."""
 
-from collections.abc import Awaitable, Callable
+import asyncio
+import inspect
+from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import Annotated
 
 from fastapi import Depends, Query, Request
 
+from app.errors import Code, ServiceError
+from app.gallery.database import LOCK_SECONDS
 from app.gallery.records import Role
 from app.http.authentication import caller_of
-from app.http.photo_work import PhotoPools, PhotoWork
+from app.http.limits import granted
+from app.http.photo_work import PhotoWork
 from app.http.state import shared_by
 from app.service.access.callers import Caller
 from app.service.context import Service
@@ -17,9 +22,26 @@ async def _service(request: Request) -> Service:
     return shared_by(request).service
 
 
-async def _pools(request: Request) -> PhotoPools:
-    pools = shared_by(request).pools
-    return PhotoPools(PhotoWork(request, pools.matching), PhotoWork(request, pools.enrolling))
+async def _photo_work(request: Request) -> PhotoWork:
+    return PhotoWork(request)
+
+
+async def share_of_threads(request: Request) -> AsyncIterator[None]:
+    """For routes that FastAPI runs on its threads: keeps one key from holding them all.
+
+    A key's reads count apart from its changes, which may wait for an import.
+    """
+    if inspect.iscoroutinefunction(request.scope["route"].endpoint):
+        yield
+        return
+    client = (request.state.caller.key_id, request.method == "GET")
+    with shared_by(request).limits.calls.wait_in_line(client) as turn:
+        try:
+            await asyncio.wait_for(granted(turn), LOCK_SECONDS)
+        except TimeoutError:
+            detail = "This key's earlier requests are still under way. Try again shortly."
+            raise ServiceError(Code.OVERLOADED, detail, retry_after=2) from None
+        yield
 
 
 def _with_role(role: Role | None) -> Callable[[Request], Awaitable[Caller]]:
@@ -36,7 +58,7 @@ async def _unlimited(request: Request) -> Caller:
 
 
 TheService = Annotated[Service, Depends(_service)]
-ThePools = Annotated[PhotoPools, Depends(_pools)]
+PhotoThreads = Annotated[PhotoWork, Depends(_photo_work)]
 AnyKey = Annotated[Caller, Depends(_with_role(None))]
 ReportKey = Annotated[Caller, Depends(_with_role(Role.REPORT))]
 MatchKey = Annotated[Caller, Depends(_with_role(Role.MATCH))]

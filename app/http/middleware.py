@@ -12,11 +12,11 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app.errors import Code, ServiceError
 from app.http.authentication import authenticate
-from app.http.body_limits import BodyLimits, LimitedBody
+from app.http.body_limits import LimitedBody
 from app.http.problems import problem_response
+from app.http.state import Shared
 from app.logs import fields, log
 from app.service.abandonment import AbandonedError
-from app.service.context import Service
 
 HEALTH_PATHS = ("/healthz", "/readyz")
 CLIENT_LEFT = 499
@@ -25,10 +25,10 @@ _REQUEST_ID = re.compile(r"[A-Za-z0-9._:-]{1,64}")
 
 
 class RequestMiddleware:
-    def __init__(self, app: ASGIApp, service: Service, keyed_paths: tuple[str, ...]) -> None:
+    def __init__(self, app: ASGIApp, shared: Shared, keyed_paths: tuple[str, ...]) -> None:
         self._app = app
-        self._metrics = service.metrics
-        self._body_limits = BodyLimits(service.settings.upload_seconds)
+        self._shared = shared
+        self._metrics = shared.service.metrics
         self._keyed_paths = keyed_paths
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -40,7 +40,7 @@ class RequestMiddleware:
         state = request.state
         offered = request.headers.get("x-request-id", "")
         state.request_id = offered if _REQUEST_ID.fullmatch(offered) else os.urandom(8).hex()
-        state.body = LimitedBody(receive, request, self._body_limits)
+        state.body = LimitedBody(receive, request, self._shared)
         state.held = held = ExitStack()  # what the request holds until its answer begins
         status = CLIENT_LEFT
 

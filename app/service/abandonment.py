@@ -4,19 +4,14 @@ import threading
 from contextvars import ContextVar
 
 abandoned: ContextVar[threading.Event] = ContextVar("abandoned")
-"""Whoever starts the work may set this in its context, and the event to stop it."""
+"""Whoever starts some work puts an event here, and sets that event to stop the work."""
 
 
 class AbandonedError(Exception):
     """The client has gone, or the process is stopping."""
 
 
-def is_abandoned() -> bool:
-    event = abandoned.get(None)
-    return event is not None and event.is_set()
-
-
 def stop_if_abandoned() -> None:
     """Call it between the steps of long work."""
-    if is_abandoned():
+    if (event := abandoned.get(None)) and event.is_set():
         raise AbandonedError

@@ -1,6 +1,10 @@
 """What the use cases of one process share."""
 
+from __future__ import annotations
+
+from contextlib import closing
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from sqlalchemy import Connection
 
@@ -8,30 +12,26 @@ from app.gallery.database import Database
 from app.gallery.index import Index
 from app.gallery.index.recent import RecentFaces
 from app.gallery.queries import collections, models
-from app.gallery.row_cache import RowCache
 from app.metrics import Metrics
-from app.service.access.key_usage import KeyUsage
-from app.service.models.engines import Engines
-from app.service.photos.examining import Photos
-from app.service.presence.audit_buffer import AuditBuffer
-from app.service.presence.sighting_buffer import SightingBuffer
-from app.service.presence.visit_buffer import VisitBuffer
 from app.settings import Settings
+
+if TYPE_CHECKING:  # some of these import `Service` in turn
+    from app.service.access.key_usage import KeyUsage
+    from app.service.models.engines import Engines
+    from app.service.photos.examining import Photos
+    from app.service.presence.record_writer import RecordWriter
 
 
 @dataclass(frozen=True)
 class Service:
     settings: Settings
     database: Database
-    rows: RowCache
     engines: Engines
     index: Index
     photos: Photos
-    audit_buffer: AuditBuffer
+    records: RecordWriter
     key_usage: KeyUsage
     metrics: Metrics
-    sighting_buffer: SightingBuffer
-    visit_buffer: VisitBuffer = field(default_factory=VisitBuffer)
     recent: RecentFaces = field(default_factory=RecentFaces)
 
     def refresh_index(self, connection: Connection) -> None:
@@ -41,6 +41,6 @@ class Service:
             self.index.refresh(connection, current, model.id)
 
     def close(self) -> None:
-        self.photos.processes.close()
-        self.rows.close()
-        self.database.close()
+        """Raises if the records of answered calls could not be saved."""
+        with closing(self.database):
+            self.records.close()

@@ -2,7 +2,7 @@
 
 from collections.abc import Container, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 from sqlalchemy import Connection
@@ -14,7 +14,7 @@ from app.gallery.records import Collection, Role
 from app.service.access.callers import Caller, no_collection
 from app.service.context import Service
 from app.service.values import clean_rate
-from core.arrays import Floats
+from core.pipeline.decision import alike
 from core.pipeline.engine import Engine
 from core.scoring.consistency import screening_bar
 from core.scoring.matcher import Candidate
@@ -22,33 +22,24 @@ from core.scoring.template import Templates
 from core.scoring.thresholds import SHORTLIST, identify_threshold, verify_threshold
 
 WIDEST_SEARCH = 4096
-"""The most faces looked through for further subjects, when a few fill the whole shortlist."""
+"""The most faces searched for more candidates, when a few subjects fill the whole shortlist."""
 SCREENED = 8
-"""How many of its nearest faces show whether a probe may be given any name."""
+"""How many of a probe's nearest faces are looked at to rule out that it matches anyone."""
 
 
-class Probe(Protocol):
-    @property
-    def template(self) -> Templates: ...
-    @property
-    def search_vector(self) -> Floats: ...
+class Identity(NamedTuple):
+    """Whose an enrolled face is."""
 
-
-@dataclass(frozen=True)
-class StoredProbe:
-    """An enrolled face, or one about to be, as a probe."""
-
-    template: Templates
-    search_vector: Floats
-
-
-class Match(NamedTuple):
-    subject: str
-    subject_id: str
+    name: str
+    id: str
     external_id: str | None
-    score: float
-    candidate: Candidate[Any]
-    """What the matcher knows about the score."""
+
+    @classmethod
+    def of(cls, face: Reference) -> "Identity":
+        return cls(face.subject, face.subject_id, face.external_id)
+
+
+Match = Candidate[Identity]
 
 
 @dataclass(frozen=True)
@@ -70,9 +61,14 @@ class Gallery:
             )
         return asked
 
+    def verifying_threshold(self, photos: int) -> float:
+        """The least score that verifies a claim to a subject who has that many photos."""
+        return verify_threshold(self.collection.false_match_rate, photos)
+
     def naming_threshold(
         self, false_name_rate: float | None = None, false_match_rate: float | None = None
     ) -> float:
+        """The least score that gives a name in this collection."""
         return identify_threshold(
             self.rate("false_name_rate", false_name_rate),
             self.rate("false_match_rate", false_match_rate),
@@ -82,7 +78,8 @@ class Gallery:
 
 def open_gallery(service: Service, caller: Caller, role: Role, name: str) -> Gallery:
     caller.require(role, name)
-    found = service.rows.find(collections.find_with_model, name)
+    with service.database.read() as connection:
+        found = collections.find_with_model(connection, name)
     if found is None:
         raise no_collection()
     collection, model = found
@@ -92,7 +89,7 @@ def open_gallery(service: Service, caller: Caller, role: Role, name: str) -> Gal
 def rank(
     service: Service,
     gallery: Gallery,
-    probes: Sequence[Probe],
+    probes: Sequence[Templates],
     at_least: int = 1,
     without: Container[int] = (),
 ) -> list[list[Match]]:
@@ -109,54 +106,54 @@ def rank(
             for probe, numbers in zip(probes, nearest, strict=True)
         ]
     with service.metrics.timed("match"):
-        return [_decide(gallery, probe, *found) for probe, found in zip(probes, lists, strict=True)]
+        return [_ranked(gallery, probe, *found) for probe, found in zip(probes, lists, strict=True)]
 
 
 def others_named(
     service: Service,
     gallery: Gallery,
-    probe: Probe,
+    probe: Templates,
     subject_id: str | None,
     without: Container[int],
 ) -> list[Match]:
-    """The subjects but that one whom identify would give the probe. `without` is as for `rank`.
+    """The subjects other than `subject_id` who are as alike as identify asks for a name.
 
-    Mostly there are none, which a few of its nearest faces show at a fraction of the cost.
+    Mostly there are none, and a look at the few nearest faces shows that at a fraction of the
+    cost. `without` means the same as in `rank`.
     """
     threshold, matcher = gallery.naming_threshold(), gallery.engine.matcher
     with service.metrics.timed("shortlist"), service.database.read() as connection:
         [numbers] = _nearest(service, connection, gallery, [probe], SCREENED)
         nearest = _references(service, connection, gallery, numbers)
     if others := [face.template for face in nearest if face.subject_id != subject_id]:
-        resemblance = matcher.resemblance(probe.template, matcher.read(others))
+        resemblance = matcher.resemblance(probe, matcher.read(others))
         if resemblance.max() < screening_bar(threshold):
             return []
     [ranked] = rank(service, gallery, [probe], without=without)
-    return [one for one in ranked if one.score >= threshold and one.subject_id != subject_id]
+    return [match for match in alike(ranked, threshold) if match.subject.id != subject_id]
 
 
 def score_claim(
-    service: Service, gallery: Gallery, claimed: list[Reference], probe: Probe
-) -> Candidate[Any]:
+    service: Service, gallery: Gallery, claimed: list[Reference], probe: Templates
+) -> Match:
     """The score against these faces of one subject, with the collection's others as its cohort.
 
     So verification, like identification, is stricter among people who look alike.
     """
-    return _with_cohort(service, gallery, claimed, probe)[0].candidate
+    return _with_cohort(service, gallery, claimed, probe)[0]
 
 
 def score_unless_anothers(
-    service: Service, gallery: Gallery, claimed: list[Reference], probe: Probe
+    service: Service, gallery: Gallery, claimed: list[Reference], probe: Templates
 ) -> float | None:
     """The claim's score, or None if it fails and identify would name another subject."""
     own, others = _with_cohort(service, gallery, claimed, probe)
-    fails = own.score < verify_threshold(gallery.rate("false_match_rate"), len(claimed))
-    named = bool(others) and others[0].score >= gallery.naming_threshold()
-    return None if fails and named else own.score
+    fails = not alike([own], gallery.verifying_threshold(len(claimed)))
+    return None if fails and alike(others, gallery.naming_threshold()) else own.score
 
 
 def _with_cohort(
-    service: Service, gallery: Gallery, claimed: list[Reference], probe: Probe
+    service: Service, gallery: Gallery, claimed: list[Reference], probe: Templates
 ) -> tuple[Match, list[Match]]:
     """The claimed subject, and the nearest others, best first."""
     subject_id = claimed[0].subject_id
@@ -166,14 +163,18 @@ def _with_cohort(
     cohort = [face for face in nearest if face.subject_id != subject_id]
     with service.metrics.timed("match"):
         ranked = _scored(gallery, probe, claimed + cohort)
-    own = next(match for match in ranked if match.subject_id == subject_id)
+    own = next(match for match in ranked if match.subject.id == subject_id)
     return own, [match for match in ranked if match is not own]
 
 
 def _nearest(
-    service: Service, connection: Connection, gallery: Gallery, probes: Sequence[Probe], count: int
+    service: Service,
+    connection: Connection,
+    gallery: Gallery,
+    probes: Sequence[Templates],
+    count: int,
 ) -> list[list[int]]:
-    queries = np.stack([probe.search_vector for probe in probes])
+    queries = np.stack([probe.vectors[0, 0] for probe in probes])
     return service.index.search(connection, gallery.collection, gallery.model_id, queries, count)
 
 
@@ -187,7 +188,7 @@ def _shortlist(
     service: Service,
     connection: Connection,
     gallery: Gallery,
-    probe: Probe,
+    probe: Templates,
     numbers: list[int],
     at_least: int,
     without: Container[int],
@@ -209,28 +210,25 @@ def _shortlist(
     return (deciding, further) if deciding else (further, [])
 
 
-def _decide(
-    gallery: Gallery, probe: Probe, deciding: list[Reference], further: list[Reference]
+def _ranked(
+    gallery: Gallery, probe: Templates, deciding: list[Reference], further: list[Reference]
 ) -> list[Match]:
-    """Asking for more candidates lengthens the list, and changes no score already on it."""
+    """The candidates, best first. The `further` faces come last, and change nobody else's score."""
     ranked = _scored(gallery, probe, deciding)
     if further:
         extra = {face.subject_id for face in further}
         ranked += [
             match._replace(score=min(match.score, ranked[-1].score))
             for match in _scored(gallery, probe, deciding + further)
-            if match.subject_id in extra
+            if match.subject.id in extra
         ]
     return ranked
 
 
-def _scored(gallery: Gallery, probe: Probe, faces: list[Reference]) -> list[Match]:
-    if not faces:
-        return []
-    candidates = gallery.engine.matcher.identify(
+def _scored(gallery: Gallery, probe: Templates, faces: list[Reference]) -> list[Match]:
+    return gallery.engine.matcher.identify(
         probe,
         [face.template for face in faces],
-        [(face.subject, face.subject_id, face.external_id) for face in faces],
+        [Identity.of(face) for face in faces],
         max(gallery.collection.face_count, len(faces)),  # some may have come since it was read
     )
-    return [Match(*candidate.subject, candidate.score, candidate) for candidate in candidates]

@@ -17,6 +17,8 @@ from core.pipeline.capture import Capturer, Captures, make_templates
 from core.pipeline.engine import Engine
 from core.scoring.template import Templates
 
+_BESIDE_FEATURES = ("taken", "conditions", "looks", "landmarks")
+
 LabelledViews = Iterable[tuple[str, View]]
 """Views of one photo, each with the condition that it is truly in."""
 
@@ -74,19 +76,28 @@ def read_captured(
         if not (labelled := list(variation.views(sample, data))):
             return {}
         captures = capture([view for _, view in labelled], as_references=as_references)
-        features = (captures.features[name].astype(np.float16) for name in names)
-        arrays = vars(captures) | {"labels": np.array([label for label, _ in labelled])}
-        del arrays["features"]
-        return arrays | {f"feature {index}": array for index, array in enumerate(features)}
+        return as_arrays(captures, names) | {"labels": np.array([label for label, _ in labelled])}
 
     def recipe(sample: Sample) -> str:
         return f"{model} {as_references} {variation.recipe(sample)}"
 
     for sample, arrays in reader.cached(samples, description, recipe, compute):
-        labels = arrays.pop("labels")
-        features = {n: arrays.pop(f"feature {i}").astype(np.float32) for i, n in enumerate(names)}
+        labels = arrays["labels"]
         path, person = (np.full(len(labels), text) for text in (str(sample.path), sample.person))
-        yield Captured(Captures(features, **arrays), path, person, labels)
+        yield Captured(captures_from(arrays, names), path, person, labels)
+
+
+def as_arrays(captures: Captures, feature_names: Sequence[str]) -> Arrays:
+    """Captures in the form that the cache stores. `captures_from` reads them back."""
+    arrays = {name: getattr(captures, name) for name in _BESIDE_FEATURES}
+    for index, name in enumerate(feature_names):
+        arrays[f"feature {index}"] = captures.features[name].astype(np.float16)
+    return arrays
+
+
+def captures_from(arrays: Arrays, feature_names: Sequence[str]) -> Captures:
+    features = {n: arrays[f"feature {i}"].astype(np.float32) for i, n in enumerate(feature_names)}
+    return Captures(features, **{name: arrays[name] for name in _BESIDE_FEATURES})
 
 
 def as_it_is(detector: Detector) -> Variation:
@@ -127,6 +138,6 @@ def read_templates(
     samples: Sequence[Sample],
     description: str = "Describing photos",
 ) -> LabelledTemplates:
-    """Of the photos as they are. Those with no face are left out, and the reader lists them."""
+    """Each photo's templates. Photos with no face are left out; the reader lists them."""
     parts = read_captured(reader, engine.capture, samples, as_it_is(engine.detector), description)
     return LabelledTemplates.of(Captured.joined(parts), engine.model)

@@ -1,14 +1,15 @@
-"""Identification and verification of whole sets, by the service's matcher at default settings."""
+"""Identification and verification of whole sets, by the service's decision at default settings."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 import numpy as np
 
-from core.arrays import Bools, Floats, Ints
+from core.arrays import Bools, Ints
 from core.evaluation.attempts import Attempts, Verifications
 from core.evaluation.face_sets import FaceSet
 from core.evaluation.screening import likeliest_first, may_reach
+from core.pipeline.decision import Decision, decide
 from core.scoring.matcher import Matcher
 from core.scoring.thresholds import (
     DEFAULT_FALSE_MATCH_RATE,
@@ -20,7 +21,7 @@ from core.scoring.thresholds import (
 
 VERIFY_THRESHOLD = verify_threshold(DEFAULT_FALSE_MATCH_RATE)
 MOST_GENUINE_PAIRS = 3000
-"""Of more than this, a seeded sample is verified."""
+"""Where there are more genuine pairs than this, a seeded sample of them is verified."""
 
 _RUN = 250
 """Impostor pairs are scored from the likeliest down, until this many in a row are refused."""
@@ -64,34 +65,29 @@ def identify(
         rivals = (probes.people[:, None] != gallery.people) & gallery.found
         possible = may_reach(matcher, probes.probes, gallery.references, VERIFY_THRESHOLD)
         wanted = wanted & (mated | probes.usable & (possible & rivals).any(axis=1))
-    first, (scores, unadjusted) = np.zeros(len(probes), int), np.full((2, len(probes)), -np.inf)
-    thresholds = np.ones(len(probes))
+    first, decisions = np.zeros(len(probes), int), {}
     searches = shortlists(replace(probes, found=wanted), gallery, as_strangers)
     for row, faces, subjects, enrolled in searches:
-        probe = probes.probes[row : row + 1]
-        scored = matcher.score(probe, gallery.references[faces], subjects, enrolled)
-        best = scored.scores.argmax()
-        first[row], scores[row] = faces[best], scored.scores[best]
-        unadjusted[row] = scored.unadjusted[best]
-        thresholds[row] = identify_threshold(
-            DEFAULT_FALSE_NAME_RATE, DEFAULT_FALSE_MATCH_RATE, enrolled
+        probe = probes.probe(row)
+        scored = matcher.score(
+            probe.template, gallery.references[faces], subjects.tolist(), enrolled
         )
-    attempts = Attempts.of(
-        probes, gallery, first, scores, *_decided(scores, unadjusted, thresholds)
-    )
+        best = int(np.argmax([candidate.score for candidate in scored]))
+        threshold = identify_threshold(DEFAULT_FALSE_NAME_RATE, DEFAULT_FALSE_MATCH_RATE, enrolled)
+        first[row], decisions[row] = faces[best], decide(probe, [scored[best]], threshold)
+    attempts = _attempts(probes, gallery, first, decisions)
     return replace(attempts, own_paths=np.full(len(probes), "")) if as_strangers else attempts
 
 
 def verify(matcher: Matcher, probes: FaceSet, references: FaceSet, pairs: Ints) -> Attempts:
-    """Each (probe's row, reference's row) of `pairs`, as two photos are verified."""
-    scores, unadjusted = np.full((2, len(pairs)), -np.inf)
+    """Verifies each pair of photos. A row of `pairs` holds a probe's row and a reference's."""
+    decisions = {}
     for index, (row, column) in enumerate(pairs.tolist()):
         if probes.found[row] and references.found[column]:
-            pair = probes.probes[row : row + 1], references.references[column : column + 1]
-            scored = matcher.score(*pair, np.zeros(1, int), 1)
-            scores[index], unadjusted[index] = scored.scores[0], scored.unadjusted[0]
-    decided = _decided(scores, unadjusted, VERIFY_THRESHOLD)
-    return Attempts.of(probes[pairs[:, 0]], references, pairs[:, 1], scores, *decided)
+            probe, reference = probes.probe(row), references.references[column : column + 1]
+            scored = matcher.score(probe.template, reference, [0], 1)
+            decisions[index] = decide(probe, scored, VERIFY_THRESHOLD)
+    return _attempts(probes[pairs[:, 0]], references, pairs[:, 1], decisions)
 
 
 def verify_all(matcher: Matcher, probes: FaceSet, references: FaceSet) -> Verifications:
@@ -126,23 +122,32 @@ def verify_all(matcher: Matcher, probes: FaceSet, references: FaceSet) -> Verifi
 def verify_claims(matcher: Matcher, probes: FaceSet, gallery: FaceSet) -> Verifications:
     """Each probe claims to be each of the enrolled, with the others as its cohort."""
     table = np.full((len(probes), len(gallery)), -np.inf, np.float32)
+    accepted = np.zeros(table.shape, bool)
     for row, faces, subjects, enrolled in shortlists(probes, gallery):
-        probe = probes.probes[row : row + 1]
-        table[row, faces] = matcher.score(
-            probe, gallery.references[faces], subjects, enrolled
-        ).scores
+        probe = probes.probe(row)
+        claims = matcher.score(
+            probe.template, gallery.references[faces], subjects.tolist(), enrolled
+        )
+        table[row, faces] = [claim.score for claim in claims]
+        accepted[row, faces] = [bool(decide(probe, [c], VERIFY_THRESHOLD).match) for c in claims]
 
     def attempts(chosen: Bools) -> Attempts:
         rows, columns = chosen.nonzero()
-        scores = table[chosen]
-        return Attempts.of(probes[rows], gallery, columns, scores, scores >= VERIFY_THRESHOLD)
+        return Attempts.of(probes[rows], gallery, columns, table[chosen], accepted[chosen])
 
     same = probes.people[:, None] == gallery.people
     impostors = ~same & np.outer(probes.found, gallery.found)
-    matches = attempts(impostors & (table >= VERIFY_THRESHOLD))
+    matches = attempts(impostors & accepted)
     return Verifications(attempts(same), matches, probes.people, impostors.sum(axis=1))
 
 
-def _decided(scores: Floats, unadjusted: Floats, threshold: Floats | float) -> tuple[Bools, Bools]:
-    """Accepted, and withheld."""
-    return scores >= threshold, (scores < threshold) & (unadjusted >= threshold)
+def _attempts(
+    probes: FaceSet, gallery: FaceSet, first: Ints, decisions: Mapping[int, Decision[int]]
+) -> Attempts:
+    """`decisions` goes by the probe's row, and lacks the probes that were not scored."""
+    scores = np.full(len(probes), -np.inf)
+    accepted, withheld = np.zeros((2, len(probes)), bool)
+    for row, decision in decisions.items():
+        scores[row] = decision.candidates[0].score
+        accepted[row], withheld[row] = bool(decision.match), bool(decision.withheld)
+    return Attempts.of(probes, gallery, first, scores, accepted, withheld)

@@ -1,29 +1,27 @@
-"""Labelled photos as an engine sees them, as they are or altered. It is told of no alteration."""
+"""Labelled photos as an engine sees them, altered or not. It is never told of an alteration."""
 
+import json
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, fields, replace
 from itertools import islice
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from core.arrays import Bools, Floats, Ints, Words
-from core.data.captured import (
-    Captured,
-    LabelledTemplates,
-    LabelledViews,
-    Variation,
-    as_it_is,
-    read_captured,
-)
+from core.data.cache import Arrays
+from core.data.captured import as_arrays, captures_from
 from core.data.reader import Problem, Reader, labelled_face
 from core.data.samples import CLEAR, Sample
+from core.detection.detector import Box, Face
+from core.detection.quality import Quality
 from core.evaluation.alterations import altered_file
 from core.evaluation.people import first_photos, too_few
 from core.images.view import View
-from core.pipeline.capture import Captures
-from core.pipeline.engine import Engine
-from core.scoring.conditions import is_unusable
+from core.pipeline.capture import Captures, make_templates
+from core.pipeline.engine import Assessment, Engine, Probe
+from core.scoring.conditions import Occlusion, is_unusable
 from core.scoring.template import Templates
 
 _BATCH = 256
@@ -31,6 +29,8 @@ _BATCH = 256
 
 Vectors = Callable[[Captures], Floats]
 """Gives (n, 2, length) unit vectors: each face as a probe, and as a reference."""
+Alteration = Callable[[Sample, bytes], bytes | None]
+"""Gives a photo's altered file, or None if it cannot be altered."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,9 +42,11 @@ class FaceSet:
     readable: Bools
     found: Bools
     landmarks: Floats
+    assessments: NDArray[np.object_]
+    """Each face's `Assessment`, which the decision's checks may read."""
     probes: Templates
     references: Templates
-    """As a gallery stores them. They mean nothing unless the photos were read as references."""
+    """The templates that a gallery would store. Valid only if read with `as_references`."""
     stages: Mapping[str, Floats] = field(default_factory=dict)
     """The `Vectors` of each simpler method that the engine is compared with."""
 
@@ -52,9 +54,13 @@ class FaceSet:
         return len(self.paths)
 
     def __getitem__(self, rows: Bools | Ints) -> "FaceSet":
-        """Without `stages`."""
+        """Those rows, without `stages`."""
         *columns, _ = vars(self).values()
         return FaceSet(*(column[rows] for column in columns))
+
+    def probe(self, row: int) -> Probe:
+        """That photo's face, as the service would describe it."""
+        return Probe(**vars(self.assessments[row]), template=self.probes[row : row + 1])
 
     @property
     def samples(self) -> list[Sample]:
@@ -63,7 +69,7 @@ class FaceSet:
 
     @property
     def usable(self) -> Bools:
-        """Enrolment refuses any other face, and the matcher never accepts one."""
+        """Which photos show a usable face. No other face is enrolled or matched."""
         return self.found & ~is_unusable(self.probes.conditions)
 
     @classmethod
@@ -74,6 +80,7 @@ class FaceSet:
             np.concatenate([part.readable for part in parts]),
             np.concatenate([part.found for part in parts]),
             np.concatenate([part.landmarks for part in parts]),
+            np.concatenate([part.assessments for part in parts]),
             Templates.joined([part.probes for part in parts]),
             Templates.joined([part.references for part in parts]),
         )
@@ -94,8 +101,7 @@ class FaceReader:
     ) -> FaceSet:
         """The photos as they are, each once. A reference takes up to four views, a probe one."""
         samples = list({sample.path: sample for sample in samples}.values())
-        variation = as_it_is(self.engine.detector)
-        return self._read(self.reader, samples, variation, description, as_references)
+        return self._read(self.reader, samples, description, as_references)
 
     def one_enrolled_each(self, samples: Sequence[Sample]) -> tuple[FaceSet, FaceSet]:
         """Each person's first photo that can be enrolled, and all other readable photos."""
@@ -122,45 +128,52 @@ class FaceReader:
             return clear
         landmarks = dict(zip(clear.paths[clear.found], clear.landmarks[clear.found], strict=True))
 
-        def views(sample: Sample, data: bytes) -> LabelledViews:
-            if (points := landmarks.get(str(sample.path))) is None:
-                return []
-            found = labelled_face(self.engine.detector, altered_file(data, points, condition))
-            return [(condition, View(found[0], found[1].landmarks))] if found else []
+        def alter(sample: Sample, data: bytes) -> bytes | None:
+            points = landmarks.get(str(sample.path))
+            return None if points is None else altered_file(data, points, condition)
 
         # A face that an alteration hides is a miss, and no problem with the user's photo.
-        reader = replace(self.reader, problems={})
-        variation = Variation(lambda _: f"altered: {condition}", views)
-        return self._read(reader, clear.samples, variation, f"Probes: {condition}", as_references)
+        reader, description = replace(self.reader, problems={}), f"Probes: {condition}"
+        return self._read(reader, clear.samples, description, as_references, condition, alter)
 
     def _read(
         self,
         reader: Reader,
         samples: Sequence[Sample],
-        variation: Variation,
         description: str,
         as_references: bool,
+        condition: str = CLEAR,
+        alter: Alteration = lambda _, data: data,
     ) -> FaceSet:
-        model, capture = self.engine.model, self.engine.capture
-        photos = read_captured(
-            reader, capture, samples, variation, description, as_references=as_references
-        )
+        model = self.engine.model
+        views, names = model.acquisition.views, model.acquisition.features
+        recipe = f"{model.acquisition.digest()} {as_references} assessed: {condition}"
+
+        def compute(sample: Sample, data: bytes) -> Arrays:
+            altered = alter(sample, data)
+            return {} if altered is None else self._captured(altered, as_references)
+
+        photos = iter(reader.cached(samples, description, lambda _: recipe, compute))
         row_of = {str(sample.path): row for row, sample in enumerate(samples)}
         found, landmarks = np.zeros(len(samples), bool), np.zeros((len(samples), 5, 2))
+        assessments = np.full(len(samples), None)
         references = model.matcher.read([b""] * len(samples))
         probes = model.scorer.templates(references.vectors[:, :1], references.conditions.copy())
         stages: dict[str, Floats] = {}
         while batch := list(islice(photos, _BATCH)):
-            captured = Captured.joined(batch)
-            rows = [row_of[path] for path in captured.paths]
-            found[rows], landmarks[rows] = True, captured.captures.landmarks
-            made = LabelledTemplates.of(captured, model)
-            stored = model.matcher.read(made.references.to_bytes())
-            for whole, part in ((probes, made.probes), (references, stored)):
+            captures = Captures.joined([captures_from(arrays, names) for _, arrays in batch])
+            rows = [row_of[str(sample.path)] for sample, _ in batch]
+            found[rows], landmarks[rows] = True, captures.landmarks
+            assessments[rows] = [
+                assessment_from(arrays["assessment"].item()) for _, arrays in batch
+            ]
+            as_probes, as_stored = make_templates(captures, views, model.project, model.scorer)
+            stored = model.matcher.read(as_stored.to_bytes())
+            for whole, part in ((probes, as_probes), (references, stored)):
                 for name, column in vars(whole).items():
                     column[rows] = getattr(part, name)
             for name, vectors_of in self.stages.items():
-                vectors = vectors_of(captured.captures)
+                vectors = vectors_of(captures)
                 if name not in stages:
                     stages[name] = np.zeros((len(samples), *vectors.shape[1:]), np.float32)
                 stages[name][rows] = vectors
@@ -171,7 +184,34 @@ class FaceReader:
             np.array([sample.path not in unreadable for sample in samples], bool),
             found,
             landmarks,
+            assessments,
             probes,
             references,
             stages,
         )
+
+    def _captured(self, data: bytes, as_references: bool) -> Arrays:
+        """The labelled face of a photo in the form that the cache stores, or nothing."""
+        engine = self.engine
+        if not (found := labelled_face(engine.detector, data)):
+            return {}
+        photo, face = found
+        captures = engine.capture(
+            [view := View(photo, face.landmarks)], as_references=as_references
+        )
+        seen = engine.assessment(face, view, captures.conditions[0], captures.landmarks[0])
+        arrays = as_arrays(captures, engine.model.acquisition.features)
+        return arrays | {"assessment": np.array(as_json(seen))}
+
+
+def as_json(seen: Assessment) -> str:
+    """An assessment as text for the cache. `assessment_from` reads it back."""
+    parts = {part.name: asdict(getattr(seen, part.name)) for part in fields(Assessment)}
+    return json.dumps(parts, default=lambda array: array.tolist())
+
+
+def assessment_from(text: str) -> Assessment:
+    parts = json.loads(text)
+    face = parts["face"]
+    face |= {"box": Box(**face["box"]), "landmarks": np.array(face["landmarks"])}
+    return Assessment(Face(**face), Occlusion(**parts["occlusion"]), Quality(**parts["quality"]))

@@ -40,7 +40,7 @@ class Captures:
     conditions: Floats
     looks: Floats
     landmarks: Floats
-    """(n, 5, 2): those that the views were aligned by."""
+    """(n, 5, 2): the landmarks by which each face's views were aligned."""
 
     def __len__(self) -> int:
         return len(self.taken)
@@ -69,7 +69,7 @@ class Capturer:
     def __call__(
         self, views: Sequence[View], *, as_references: bool, further_views: bool = True
     ) -> Captures:
-        """One or more faces. What is captured as a reference can also serve as a probe.
+        """Captures one or more faces. A face captured as a reference can also serve as a probe.
 
         Without `further_views`, each face costs one view, even if it is occluded.
         """
@@ -118,7 +118,7 @@ class Capturer:
     def _conditions(
         self, views: Sequence[View], also: tuple[str, ...] = ()
     ) -> tuple[Features, Floats]:
-        """The features that tell the conditions, with `also` beside them, and the conditions."""
+        """Gives the features of the first pass, including `also`, and each face's conditions."""
         features = self.embed(views, self.acquisition.conditions.features + also)
         conditions = self.acquisition.conditions(features, len(views))
         # Our network evens out exposure, so it cannot tell that a crop is all but black.
@@ -133,7 +133,7 @@ class Capturer:
         return View(view.photo, realign(view.photo, view.landmarks)) if realign else view
 
     def _views(self, view: View, occlusion: str, as_reference: bool) -> list[View]:
-        """Those that this face needs, each in its place."""
+        """The views that this face needs, in the order of `PLAIN`, `MIRROR` and the occluded."""
         views, view = self.acquisition.views, self._realigned(view, occlusion)
         if not (as_reference or occlusion != NONE or views.mirror_probes):
             return [view]

@@ -30,7 +30,7 @@ BATCH = 20
 
 @dataclass(frozen=True, eq=False)
 class Assessment:
-    """All that is told of a face but who it is."""
+    """Everything about a face except its template."""
 
     face: Face
     occlusion: Occlusion
@@ -39,6 +39,8 @@ class Assessment:
 
 @dataclass(frozen=True, eq=False)
 class Probe(Assessment):
+    """A face to be recognised."""
+
     template: Templates
 
     @property
@@ -81,15 +83,16 @@ class Engine:
         return self.detector.detect(photo)
 
     def assess(self, photo: Photo, faces: Sequence[Face]) -> list[Assessment]:
-        """As `describe`, without the templates, which are most of its cost."""
+        """Like `describe`, but without the templates, which are most of its cost."""
         assessments = []
         for batch, further_views in _batches(faces):
             views = [_view_of(photo, face) for face in batch]
             conditions, landmarks = self.capture.assess(views, further_views=further_views)
-            assessments += list(map(self._assessment, batch, views, conditions, landmarks))
+            assessments += list(map(self.assessment, batch, views, conditions, landmarks))
         return assessments
 
     def describe(self, photo: Photo, faces: Sequence[Face]) -> list[Probe]:
+        """A probe for each of these faces of the photo."""
         probes: list[Probe] = []
         for batch, further in _batches(faces):
             probes += self._described(photo, batch, as_references=False, further_views=further)[0]
@@ -125,13 +128,14 @@ class Engine:
         templates = projected.probes(model.acquisition.views, model.scorer)
         probes = []
         for row, (face, view) in enumerate(zip(faces, views, strict=True)):
-            seen = self._assessment(face, view, captures.conditions[row], captures.landmarks[row])
+            seen = self.assessment(face, view, captures.conditions[row], captures.landmarks[row])
             probes.append(Probe(seen.face, seen.occlusion, seen.quality, templates[row : row + 1]))
         return probes, projected
 
-    def _assessment(
+    def assessment(
         self, face: Face, view: View, conditions: Floats, landmarks: Floats
     ) -> Assessment:
+        """A face's occlusion and quality, given the conditions and landmarks of its capture."""
         face = replace(face, landmarks=landmarks)
         quality = measure(face, view.crop(), bool(is_unusable(conditions)))
         return Assessment(face, self.model.acquisition.conditions.occlusion(conditions), quality)
@@ -155,6 +159,6 @@ def _view_of(photo: Photo, face: Face) -> View:
 
 
 def _batches(faces: Sequence[Face]) -> Iterator[tuple[Sequence[Face], bool]]:
-    """Each with whether it gets further views. Only the first does, which bounds a crowd's cost."""
+    """Each batch, and whether it gets further views. Only the first does, to bound the cost."""
     for start in range(0, len(faces), BATCH):
         yield faces[start : start + BATCH], start == 0

@@ -1,13 +1,14 @@
-"""Identification and verification: the scorer, then calibration, on stored templates."""
+"""Calibrated scores of a probe against stored templates: the scorer, then the calibration."""
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Generic, NamedTuple, Protocol, TypeVar
+from operator import attrgetter
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from core.arrays import Floats, Ints
+from core.arrays import Floats
 from core.images.look import LOOK_LENGTH
 from core.scoring.calibration import Calibration
 from core.scoring.conditions import FIRST_OCCLUSION, is_unusable
@@ -16,17 +17,15 @@ from core.scoring.template import Templates
 from core.scoring.thresholds import score_of_neg_log_fmr
 
 K = TypeVar("K", bound=Hashable)
+"""Whatever the caller tells subjects apart by."""
+
+_UNUSABLE_AT_MOST = 0.3
+"""The highest -log10 FMR of a pair with an unusable face. Every second stranger reaches it."""
 
 
-class Described(Protocol):
-    @property
-    def template(self) -> Templates: ...
+class Doubt(StrEnum):
+    """Why a pair scored lower than its likeness alone would have given."""
 
-
-class Withheld(StrEnum):
-    """Why a face that is alike enough for photos in general is still not matched."""
-
-    UNUSABLE = "One of the two faces shows too little for the model to vouch for a match."
     ONE_CAMERA = (
         "The faces are alike, but the model cannot vouch for a match: strangers are often as "
         "alike in photos that share this camera and light."
@@ -37,28 +36,17 @@ class Withheld(StrEnum):
     )
 
 
-_DOUBTS = np.array([Withheld.ONE_CAMERA, Withheld.LOOK_ALIKES, Withheld.UNUSABLE], object)
-
-
 class Candidate(NamedTuple, Generic[K]):
+    """A subject whom a probe may be, scored by one of their faces."""
+
     subject: K
     score: float
     unadjusted: float
-    """The score if nothing spoke against the pair."""
-    doubt: Withheld
-    """What speaks against it most."""
-
-    def withheld(self, threshold: float) -> Withheld | None:
-        return self.doubt if self.score < threshold <= self.unadjusted else None
-
-
-@dataclass(frozen=True, eq=False)
-class Scored:
-    """One probe against each face of a shortlist."""
-
-    scores: Floats
-    unadjusted: Floats
-    doubts: list[Withheld]
+    """The score before any allowance for a shared camera, look-alikes or an unusable face."""
+    doubt: Doubt
+    """The larger of the first two allowances."""
+    unusable: bool
+    """Whether the subject's face is too poor to recognise anyone by."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,41 +58,35 @@ class Matcher:
 
     def identify(
         self,
-        probe: Described,
+        probe: Templates,
         templates: Sequence[bytes],
         subjects: Sequence[K],
         gallery_faces: int,
     ) -> list[Candidate[K]]:
         """Every subject on a shortlist, best first, each with the score of their best face.
 
-        The shortlist holds the probe's nearest of `gallery_faces` faces.
+        The shortlist holds the stored `templates` nearest to the probe, and `subjects` says whose
+        each is. They were chosen from a gallery of `gallery_faces` faces.
         """
         if not templates:
             return []
-        numbers: dict[K, int] = {}
-        owners = np.array([numbers.setdefault(subject, len(numbers)) for subject in subjects])
-        scored = self.score(probe.template, self.read(templates), owners, gallery_faces)
-        scores, unadjusted = scored.scores.tolist(), scored.unadjusted.tolist()
-        best: dict[K, int] = {}
-        for face in (-scored.scores).argsort(kind="stable").tolist():
-            best.setdefault(subjects[face], face)
-        return [
-            Candidate(who, scores[i], unadjusted[i], scored.doubts[i]) for who, i in best.items()
-        ]
-
-    def verify(self, probe: Described, templates: Sequence[bytes]) -> float:
-        """The score against one subject, whose only rivals are the background atoms."""
-        return self.identify(probe, templates, [None] * len(templates), len(templates))[0].score
+        faces = self.score(probe, self.read(templates), subjects, gallery_faces)
+        best: dict[K, Candidate[K]] = {}
+        for face in sorted(faces, key=attrgetter("score"), reverse=True):
+            best.setdefault(face.subject, face)
+        return list(best.values())
 
     def score(
-        self, probe: Templates, gallery: Templates, subjects: Ints, gallery_faces: int
-    ) -> Scored:
-        """One probe's calibrated score against each face.
+        self, probe: Templates, gallery: Templates, owners: Sequence[K], gallery_faces: int
+    ) -> list[Candidate[K]]:
+        """One probe's calibrated score against each face of a shortlist, in the faces' order.
 
         Each pair's level loses its camera margin. If the runners-up then still score higher than
         strangers should, every pair loses that cohort offset too; if lower, margins shrink.
         """
         calibration = self.calibration
+        numbers: dict[K, int] = {}
+        subjects = np.array([numbers.setdefault(owner, len(numbers)) for owner in owners])
         raw, (classes,) = self.scorer.scores(probe, gallery, subjects)
         (levels,) = calibration.standardised(raw, probe.conditions, gallery.conditions)
         (margins,), (kept,) = calibration.margin(probe, gallery)
@@ -115,13 +97,18 @@ class Matcher:
         others = gallery_faces - int((~cohort).sum())
         offset = calibration.cohort_offset((levels - margins)[cohort], others)
         rarity = calibration.neg_log_fmr(levels - np.maximum(margins + offset, kept))
-        # With an unusable face, candidates keep their order but none reaches an FMR of 1 in 2.
-        unusable |= is_unusable(probe.conditions)
-        rarity = np.where(unusable, 0.3 * rarity / (1 + rarity), rarity)
-        doubts = _DOUBTS[np.maximum(2 * unusable, offset > margins)].tolist()
-        # The margin that every pair bears is part of the threshold, and no doubt about this one.
+        # Pairs with an unusable face keep their order, but all score very low.
+        lowered = _UNUSABLE_AT_MOST * rarity / (1 + rarity)
+        rarity = np.where(unusable | is_unusable(probe.conditions), lowered, rarity)
+        # The base margin applies to all pairs, so it is never the reason for withholding a name.
         unadjusted = calibration.neg_log_fmr(levels - calibration.margin.weights[0])
-        return Scored(score_of_neg_log_fmr(rarity), score_of_neg_log_fmr(unadjusted), doubts)
+        columns = (
+            score_of_neg_log_fmr(rarity).tolist(),
+            score_of_neg_log_fmr(unadjusted).tolist(),
+            [Doubt.LOOK_ALIKES if offset > one else Doubt.ONE_CAMERA for one in margins.tolist()],
+            unusable.tolist(),
+        )
+        return list(map(Candidate, owners, *columns))
 
     def resemblance(self, probes: Templates, references: Templates) -> Floats:
         """(probes, references): -log10 of the share of strangers who are as alike as each pair.

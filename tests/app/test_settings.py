@@ -77,24 +77,6 @@ def test_a_containers_memory_limit_is_seen(tmp_path, membership, files, limit):
     assert usable_memory(tmp_path) == (limit or installed)
 
 
-@pytest.mark.parametrize(
-    ("megabytes", "given", "count"),
-    [
-        (64_000, {"threads": 64}, 4),
-        (64_000, {"threads": 2}, 2),
-        (64_000, {"threads": 1, "photo_processes": 2}, 0),
-        (64_000, {"threads": 8, "provider": "cuda"}, 0),
-        (2500, {"threads": 8}, 3),
-        (1000, {"threads": 8}, 0),
-        (1000, {"threads": 8, "photo_processes": 6}, 6),
-        (64_000, {"threads": 8, "photo_processes": 0}, 0),
-    ],
-)
-def test_photo_processes_fit_the_cores_and_the_memory(monkeypatch, megabytes, given, count):
-    monkeypatch.setattr("app.settings.usable_memory", lambda: megabytes * 10**6)
-    assert Settings(**given).most_photo_processes == count
-
-
 def test_the_manual_lists_every_setting():
     listed = re.findall(r"^\| `KEDFACE_(\w+)`", (ROOT / "docs/settings.md").read_text(), re.M)
     assert set(listed) == {name.upper() for name in Settings.model_fields}

@@ -73,7 +73,7 @@ def giant_uploads(server, orl, uploads=30):
 
 
 def _megabytes(server, measure):
-    """With its photo processes."""
+    """With that of any workers."""
     serving, kilobytes = psutil.Process(server.process.pid), 0
     for process in (serving, *serving.children()):
         with suppress(OSError, TypeError):  # it has just ended

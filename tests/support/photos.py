@@ -63,3 +63,8 @@ def enrolled(engine, data):
 def probes(engine, data):
     photo = open_photo(data)
     return engine.describe(photo, engine.detect(photo))
+
+
+def score(engine, probe, template):
+    """Of two photos, with no gallery."""
+    return engine.matcher.identify(probe.template, [template], [None], 1)[0].score

@@ -15,8 +15,8 @@ from httpx_sse import connect_sse
 from paho.mqtt.client import CallbackAPIVersion, Client
 
 from app.gallery.queries import collections
-from app.gallery.queries.sightings import Seen
-from app.service.presence.sighting_buffer import Decision
+from app.gallery.records import CallRecord, NewSighting, Seen
+from app.service.access.callers import OPERATOR
 from tests.support import data
 from tests.support.processes import free_port, needed, wait_for
 from tests.support.server import KEDFACE, environment
@@ -30,8 +30,11 @@ def see(service, subject_id, time, source="door", score=0.7):
     time = datetime.fromisoformat(time) if isinstance(time, str) else time
     with service.database.read() as connection:
         within = collections.find(connection, "default")
-    seen = Seen(source, time, time)
-    service.sighting_buffer.note(Decision(within.name, within.id, seen, subject_id, score, True))
+    sighting = NewSighting(
+        within.name, within.id, Seen(source, time, time), subject_id, score, True
+    )
+    entry = OPERATOR.did("identify", within.name, subject_id)
+    assert service.records.write(CallRecord([entry], [sighting]))
 
 
 def attendance_csv(api, **params):

@@ -9,6 +9,7 @@ import time
 from collections.abc import AsyncIterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Header, Request
@@ -21,6 +22,7 @@ from app.errors import Code, ServiceError
 from app.gallery.queries.sightings import Sighting
 from app.gallery.records import DEFAULT_COLLECTION
 from app.http.deps import ReportKey
+from app.http.limits import STREAMS_PER_KEY
 from app.http.problems import keyed
 from app.http.state import shared_by
 from app.service.presence import sightings
@@ -31,20 +33,12 @@ router = APIRouter(prefix="/v1", tags=["sightings"])
 MEDIA_TYPE = "text/event-stream"
 POLL_SECONDS = 0.25
 KEEP_ALIVE_SECONDS = 10
-DATABASE_SECONDS = 10
-STREAMS_PER_KEY = 32
 
 
 async def _count_stream(request: Request, caller: ReportKey) -> AsyncIterator[None]:
-    streams = shared_by(request).streams
-    if streams[caller.key_id] >= STREAMS_PER_KEY:
-        detail = f"This key has {STREAMS_PER_KEY} streams open here already. Close one."
-        raise ServiceError(Code.OVERLOADED, detail, retry_after=5)
-    streams[caller.key_id] += 1
-    try:
+    detail = f"This key has {STREAMS_PER_KEY} streams open here already. Close one."
+    with shared_by(request).limits.streams.take_or_refuse(caller.key_id, detail, retry_after=5):
         yield
-    finally:
-        streams[caller.key_id] -= 1
 
 
 @router.get(
@@ -63,32 +57,22 @@ async def stream_events(
 ) -> StreamingResponse:
     """An event `sighting` or `unknown` for each new visit, from now on. The answer has no end."""
     shared = shared_by(request)
-    start = await shared.pools.events.run_within(
-        DATABASE_SECONDS,
-        sightings.open_feed,
-        shared.service,
-        caller,
-        collection or DEFAULT_COLLECTION,
-        last_event_id,
-    )
+    collection = collection or DEFAULT_COLLECTION
+    open_feed = partial(sightings.open_feed, shared.service, caller, collection, last_event_id)
+    start = await shared.limits.look_up(caller.key_id, open_feed)
     unbuffered = {"X-Accel-Buffering": "no"}  # for nginx
     return StreamingResponse(_events(request, start), media_type=MEDIA_TYPE, headers=unbuffered)
 
 
 async def _events(request: Request, position: FeedPosition) -> AsyncIterator[bytes]:
-    shared = shared_by(request)
+    shared, check = shared_by(request), request.state.key_check
     # An id with no data is no event, but lets a reader resume who loses us before the first one.
     yield format_sse_event(id=str(position.number))
     last_sent = time.monotonic()
     with suppress(ServiceError):  # the stream ends, and the reader's next request is told why
         while not shared.stopping.is_set():
-            found = await shared.pools.events.run_within(
-                DATABASE_SECONDS,
-                sightings.read_feed,
-                shared.service,
-                request.state.key_check,
-                position,
-            )
+            read_feed = partial(sightings.read_feed, shared.service, check, position)
+            found = await shared.limits.look_up(check.caller.key_id, read_feed)
             if found or time.monotonic() - last_sent > KEEP_ALIVE_SECONDS:
                 events = b"".join(_event(one, position.collection.name) for one in found)
                 yield events or format_sse_event(comment="alive")

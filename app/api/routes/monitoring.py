@@ -1,5 +1,6 @@
 """Health, state, metrics and the audit trail."""
 
+from functools import partial
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request
@@ -32,8 +33,8 @@ async def check_alive() -> shapes.Health:
 @router.get("/readyz", responses=refusals(Code.DATABASE_UNAVAILABLE, Code.MODEL_UNAVAILABLE))
 async def check_ready(service: TheService, request: Request) -> shapes.Health:
     """Answers 200 when the database and the model are ready. Needs no key."""
-    pools = shared_by(request).pools
-    await pools.health.run_within(READY_SECONDS, monitoring.check_ready, service)
+    check = partial(monitoring.check_ready, service)
+    await shared_by(request).limits.look_up(("health",), check, READY_SECONDS)
     return shapes.Health(status="ok")
 
 

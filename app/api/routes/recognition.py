@@ -6,7 +6,7 @@ from fastapi import APIRouter, Request, Response
 
 from app.api.schemas import recognition as shapes
 from app.errors import Code
-from app.http.deps import EnrollKey, MatchKey, ThePools, TheService
+from app.http.deps import EnrollKey, MatchKey, PhotoThreads, TheService
 from app.http.photo_body import photo_body
 from app.http.problems import keyed
 from app.service.people import enrolment
@@ -33,14 +33,14 @@ IDEMPOTENCY_KEY = {
 )
 async def identify(
     service: TheService,
-    pools: ThePools,
+    threads: PhotoThreads,
     caller: MatchKey,
     asked: Annotated[shapes.IdentifyRequest, photo_body(shapes.IdentifyRequest)],
 ) -> shapes.Identification:
     """Name every face in a photo, or say that it is unknown."""
-    found = await pools.matching.run(matching.identify, service, caller, **vars(asked))
-    faces = [vars(one) | dict(one.face) | {"threshold": found.threshold} for one in found.faces]
-    return shapes.Identification.model_validate({"model": found.model, "faces": faces})
+    found = await threads.match(matching.identify, service, caller, **vars(asked))
+    faces = [dict(one.face) | vars(one.decision) for one in found.faces]
+    return shapes.Identification.model_validate(vars(found) | {"faces": faces})
 
 
 @router.post(
@@ -49,12 +49,12 @@ async def identify(
 )
 async def verify(
     service: TheService,
-    pools: ThePools,
+    threads: PhotoThreads,
     caller: MatchKey,
     asked: Annotated[shapes.VerifyRequest, photo_body(shapes.VerifyRequest)],
 ) -> shapes.Verification:
     """Decide whether a photo or clip shows an enrolled subject, or the person in a second photo."""
-    found = await pools.matching.run(
+    found = await threads.match(
         matching.verify,
         service,
         caller,
@@ -67,7 +67,16 @@ async def verify(
         face_index=asked.face_index,
         false_match_rate=asked.false_match_rate,
     )
-    return shapes.Verification.model_validate(vars(found) | vars(found.comparisons[0]))
+    [compared] = found.comparisons
+    who = dict(
+        zip(("subject", "subject_id", "external_id"), found.subject or [None] * 3, strict=True)
+    )
+    outcome = {
+        "match": bool(compared.decision.match),
+        "score": compared.score,
+        "face": compared.face,
+    }
+    return shapes.Verification.model_validate(vars(found) | vars(compared.decision) | outcome | who)
 
 
 @router.post(
@@ -86,7 +95,7 @@ async def verify(
 )
 async def enroll(
     service: TheService,
-    pools: ThePools,
+    threads: PhotoThreads,
     caller: EnrollKey,
     asked: Annotated[shapes.EnrollRequest, photo_body(shapes.EnrollRequest)],
     request: Request,
@@ -94,7 +103,7 @@ async def enroll(
 ) -> shapes.Enrollment:
     """Create a subject from a photo or a clip's best frame, or add that to one."""
     token = request.headers.get("idempotency-key")
-    enrolled = await pools.enrolling.run(
+    enrolled = await threads.enrol(
         enrolment.enroll,
         service,
         caller,
@@ -113,11 +122,11 @@ async def enroll(
 )
 async def detect(
     service: TheService,
-    pools: ThePools,
+    threads: PhotoThreads,
     caller: MatchKey,
     asked: Annotated[shapes.DetectRequest, photo_body(shapes.DetectRequest)],
 ) -> shapes.Detection:
     """Find the faces in a photo, and name none."""
     options = asked.model_dump(exclude={"collection"})
-    found = await pools.matching.run(matching.detect, service, caller, **options)
+    found = await threads.match(matching.detect, service, caller, **options)
     return shapes.Detection.model_validate(found)

@@ -9,7 +9,7 @@ from app.api.schemas import visitors as shapes
 from app.api.schemas.common import Images
 from app.errors import Code
 from app.gallery.records import DEFAULT_COLLECTION
-from app.http.deps import Cursor, EnrollKey, Limit, ThePools, TheService, position
+from app.http.deps import Cursor, EnrollKey, Limit, PhotoThreads, TheService, position
 from app.http.problems import keyed
 from app.service.people import crops
 from app.service.presence import visitors
@@ -58,10 +58,10 @@ def get_visitor(service: TheService, caller: EnrollKey, id: str, images: Images 
     responses=keyed(Code.VISITOR_NOT_FOUND, *ONE_FACE, *ONE_SUBJECT, *NOT_ENROLLED),
 )
 async def name_visitor(
-    service: TheService, pools: ThePools, caller: EnrollKey, id: str, body: shapes.Naming
+    service: TheService, threads: PhotoThreads, caller: EnrollKey, id: str, body: shapes.Naming
 ) -> Any:
     """Enrol one of the visitor's crops, and erase the visitor."""
-    return await pools.enrolling.run(visitors.name_visitor, service, caller, id, **vars(body))
+    return await threads.enrol(visitors.name_visitor, service, caller, id, **vars(body))
 
 
 @router.delete("/{id}", status_code=204, responses=NO_VISITOR)

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Self
 
-from pydantic import AwareDatetime, BeforeValidator, Field, model_validator
+from pydantic import AliasPath, AwareDatetime, BeforeValidator, Field, model_validator
 from pydantic_core import from_json
 
 from app.api.schemas.common import (
@@ -48,6 +48,15 @@ Withheld = Annotated[
         description="Why a face that looks alike enough is still not matched, in plain words. "
         "Null for a match, and for a face that is simply unlike.",
         examples=[None],
+    ),
+]
+Recorded = Annotated[
+    bool | None,
+    Field(
+        description="True once the call's sightings, visits and audit entries are in the database. "
+        "False while the database takes no writes: they are stored when it does again. "
+        "Null if the call had nothing to record.",
+        examples=[True],
     ),
 ]
 
@@ -138,9 +147,9 @@ class VerifyRequest(ClipRequest):
 
 
 class Match(Answer):
-    subject: Name
-    subject_id: Id
-    external_id: ExternalId | None
+    subject: Name = Field(validation_alias=AliasPath("subject", "name"))
+    subject_id: Id = Field(validation_alias=AliasPath("subject", "id"))
+    external_id: ExternalId | None = Field(validation_alias=AliasPath("subject", "external_id"))
     score: Score
 
 
@@ -196,6 +205,7 @@ class Identification(Answer):
     model: ModelId
     faces: list[IdentifiedFace]
     """Largest first. Empty where the photo has none."""
+    recorded: Recorded
 
 
 class Verification(Answer):
@@ -212,6 +222,7 @@ class Verification(Answer):
     external_id: ExternalId | None
     reference_face: Face | None
     """The face of the reference photo, if one was sent."""
+    recorded: Recorded
 
 
 class Detection(Answer):

@@ -12,7 +12,7 @@ from app.api.schemas.common import (
     ModelId,
     Source,
 )
-from app.api.schemas.recognition import Decision, MinFaceSize
+from app.api.schemas.recognition import Decision, MinFaceSize, Recorded
 from app.gallery.records import DEFAULT_COLLECTION
 from app.http.schemas import Answer, ClipRequest
 
@@ -55,4 +55,5 @@ class Track(Decision):
 class Tracking(Answer):
     model: ModelId
     tracks: list[Track]
-    """One for each person, by `start`."""
+    """One for each person, in the order of `start`."""
+    recorded: Recorded

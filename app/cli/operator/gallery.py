@@ -31,24 +31,26 @@ def export(
     from app.service.people.subjects import list_subjects
     from app.service.transfer.exporting import export_gallery, export_subject
 
-    with local_service() as service:
-        with new_file(archive, overwrite) as file, progress_bars() as progress:
-            if subject is None and external_id is None:
-                count = export_gallery(
-                    service, OPERATOR, file, collection=collection, progress=progress
+    with (
+        local_service() as service,
+        new_file(archive, overwrite) as file,
+        progress_bars() as progress,
+    ):
+        if subject is None and external_id is None:
+            count = export_gallery(
+                service, OPERATOR, file, collection=collection, progress=progress
+            )
+        else:
+            collection = collection or DEFAULT_COLLECTION
+            page = list_subjects(
+                service, OPERATOR, collection=collection, name=subject, external_id=external_id
+            )
+            if (found := only_one(page.items)) is None:
+                raise KedfaceError(
+                    f"The collection {collection} has no subject {external_id or subject}."
                 )
-            else:
-                collection = collection or DEFAULT_COLLECTION
-                page = list_subjects(
-                    service, OPERATOR, collection=collection, name=subject, external_id=external_id
-                )
-                if (found := only_one(page.items)) is None:
-                    raise KedfaceError(
-                        f"The collection {collection} has no subject {external_id or subject}."
-                    )
-                export_subject(service, OPERATOR, found.id, file)
-                count = 1
-        service.audit_buffer.flush()
+            export_subject(service, OPERATOR, found.id, file)
+            count = 1
     print(f"Exported {count} subject(s). The archive holds biometric data.", file=sys.stderr)
 
 

@@ -17,6 +17,11 @@ def add(connection: Connection, *events: Event) -> None:
     connection.execute(_ADD, [vars(event) for event in events])
 
 
+def contains(connection: Connection, event: Event) -> bool:
+    same = (audit.c[name] == value for name, value in vars(event).items())
+    return connection.scalar(select(audit.c.number).where(*same).limit(1)) is not None
+
+
 def page(
     connection: Connection,
     *,

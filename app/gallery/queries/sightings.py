@@ -12,7 +12,7 @@ from sqlalchemy import Connection, Select, delete, func, insert, select, tuple_,
 
 from app.gallery.queries.common import columns_of
 from app.gallery.queries.subjects import UNEXPIRED
-from app.gallery.records import Page
+from app.gallery.records import Page, Seen
 from app.gallery.tables import sightings, subjects
 
 LONGEST = timedelta(hours=1)
@@ -20,15 +20,6 @@ LONGEST = timedelta(hours=1)
 
 _EPOCH, _MICROSECOND = datetime(1970, 1, 1, tzinfo=UTC), timedelta(microseconds=1)
 _NUMBERS = 10**12
-
-
-@dataclass(frozen=True)
-class Seen:
-    """Where someone was, and from when to when."""
-
-    source: str
-    time: datetime
-    last_seen: datetime
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,7 @@ from sqlalchemy import ColumnElement, Connection, delete, func, insert, select, 
 
 from app.gallery.database import note_erasure
 from app.gallery.queries.common import among, columns_of, page_of
-from app.gallery.queries.sightings import Seen
-from app.gallery.records import Collection, Page, new_id, now
+from app.gallery.records import Collection, Page, Seen, new_id, now
 from app.gallery.tables import collections, visits
 
 

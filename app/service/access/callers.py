@@ -74,18 +74,13 @@ OPERATOR = Caller(key_id=None, role=Role.ADMIN)
 
 
 def authenticate(service: Service, secret: str | None) -> Key:
-    """A revocation holds at once on every replica."""
+    """The key with this secret. It is read for each request, so a revocation holds at once."""
     if not secret:
         raise ServiceError(
             Code.UNAUTHORIZED, "Send a key as `Authorization: Bearer KEY` or `X-API-Key: KEY`."
         )
-    return _in_force(service.rows.find(keys.find_by_secret, secret))
-
-
-def authenticate_at_once(service: Service, secret: str | None) -> Key | None:
-    """As `authenticate`, or None where that might wait for the database."""
-    key = service.rows.find_kept(keys.find_by_secret, secret or "")
-    return key and _in_force(key)
+    with service.database.read() as connection:
+        return _in_force(keys.find_by_secret(connection, secret))
 
 
 def _in_force(key: Key | None) -> Key:
@@ -105,14 +100,16 @@ class KeyCheck:
         self._has_written = False
 
     def before_commit(self, connection: Connection) -> None:
-        self._check(keys.find(connection, self.caller.key_id or ""))
+        self._check(connection)
         self._has_written = True
 
     def before_answer(self, service: Service) -> None:
-        if not self._has_written:  # a change that stands is reported
-            self._check(service.rows.find(keys.find, self.caller.key_id or ""))
+        if not self._has_written:  # a caller must hear of a change that was committed
+            with service.database.read() as connection:
+                self._check(connection)
 
-    def _check(self, key: Key | None) -> None:
+    def _check(self, connection: Connection) -> None:
+        key = keys.find(connection, self.caller.key_id or "")
         if Caller.of(_in_force(key), self.caller.request_id) != self.caller:
             # A new collection may have taken the name of the one that the key reached.
             raise ServiceError(

@@ -1,4 +1,4 @@
-"""Each key's rate limit and last use. Neither ever makes a request wait for another writer."""
+"""Each key's rate limit and last use. Neither makes a request wait long for the database."""
 
 import math
 import threading
@@ -15,6 +15,8 @@ from app.gallery.queries import keys
 from app.gallery.records import Key, now
 
 LAST_USE_PRECISION = timedelta(minutes=1)
+WAIT_SECONDS = 0.1
+"""How long a request waits for another writer."""
 PAUSE_SECONDS = 1
 """How long no write is tried after the database could not take one."""
 
@@ -33,11 +35,8 @@ class KeyUsage:
         self._lock = threading.Lock()
         self._paused_until = 0.0
 
-    def is_due(self, key: Key) -> bool:
-        """Whether `record` has anything to do."""
-        return bool(key.rate_limit or self._default_rate) or _last_use_is_stale(key)
-
     def record(self, key: Key) -> None:
+        """Counts one request. Raises if it is over the key's rate limit."""
         if per_minute := key.rate_limit or self._default_rate:
             self._charge(key, per_minute)
         if _last_use_is_stale(key):
@@ -58,7 +57,7 @@ class KeyUsage:
         """None where the database took no write."""
         if seconds_now() < self._paused_until:
             return None
-        changed = self._database.write_unless_busy(change)
+        changed = self._database.write_unless_busy(change, WAIT_SECONDS)
         if changed is None:
             self._paused_until = seconds_now() + PAUSE_SECONDS
         return changed

@@ -4,7 +4,7 @@ import threading
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from sqlalchemy import Connection
 
@@ -13,6 +13,7 @@ from app.gallery.database import Database
 from app.gallery.queries import collections, models
 from app.gallery.records import StoredModel
 from app.logs import fields, log
+from app.service.abandonment import AbandonedError
 from app.service.context import Service
 from app.service.models.engines import ModelFile, read_model
 from app.service.models.switching import (
@@ -22,6 +23,7 @@ from app.service.models.switching import (
     carry_over,
     count_faces,
 )
+from app.service.periodic import periodically
 from app.weights import HOW_TO_GET
 from core.errors import KedfaceError, WeightsError
 from core.progress import T
@@ -53,17 +55,13 @@ def settled_model(service: Service) -> Iterator[None]:
         models.note_setting(connection, setting)
     if notice := model_notice(service, file.stored):
         log.warning(notice)
-    stop = threading.Event()
-    mover = threading.Thread(target=_move, args=(service, file, stop), name="model-change")
-    try:
-        if moving:
-            mover.start()
-            mover.join(PATIENCE_SECONDS if _opens(service, active_model(service)) else None)
+    if not moving:
         yield
-    finally:
-        stop.set()
-        if moving:
-            mover.join()
+        return
+    finished = threading.Event()
+    with periodically({partial(_move, service, file, finished): REPORT_SECONDS}):
+        finished.wait(PATIENCE_SECONDS if _opens(service, active_model(service)) else None)
+        yield
 
 
 def model_notice(service: Service, model: StoredModel) -> str | None:
@@ -152,18 +150,13 @@ def _best_available(service: Service) -> ModelFile:
     return neural
 
 
-def _move(service: Service, file: ModelFile, stop: threading.Event) -> None:
+def _move(service: Service, file: ModelFile, finished: threading.Event) -> None:
+    """Carries the gallery over. After an outage, the next call goes on where this one stopped."""
+    if finished.is_set():
+        return
     about = {"model": file.stored.id, "pipeline": file.stored.pipeline}
-    while not stop.is_set():
-        try:
-            stranded = carry_over(service, file, progress=_logged, stop=stop)
-        except ServiceError:  # the database is away, and the work done so far is in it
-            stop.wait(REPORT_SECONDS)
-            continue
-        except SupersededError as error:
-            log.warning(str(error), extra=fields(**about))
-            return
-        if stranded:
+    try:
+        if stranded := carry_over(service, file, progress=_logged):
             log.warning(
                 "The old model stays in use, since some faces cannot be carried over. "
                 "`kedface model status` lists them and says what to do.",
@@ -171,7 +164,13 @@ def _move(service: Service, file: ModelFile, stop: threading.Event) -> None:
             )
         else:
             log.info("The gallery is on its new model.", extra=fields(**about))
-        return
+    except (ServiceError, AbandonedError):
+        raise
+    except SupersededError as error:
+        log.warning(str(error), extra=fields(**about))
+    except Exception:
+        log.exception("The change of model failed.")
+    finished.set()
 
 
 def _logged(items: Iterable[T], description: str, total: int | None = None) -> Iterator[T]:

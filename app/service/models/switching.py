@@ -1,6 +1,5 @@
 """Which model the gallery is on, and carrying it over to another while the old one serves."""
 
-import threading
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ from sqlalchemy import Connection
 from app.errors import Code, ServiceError
 from app.gallery.queries import audit, collections, faces, models, templates
 from app.gallery.records import Role, StoredModel, StrandedFace, now
+from app.service.abandonment import stop_if_abandoned
 from app.service.access.callers import OPERATOR, Caller, enter
 from app.service.context import Service
 from app.service.models.engines import ModelFile, read_model
@@ -153,7 +153,6 @@ def carry_over(
     *,
     drop_stranded: bool = False,
     progress: Progress = no_progress,
-    stop: threading.Event | None = None,
 ) -> list[StrandedFace]:
     """Finishes what `begin_change` began, from wherever an earlier attempt stopped.
 
@@ -167,8 +166,7 @@ def carry_over(
     left = change.faces - change.done - change.stranded if change else 0
     batch: dict[int, Reprojected | str] = {}
     for number in progress(_pending(service, file), "Re-projecting faces", left):
-        if stop and stop.is_set():
-            raise SupersededError("The change of model was stopped. It resumes when begun again.")
+        stop_if_abandoned()
         with service.database.read() as connection:
             stored = _stored(connection, number)
         batch[number] = reproject(engine, *stored)

@@ -19,9 +19,9 @@ def of_faces(service: Service, caller: Caller, shown: Sequence[StoredFace]) -> d
     with service.database.read() as connection:
         crops = faces.crops(connection, [face.number for face in shown])
     viewed = {face.id: face for face in shown if face.number in crops}.values()
-    for face in viewed:
-        event = caller.did("face.view", face.collection, face.subject_id, face.id)
-        service.audit_buffer.note(event)
+    service.records.audit(
+        *(caller.did("face.view", f.collection, f.subject_id, f.id) for f in viewed)
+    )
     return {face.id: crops[face.number] for face in viewed}
 
 

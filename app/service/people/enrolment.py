@@ -23,9 +23,8 @@ from app.service.people.collections import require_same
 from app.service.people.enrolment_plan import Change, Order, Plan
 from app.service.people.identity import SubjectNamed
 from app.service.photos.clips import Clip
-from app.service.photos.face_choice import people_in
 from app.service.photos.face_description import FaceChoice, FaceDescription, describe_face
-from app.service.photos.photo_tasks import ChosenFace, EnrolFace, usable_others
+from app.service.photos.face_to_enrol import ChosenFace, FaceToEnrol
 from app.service.search import Gallery, Match, open_gallery, others_named
 from app.service.values import clean_expiry, clean_external_id, clean_metadata, clean_origin
 from core.pipeline.engine import Enrolment
@@ -146,7 +145,7 @@ def _attempt(
             )
     # Asked after the commit, so of two parallel enrolments at least the later sees the other.
     itself = [enrolled.face_number] if enrolled.face_number else []
-    others = others_named(service, gallery, enrolment.probe, enrolled.subject_id, itself)
+    others = others_named(service, gallery, enrolment.probe.template, enrolled.subject_id, itself)
     return replace(enrolled, face_index=face_index, other_faces=other_faces, also_matches=others)
 
 
@@ -162,22 +161,12 @@ def _file_digest(image: bytes | Clip) -> str:
 def _examine(
     service: Service, gallery: Gallery, image: bytes | Clip, index: int | None, own: list[bytes]
 ) -> ChosenFace:
-    engine = gallery.engine
     field = image.field if isinstance(image, Clip) else "image"
-    task = EnrolFace(index, own, field)
+    wanted = FaceToEnrol(gallery.engine, index, own, field)
     if isinstance(image, Clip):
-        # Only the best frame is stored, so that its crop can make the template again.
-        people = people_in(service.photos.follow(engine, image))
-        group = [track.probe for track in people]
-        found = [probe.face for probe in group]
-        chosen = task.choose(engine, found, group)
-        best = people.pop(chosen).best
-        others = usable_others(found, chosen, [track.probe for track in people])
-        examined = ChosenFace(
-            engine.enrol(best.photo(), best.face, best.bystanders), chosen, others
-        )
+        examined = wanted.in_clip(service.photos.follow(gallery.engine, image))
     else:
-        examined = service.photos.examine(engine, image, task)
+        examined = service.photos.examine(gallery.engine, image, wanted.in_photo)
     if problem := examined.enrolment.probe.quality.problem:
         raise ServiceError(Code.LOW_QUALITY, f"{field}: {problem}", field=field)
     return examined

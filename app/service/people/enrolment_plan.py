@@ -14,12 +14,13 @@ from app.gallery.records import StoredFace, Subject
 from app.service.context import Service
 from app.service.people import identity
 from app.service.people.identity import SubjectNamed
-from app.service.search import Gallery, StoredProbe, score_claim, score_unless_anothers
+from app.service.search import Gallery, score_claim, score_unless_anothers
 from app.service.values import clean_metadata, same_json, tidy_name
 from core.detection.detector import Box
+from core.pipeline.decision import alike
 from core.pipeline.engine import Enrolment
 from core.scoring.consistency import same_person
-from core.scoring.thresholds import verify_threshold
+from core.scoring.template import Templates
 
 SAME_FACE_OVERLAP = 0.5
 """Two boxes in one file that share more than this show one face, even if the detector changed."""
@@ -130,7 +131,7 @@ def plan(
     duplicate = None
     if order.skip_duplicate:
         duplicate = same_face(connection, subject, order.photo_digest, enrolment.probe.face.box)
-    face = StoredProbe(gallery.engine.matcher.read([enrolment.template]), enrolment.search_vector)
+    face = gallery.engine.matcher.read([enrolment.template])
     mismatch = bool(own and not duplicate) and not fits(service, gallery, face, own)
     if mismatch and not order.force:
         raise ServiceError(
@@ -154,19 +155,21 @@ def _new_name(order: Order) -> str:
     return tidy_name(order.who.name)
 
 
-def fits(service: Service, gallery: Gallery, face: StoredProbe, own: list[Reference]) -> bool:
+def fits(service: Service, gallery: Gallery, face: Templates, own: list[Reference]) -> bool:
     """False if the face is clearly not that of the subject whose `own` faces these are."""
     matcher = gallery.engine.matcher
     references = matcher.read([reference.template for reference in own])
     score = partial(score_unless_anothers, service, gallery, own, face)
-    return bool(same_person(matcher, face.template, references, score).any())
+    return bool(same_person(matcher, face, references, score).any())
 
 
 def _verifies(
     service: Service, gallery: Gallery, enrolment: Enrolment, own: list[Reference]
 ) -> bool:
-    threshold = verify_threshold(gallery.rate("false_match_rate"), len(own))
-    return bool(own) and score_claim(service, gallery, own, enrolment.probe).score >= threshold
+    if not own:
+        return False
+    claim = score_claim(service, gallery, own, enrolment.probe.template)
+    return bool(alike([claim], gallery.verifying_threshold(len(own))))
 
 
 def same_face(

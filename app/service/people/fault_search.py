@@ -19,9 +19,9 @@ from app.gallery.queries.templates import of_faces, search_vectors
 from app.gallery.records import Finding, FindingKind, Role, new_id
 from app.service.access.callers import OPERATOR
 from app.service.context import Service
-from app.service.search import Gallery, StoredProbe, open_gallery, rank, score_unless_anothers
+from app.service.search import Gallery, open_gallery, rank, score_unless_anothers
+from core.pipeline.decision import alike
 from core.scoring import consistency
-from core.scoring.template import Templates
 from core.scoring.thresholds import score_of_neg_log_fmr
 
 NEIGHBOURS = 3
@@ -38,10 +38,6 @@ class _Lookalike(NamedTuple):
     score: float
     face_number: int
     subject_number: int
-
-
-def _probe(face: FaceToCheck, template: Templates) -> StoredProbe:
-    return StoredProbe(template, search_vectors([face.search_vector])[0])
 
 
 def duplicate_threshold(gallery: Gallery) -> float:
@@ -150,10 +146,9 @@ def _lookalikes(
     found: dict[int, list[_Lookalike]] = {}
     for row in np.flatnonzero(screened.any(axis=1)).tolist():
         face, columns = checked[row], np.flatnonzero(screened[row])
-        probe = _probe(face, probes[row : row + 1])
         own_faces = {one.number for one in own[face.subject_number]}
-        [ranked] = rank(service, gallery, [probe], without=own_faces)
-        if scores := {m.subject_id: m.score for m in ranked if m.score >= threshold}:
+        [ranked] = rank(service, gallery, [probes[row : row + 1]], without=own_faces)
+        if scores := {match.subject.id: match.score for match in alike(ranked, threshold)}:
             likest_first = [neighbours[c] for c in columns[np.argsort(-table[row, columns])]]
             found[face.number] = [
                 _Lookalike(scores.pop(other.subject_id), other.number, other.subject_number)
@@ -177,7 +172,7 @@ def _mismatches(
     templates = matcher.read([face.template for face in theirs])
 
     def score_against_older(row: int) -> float | None:
-        probe = _probe(theirs[row], templates[row : row + 1])
+        probe = templates[row : row + 1]
         with service.database.read() as connection:
             older = of_faces(connection, gallery.model_id, [face.number for face in theirs[:row]])
         return score_unless_anothers(service, gallery, older, probe) if older else None

@@ -1,7 +1,6 @@
 """The review: likely duplicates, and faces that do not fit their subject."""
 
 import time
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -18,6 +17,7 @@ from app.gallery.records import (
     Subject,
     is_id,
 )
+from app.service.abandonment import stop_if_abandoned
 from app.service.access.callers import Caller
 from app.service.context import Service
 from app.service.people.fault_search import check_in_steps, duplicate_threshold
@@ -116,11 +116,12 @@ def _reach(connection: Connection, caller: Caller, finding_id: str) -> tuple[Fin
     )
 
 
-def keep_current(service: Service) -> Iterator[None]:
-    """Checks what is due, step by step, in the collections whose review has ever been asked for."""
+def keep_current(service: Service) -> None:
+    """Checks the subjects that are due, in the collections whose review was ever asked for."""
     with service.database.read() as connection:
         wanted = [
             c for c in collections.every(connection) if findings.is_reviewed(connection, c.id)
         ]
     for collection in wanted:
-        yield from check_in_steps(service, collection.name, newest_first=False)
+        for _ in check_in_steps(service, collection.name, newest_first=False):
+            stop_if_abandoned()

@@ -307,7 +307,7 @@ def get_crop(service: Service, caller: Caller, face_id: str) -> bytes:
             Code.CROP_NOT_FOUND,
             "This face has no picture: its collection was set to keep no crops.",
         )
-    service.audit_buffer.note(caller.did("face.view", face.collection, face.subject_id, face.id))
+    service.records.audit(caller.did("face.view", face.collection, face.subject_id, face.id))
     return crop
 
 

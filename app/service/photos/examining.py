@@ -1,76 +1,51 @@
 """From an upload's bytes to faces, within the limits on size and memory."""
 
-import math
-import threading
 import traceback
-from collections import deque
-from collections.abc import Iterator
-from contextlib import closing, contextmanager, nullcontext
+from collections.abc import Callable, Iterator
+from concurrent.futures import wait
+from contextlib import ExitStack, closing, contextmanager
 from typing import TypeVar
 
 from app.errors import Code, ServiceError
+from app.fair_limiter import FairLimiter
 from app.metrics import Metrics
 from app.service.abandonment import stop_if_abandoned
 from app.service.photos.clips import Clip, open_clip
-from app.service.photos.photo_job import PhotoJob, PhotoTask, StageSeconds
-from app.service.photos.photo_processes import PhotoProcesses
 from app.settings import MEGABYTE, Settings
+from core.detection.detector import Face
 from core.errors import ImageError, ImageTooLargeError, UnsupportedImageError
-from core.images.decode import open_photo
+from core.images.decode import Photo, open_photo
 from core.images.formats import ImageSource
 from core.pipeline.engine import Engine
 from core.video.tracks import Track, follow
 
 T = TypeVar("T")
+Task = Callable[[Photo, list[Face]], T]
+"""What a use case wants done with a photo and the faces found in it."""
 
 _CODES = {ImageTooLargeError: Code.TOO_LARGE, UnsupportedImageError: Code.UNSUPPORTED_IMAGE}
-SMALL_PIXELS = 1_000_000
-"""The largest photo that goes to a photo process, whose memory grows with the largest it has seen.
-
-On larger ones the decoder and the detector do most of the work, and threads share that as well.
-"""
-
-
-class _MemoryBudget:
-    """First come, first served. Work that needs more than the whole budget runs alone."""
-
-    def __init__(self, total: int) -> None:
-        self._total = self._free = total
-        self._line: deque[object] = deque()
-        self._changed = threading.Condition()
-
-    @contextmanager
-    def hold(self, amount: int) -> Iterator[None]:
-        amount, ticket = min(amount, self._total), object()
-        with self._changed:
-            self._line.append(ticket)
-            self._changed.wait_for(lambda: self._line[0] is ticket and self._free >= amount)
-            self._line.popleft()
-            self._free -= amount
-            self._changed.notify_all()
-        try:
-            yield
-        finally:
-            with self._changed:
-                self._free += amount
-                self._changed.notify_all()
+_ABANDONMENT_SECONDS = 0.1
+"""How often a waiting request looks whether its client is still there."""
 
 
 class Photos:
-    def __init__(self, settings: Settings, metrics: Metrics, processes: PhotoProcesses) -> None:
-        self.processes = processes
+    def __init__(self, settings: Settings, metrics: Metrics) -> None:
         self._settings = settings
         self._metrics = metrics
-        self._cores = threading.Semaphore(settings.threads)
-        self._memory = _MemoryBudget(settings.photo_memory_mb * MEGABYTE)
+        self._cores = FairLimiter(settings.threads)
+        self._pixel_bytes = FairLimiter(settings.photo_memory_mb * MEGABYTE)
 
-    def examine(self, engine: Engine, data: bytes, task: PhotoTask[T], field: str = "image") -> T:
-        """What `task` makes of a photo and its faces. The pixels are let go before it returns."""
+    def examine(self, engine: Engine, data: bytes, task: Task[T], field: str = "image") -> T:
+        """Decodes a photo, finds its faces and runs `task`. The pixels are freed on return.
+
+        `field` is the name under which the photo was sent, for error messages.
+        """
         if len(data) > self._settings.max_upload_bytes:
             raise too_large(self._settings, field)
         with _refusals(field):
             source = ImageSource.open(data, self._settings.max_pixels, stop_if_abandoned)
-            return self._run(engine, PhotoJob(source, task))
+            with self._working(source.memory_needed):
+                return self._run(engine, source, task)
 
     def follow(self, engine: Engine, clip: Clip, min_face_size: float = 0) -> list[Track]:
         """One track for each person in a video or burst."""
@@ -86,23 +61,24 @@ class Photos:
         photo = open_photo(data, self._settings.max_pixels)
         return photo.width, photo.height
 
-    def _run(self, engine: Engine, job: PhotoJob[T]) -> T:
-        is_small = math.prod(job.source.size) <= SMALL_PIXELS
-        borrowed = self.processes.borrow(engine) if is_small else nullcontext()
-        stages: StageSeconds = {}
-        try:
-            with self._working(job.source.memory_needed), borrowed as process:
-                stop_if_abandoned()
-                if process:
-                    return process.run(job, stages)
-                return job.run(engine, stop_if_abandoned, stages)
-        finally:
-            for stage, seconds in stages.items():
-                self._metrics.stages[stage].observe(seconds)
+    def _run(self, engine: Engine, source: ImageSource, task: Task[T]) -> T:
+        with self._metrics.timed("decode"):
+            photo = Photo.from_source(source, stop_if_abandoned)
+            photo.load()
+        with self._metrics.timed("detect"):
+            faces = engine.detect(photo)
+        with self._metrics.timed("describe"):
+            return task(photo, faces)
 
     @contextmanager
     def _working(self, memory: int) -> Iterator[None]:
-        with self._cores, self._memory.hold(memory):
+        """Holds a core and that much memory. Requests get them in the order in which they ask."""
+        with ExitStack() as held:
+            for limiter, amount in ((self._cores, 1), (self._pixel_bytes, memory)):
+                turn = held.enter_context(limiter.wait_in_line(None, amount))
+                while not (turn.done() or wait([turn], _ABANDONMENT_SECONDS).done):
+                    stop_if_abandoned()
+            stop_if_abandoned()
             try:
                 yield
             except Exception as error:

@@ -1,13 +1,47 @@
 """Which of a photo's faces a call is about."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
 
 from app.errors import Code, ServiceError, invalid
+from app.service.photos.face_description import FaceDescription, describe_face
 from core.detection.detector import Face, dominant_face
-from core.pipeline.engine import Probe
-from core.scoring.consistency import matching_faces
-from core.scoring.matcher import Matcher
+from core.pipeline.engine import Assessment
 from core.video.tracks import Track
+
+Assessed = TypeVar("Assessed", bound=Assessment)
+FaceTest = Callable[[FaceDescription], bool]
+
+
+@dataclass(frozen=True)
+class FaceFilter:
+    """Which of a photo's faces are answered."""
+
+    max_faces: int | None = None
+    min_confidence: float = 0
+    min_face_size: float = 0
+    keep: FaceTest | None = None
+
+    def apply(
+        self, describe: Callable[[list[Face]], list[Assessed]], found: list[Face]
+    ) -> list[tuple[Face, Assessed]]:
+        """The largest faces that pass, each with its description.
+
+        Faces past `max_faces` are described only if an earlier one fails `keep`.
+        """
+        faces = [
+            face
+            for face in found
+            if face.confidence >= self.min_confidence and face.box.width >= self.min_face_size
+        ]
+        limit, keep = self.max_faces, self.keep
+        kept: list[tuple[Face, Assessed]] = []
+        for batch in (faces[:limit], faces[limit:]) if limit else (faces,):
+            if len(kept) != limit:
+                described = zip(batch, describe(batch), strict=True)
+                kept += [pair for pair in described if not keep or keep(describe_face(pair[1]))]
+        return kept[:limit]
 
 
 def no_face(field: str) -> ServiceError:
@@ -39,20 +73,12 @@ def pick_face(faces: Sequence[Face], index: int | None, field: str = "image") ->
 
 
 def people_in(tracks: Sequence[Track]) -> list[Track]:
-    """Those to choose from, largest first. A face of no use counts only if there is no other."""
+    """The tracks to choose from, largest face first. Unusable ones count only if all are."""
     usable = [track for track in tracks if not track.probe.quality.problem]
     return sorted(usable or tracks, key=lambda track: -track.probe.face.box.area)
 
 
 def pick_track(people: Sequence[Track], index: int | None, field: str) -> int:
-    """As `pick_face`, by each person's best frame."""
+    """The index of the track that `pick_face` would take, judging by each one's best frame."""
     faces = [track.probe.face for track in people]
     return faces.index(pick_face(faces, index, field))
-
-
-def matching_face(
-    matcher: Matcher, faces: Sequence[Face], group: Sequence[Probe], own: list[bytes]
-) -> Face | None:
-    """The face of a group that matches a subject's `own` templates. `group` describes `faces`."""
-    matching = matching_faces(matcher, [probe.template for probe in group], matcher.read(own))
-    return dominant_face([faces[index] for index in matching])

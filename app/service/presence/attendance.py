@@ -70,7 +70,6 @@ def open_sheet(
         raise invalid("to", f"give a day from `from` on, and ask for at most {MOST_DAYS} days.")
     if absent and not service.settings.audit_matches:
         raise invalid("absent", "no sightings are recorded, since KEDFACE_AUDIT_MATCHES is false.")
-    service.sighting_buffer.flush()
     return Sheet(within, first, last, zone, clean_source(source), absent)
 
 

@@ -1,24 +1,24 @@
-"""What a decision leaves behind: a metric, an audit entry, and at a source, a sighting."""
+"""What a call's decisions leave behind: a metric, an audit entry, and at a source, a sighting."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import timedelta
+from typing import Any
 
-from app.gallery.queries.sightings import LONGEST, Seen
-from app.gallery.records import Collection, now
+from app.gallery.queries.sightings import LONGEST
+from app.gallery.records import CallRecord, Collection, NewSighting, NewVisit, Seen, now
 from app.service.access.callers import Caller
 from app.service.context import Service
-from app.service.presence.sighting_buffer import Decision
-from app.service.presence.visit_buffer import UnknownFace
-from app.service.search import Match
+from app.service.search import Identity, Match
 from core.pipeline.engine import Probe
+from core.scoring.matcher import Candidate
 
 FULL_SIZE = 112
 """A face that is wider, in pixels, makes no better crop."""
 
 
 @dataclass(frozen=True)
-class Recorder:
-    """For the decisions of one request. It never waits for the database."""
+class Recording:
+    """Gathers the record of one call, and commits it before the call is answered."""
 
     service: Service
     caller: Caller
@@ -26,11 +26,13 @@ class Recorder:
     collection: Collection
     source: str | None
     """As `clean_source` gives it."""
+    _record: CallRecord = field(default_factory=lambda: CallRecord([]))
 
-    @property
-    def keeps_crops(self) -> bool:
-        """Of usable faces that turn out to be unknown."""
-        return self._makes_sightings and self.collection.keeps_visitors
+    def would_keep_crop(self, probe: Probe) -> bool:
+        """Whether this face is kept as a visitor's, if it turns out to be unknown."""
+        return (
+            self._makes_sightings and self.collection.keeps_visitors and not probe.quality.problem
+        )
 
     def identified(
         self,
@@ -40,39 +42,45 @@ class Recorder:
         track_ages: tuple[float, float] | None = None,
     ) -> None:
         """`track_ages` says how many seconds ago a track began and ended."""
-        subject_id, score = (match.subject_id, match.score) if match else (None, None)
-        self._count(subject_id, "match" if match else "unknown")
+        subject_id, score = (match.subject.id, match.score) if match else (None, None)
+        self._note_outcome(subject_id, "match" if match else "unknown")
         if not self._makes_sightings:
             return
-        seen = self._seen(*track_ages or ())
+        where = (self.collection.name, self.collection.id, self._seen(*track_ages or ()))
         # An unknown track is one person's visit. Unknown photos may be any number of frames of one.
-        self._note(seen, subject_id, score, may_repeat=bool(match) or track_ages is None)
+        may_repeat = bool(match) or track_ages is None
+        self._record.sightings.append(NewSighting(*where, subject_id, score, may_repeat))
         if crop and not match:
             quality = probe.quality
             merit = min(quality.size, FULL_SIZE) * quality.pose * (1 + quality.sharpness)
-            self.service.visit_buffer.note(UnknownFace(self.collection, seen, crop, merit))
+            self._record.visits.append(NewVisit(*where, crop, merit))
 
-    def verified(self, subject_id: str | None, score: float, match: bool) -> None:
-        self._count(subject_id, "match" if match else "no_match")
-        if match and subject_id and self._makes_sightings:
-            self._note(self._seen(), subject_id, score, may_repeat=True)
+    def verified(self, claimed: Identity | None, match: Candidate[Any] | None) -> None:
+        """`claimed` is None where the claim was a second photo."""
+        self._note_outcome(claimed.id if claimed else None, "match" if match else "no_match")
+        if match and claimed and self._makes_sightings:
+            where = (self.collection.name, self.collection.id, self._seen())
+            sighting = NewSighting(*where, claimed.id, match.score, may_repeat=True)
+            self._record.sightings.append(sighting)
+
+    def commit(self) -> bool | None:
+        """Whether the record is in the database already, or None if there is nothing to record."""
+        if not self._record.events:
+            return None
+        with self.service.metrics.timed("record"):
+            return self.service.records.write(self._record)
 
     @property
     def _makes_sightings(self) -> bool:
         return self.source is not None and self.service.settings.audit_matches
 
-    def _count(self, subject_id: str | None, outcome: str) -> None:
+    def _note_outcome(self, subject_id: str | None, outcome: str) -> None:
         self.service.metrics.decisions.labels(self.call, outcome).inc()
         if self.service.settings.audit_matches:
             event = self.caller.did(self.call, self.collection.name, subject_id, outcome=outcome)
-            self.service.audit_buffer.note(event)
+            self._record.events.append(event)
 
     def _seen(self, began: float = 0, ended: float = 0) -> Seen:
         moment = now()
         first, last = (moment - timedelta(seconds=max(age, 0)) for age in (began, ended))
         return Seen(self.source or "", max(first, last - LONGEST), last)
-
-    def _note(self, seen: Seen, who: str | None, score: float | None, may_repeat: bool) -> None:
-        within = self.collection
-        decision = Decision(within.name, within.id, seen, who, score, may_repeat)
-        self.service.sighting_buffer.note(decision)

@@ -34,7 +34,6 @@ def list_sightings(
     cursor: int | None = None,
 ) -> Page[Sighting]:
     """Newest first."""
-    service.sighting_buffer.flush()
     with service.database.read() as connection:
         within = enter(connection, caller, Role.REPORT, collection)
         subject = subjects.find(connection, subject_id) if subject_id else None
@@ -54,8 +53,6 @@ def list_sightings(
 
 def open_feed(service: Service, caller: Caller, collection: str, after: int | None) -> FeedPosition:
     """By default it starts now."""
-    if after is None:
-        service.sighting_buffer.flush()
     with service.database.read() as connection:
         within = enter(connection, caller, Role.REPORT, collection)
         latest = sightings.latest_number(connection, within.id)

@@ -1,43 +1,60 @@
 """Storing unknown faces as visits, each with the earlier visits of the same visitor."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import timedelta
 
 import numpy as np
 from sqlalchemy import Connection
 
-from app.errors import ServiceError
-from app.gallery.queries import collections, visits
-from app.gallery.queries.sightings import Seen
+from app.gallery.queries import visits
 from app.gallery.queries.templates import search_vectors, vector_bytes
 from app.gallery.queries.visits import VisitFace
-from app.gallery.records import Collection, new_id
-from app.logs import log
+from app.gallery.records import Collection, NewVisit, Seen, new_id
+from app.service.abandonment import stop_if_abandoned
 from app.service.context import Service
 from app.service.models.reprojection import StoredTemplate, reproject
 from app.service.models.switching import active_model
-from app.service.presence.visit_buffer import UnknownFace
-from core.pipeline.engine import Engine, Probe
+from core.pipeline.decision import decide
+from core.pipeline.engine import Engine, Enrolment, Probe
 from core.scoring.thresholds import SHORTLIST, identify_threshold
 
 COMPARED = 2000
 """With how many of a collection's latest visits a new one is compared."""
 
 
-def store_waiting(service: Service) -> None:
-    while face := service.visit_buffer.first():
-        try:
-            _store(service, face)
-        except ServiceError:
-            raise  # an outage, so the face waits on
-        except Exception:
-            log.exception("A visitor's crop could not be stored.")
-        service.visit_buffer.drop_first()
+@dataclass(frozen=True)
+class DescribedVisit:
+    """A visit with the template of its crop, and the engine that made it."""
+
+    visit: NewVisit
+    enrolment: Enrolment
+    engine: Engine
 
 
-def follow_model(service: Service) -> Iterator[None]:
-    """After a change of model, makes templates from the crops again, one in each step."""
+def describe(engine: Engine, new: Sequence[NewVisit]) -> list[DescribedVisit]:
+    """Leaves out a visit whose crop shows no usable face, since it could never be enrolled."""
+    enrolments = ((visit, engine.enrol_crop(visit.crop)) for visit in new)
+    return [DescribedVisit(visit, made, engine) for visit, made in enrolments if made]
+
+
+def store(
+    connection: Connection, collection: Collection, described: DescribedVisit, gap: timedelta
+) -> None:
+    """Adds the visit to the visitor whom it matches, or to a new one. `collection` is locked."""
+    if not collection.keeps_visitors:  # turned off since the call
+        return
+    visit, enrolment, engine = described.visit, described.enrolment, described.engine
+    visitor_id = _same_visitor(connection, engine, collection, enrolment.probe) or new_id()
+    vector = vector_bytes(enrolment.search_vector)
+    face = VisitFace(visit.quality, engine.model.id, vector, enrolment.template, enrolment.crop)
+    _add_or_join(connection, collection.id, visitor_id, visit.seen, face, gap)
+
+
+def follow_model(service: Service) -> None:
+    """After a change of model, makes the visits' templates again from their crops."""
     while True:
+        stop_if_abandoned()
         model = active_model(service)
         with service.database.read() as connection:
             found = visits.of_another_model(connection, model.id)
@@ -52,30 +69,12 @@ def follow_model(service: Service) -> Iterator[None]:
             else:
                 values = {"search_vector": new.vector, "template": new.template}
                 visits.change(connection, number, model_id=model.id, **values)
-        yield
-
-
-def _store(service: Service, unknown: UnknownFace) -> None:
-    model = active_model(service)
-    engine = service.engines.get(model)
-    enrolment = engine.enrol_crop(unknown.crop)
-    if enrolment is None:
-        return
-    with service.database.read() as connection:
-        visitor_id = _same_visitor(connection, engine, unknown.collection, enrolment.probe)
-    vector = vector_bytes(enrolment.search_vector)
-    face = VisitFace(unknown.quality, model.id, vector, enrolment.template, enrolment.crop)
-    gap = timedelta(seconds=service.settings.sighting_gap_seconds)
-    with service.database.write() as connection:
-        locked = collections.find(connection, unknown.collection.name, lock=True)
-        if locked and locked.id == unknown.collection.id and locked.keeps_visitors:
-            _add_or_join(connection, locked.id, visitor_id or new_id(), unknown.seen, face, gap)
 
 
 def _same_visitor(
     connection: Connection, engine: Engine, collection: Collection, probe: Probe
 ) -> str | None:
-    """Identification among the visits, at the collection's error rates."""
+    """The id of the earlier visitor whom the probe matches, at the collection's error rates."""
     vectors = visits.latest_vectors(connection, collection.id, engine.model.id, COMPARED)
     if not vectors:
         return None
@@ -83,10 +82,11 @@ def _same_visitor(
     nearest = np.argsort(-search_vectors(list(vectors.values())) @ probe.search_vector)[:SHORTLIST]
     shortlist = visits.templates(connection, engine.model.id, numbers[nearest].tolist())
     visitor_ids, templates = [one[0] for one in shortlist], [one[1] for one in shortlist]
-    ranked = engine.matcher.identify(probe, templates, visitor_ids, len(vectors))
+    ranked = engine.matcher.identify(probe.template, templates, visitor_ids, len(vectors))
     rates = (collection.false_name_rate, collection.false_match_rate)
     threshold = identify_threshold(*rates, len(vectors))
-    return next((one.subject for one in ranked if one.score >= threshold), None)
+    match = decide(probe, ranked, threshold).match
+    return match.subject if match else None
 
 
 def _add_or_join(

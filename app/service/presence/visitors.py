@@ -16,8 +16,6 @@ from app.service.access.callers import Caller, enter
 from app.service.context import Service
 from app.service.people import enrolment
 
-CATCH_UP_SECONDS = 2
-
 
 @dataclass(frozen=True)
 class Visitor:
@@ -47,7 +45,6 @@ def list_visitors(
     cursor: int | None = None,
 ) -> Page[Visitor]:
     """The latest visit's first."""
-    service.visit_buffer.wait_until_empty(CATCH_UP_SECONDS)
     with service.database.snapshot() as connection:
         within = enter(connection, caller, Role.ENROLL, collection)
         ids = visits.page_of_visitors(connection, within.id, limit=limit, cursor=cursor)
@@ -66,8 +63,8 @@ def crops_of(service: Service, caller: Caller, shown: Sequence[Visit]) -> dict[i
     """By the number of each visit, which the caller has been given. The view is audited."""
     with service.database.read() as connection:
         crops = visits.crops(connection, [visit.number for visit in shown])
-    for collection, visitor_id in {(visit.collection, visit.visitor_id) for visit in shown}:
-        service.audit_buffer.note(caller.did("visitor.view", collection, target=visitor_id))
+    viewed = {visit.visitor_id: visit.collection for visit in shown}
+    service.records.audit(*(caller.did("visitor.view", c, target=id) for id, c in viewed.items()))
     return crops
 
 

@@ -1,6 +1,7 @@
-"""Detect, identify and verify. `recording` says what outlives a call."""
+"""Detect, identify and verify. `presence.recording` says what a call leaves behind."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -15,22 +16,30 @@ from app.service.people import identity
 from app.service.people.identity import SubjectNamed
 from app.service.people.subjects import no_face_by_id, reach_face
 from app.service.photos.clips import Clip
-from app.service.photos.face_choice import people_in, pick_track
-from app.service.photos.face_description import FaceDescription, describe_face
-from app.service.photos.photo_tasks import (
-    AssessFaces,
-    DescribeClaimants,
-    DescribeFaces,
+from app.service.photos.face_choice import (
     FaceFilter,
     FaceTest,
-    MakeReference,
+    no_face,
+    people_in,
+    pick_face,
+    pick_track,
 )
-from app.service.presence.recording import Recorder
-from app.service.search import Gallery, Match, open_gallery, rank, score_claim
+from app.service.photos.face_description import FaceDescription, describe_face
+from app.service.presence.recording import Recording
+from app.service.search import Gallery, Identity, open_gallery, rank, score_claim
 from app.service.values import clean_source
-from core.pipeline.engine import Engine, Enrolment, Probe
-from core.scoring.matcher import Candidate, Withheld
+from core.detection.detector import Face
+from core.detection.id_cards import without_lines
+from core.detection.stored_crop import stored_crop
+from core.images.decode import Photo
+from core.pipeline.decision import Decision, decide
+from core.pipeline.engine import Enrolment, Probe
+from core.scoring.matcher import Candidate
+from core.scoring.template import Templates
 from core.scoring.thresholds import verify_threshold
+
+MOST_CROPS = 20
+"""Of a crowd, only the largest faces can be kept as visitors."""
 
 
 @dataclass(frozen=True)
@@ -42,17 +51,15 @@ class Detection:
 @dataclass(frozen=True)
 class IdentifiedFace:
     face: FaceDescription
-    match: Match | None
-    candidates: list[Match]
-    near_ties: list[Match]
-    withheld: Withheld | None
+    decision: Decision[Identity]
 
 
 @dataclass(frozen=True)
 class Identification:
     model: str
-    threshold: float
     faces: list[IdentifiedFace]
+    recorded: bool | None
+    """As `Recording.commit` gives it."""
 
 
 @dataclass(frozen=True)
@@ -73,20 +80,21 @@ Claim = SubjectNamed | EnrolledFace | ReferencePhoto
 @dataclass(frozen=True)
 class Comparison:
     face: FaceDescription
-    score: float
-    match: bool
-    withheld: Withheld | None
+    decision: Decision[Any]
+    """Its only candidate is the claim."""
+
+    @property
+    def score(self) -> float:
+        return self.decision.candidates[0].score
 
 
 @dataclass(frozen=True)
 class Verification:
     model: str
-    threshold: float
     comparisons: list[Comparison]
-    subject: str | None
-    subject_id: str | None
-    external_id: str | None
+    subject: Identity | None
     reference_face: FaceDescription | None
+    recorded: bool | None
 
 
 def detect(
@@ -102,9 +110,11 @@ def detect(
     caller.require(Role.MATCH)
     model = active_model(service)
     engine = service.engines.get(model)
-    task = AssessFaces(FaceFilter(max_faces, min_confidence, min_face_size, keep))
-    assessments = service.photos.examine(engine, image, task)
-    return Detection(model.id, [describe_face(one) for one in assessments])
+    wanted = FaceFilter(max_faces, min_confidence, min_face_size, keep)
+    assessed = service.photos.examine(
+        engine, image, lambda photo, found: wanted.apply(partial(engine.assess, photo), found)
+    )
+    return Detection(model.id, [describe_face(one) for _, one in assessed])
 
 
 def identify(
@@ -124,21 +134,38 @@ def identify(
 ) -> Identification:
     gallery = open_gallery(service, caller, Role.MATCH, collection)
     threshold = gallery.naming_threshold(false_name_rate, false_match_rate)
-    recorder = Recorder(service, caller, "identify", gallery.collection, clean_source(source))
+    recording = Recording(service, caller, "identify", gallery.collection, clean_source(source))
     wanted = FaceFilter(max_faces, min_confidence, min_face_size, keep)
-    task = DescribeFaces(wanted, recorder.keeps_crops)
-    described = service.photos.examine(gallery.engine, image, task)
-    rankings = rank(service, gallery, [probe for probe, _ in described], top_k)
+
+    def describe(photo: Photo, found: list[Face]) -> list[tuple[Probe, bytes | None]]:
+        """Each probe, and its crop if it may have to be kept as a visitor's."""
+        described: list[tuple[Probe, bytes | None]] = []
+        for face, probe in wanted.apply(partial(gallery.engine.describe, photo), found):
+            crop = None
+            if recording.would_keep_crop(probe) and len(described) < MOST_CROPS:
+                others = [other for other in found if other is not face]
+                crop = stored_crop(without_lines(photo, probe.face), probe.face, others)
+            described.append((probe, crop))
+        return described
+
+    described = service.photos.examine(gallery.engine, image, describe)
+    decisions = name_each(service, gallery, [probe for probe, _ in described], threshold, top_k)
     faces = []
-    for (probe, crop), ranked in zip(described, rankings, strict=True):
-        passing = [candidate for candidate in ranked if candidate.score >= threshold]
-        match = passing[0] if passing else None
-        withheld = ranked[0].candidate.withheld(threshold) if ranked else None
-        faces.append(
-            IdentifiedFace(describe_face(probe), match, ranked[:top_k], passing[1:], withheld)
-        )
-        recorder.identified(probe, match, crop)
-    return Identification(gallery.model_id, threshold, faces)
+    for (probe, crop), decision in zip(described, decisions, strict=True):
+        faces.append(IdentifiedFace(describe_face(probe), decision))
+        recording.identified(probe, decision.match, crop)
+    return Identification(gallery.model_id, faces, recording.commit())
+
+
+def name_each(
+    service: Service, gallery: Gallery, probes: list[Probe], threshold: float, top_k: int
+) -> list[Decision[Identity]]:
+    """Searches the gallery for each probe, and decides. A decision lists `top_k` candidates."""
+    rankings = rank(service, gallery, [probe.template for probe in probes], top_k)
+    return [
+        replace(decide(probe, ranked, threshold), candidates=ranked[:top_k])
+        for probe, ranked in zip(probes, rankings, strict=True)
+    ]
 
 
 def verify(
@@ -159,41 +186,50 @@ def verify(
     """
     gallery = open_gallery(service, caller, Role.MATCH, collection)
     rate = gallery.rate("false_match_rate", false_match_rate)
-    recorder = Recorder(service, caller, "verify", gallery.collection, clean_source(source))
-    subject = subject_id = external_id = reference_face = None
+    recording = Recording(service, caller, "verify", gallery.collection, clean_source(source))
+    subject = reference_face = None
+    score_of: Callable[[Templates], Candidate[Any]]
     if isinstance(claim, ReferencePhoto):
-        make = MakeReference(claim.face_index)
-        reference = service.photos.examine(gallery.engine, claim.data, make, "reference")
+        reference = _reference(service, gallery, claim)
         threshold, reference_face = verify_threshold(rate), describe_face(reference.probe)
-        score_of = partial(_score_pair, service, gallery.engine, reference)
+        score_of = partial(_score_pair, service, gallery, reference)
     else:
         claimed = _claimed(service, caller, gallery, claim)
-        threshold = verify_threshold(rate, len(claimed))
-        subject, subject_id = claimed[0].subject, claimed[0].subject_id
-        external_id = claimed[0].external_id
+        threshold, subject = verify_threshold(rate, len(claimed)), Identity.of(claimed[0])
         score_of = partial(score_claim, service, gallery, claimed)
+
+    def describe(photo: Photo, found: list[Face]) -> list[Probe]:
+        if not found:
+            raise no_face("image")
+        return gallery.engine.describe(
+            photo, found if every_face else [pick_face(found, face_index)]
+        )
 
     if isinstance(image, Clip):
         people = people_in(service.photos.follow(gallery.engine, image))
         probes = [people[pick_track(people, face_index, image.field)].probe]
     else:
-        task = DescribeClaimants(face_index, every_face)
-        probes = service.photos.examine(gallery.engine, image, task)
+        probes = service.photos.examine(gallery.engine, image, describe)
     comparisons = []
     for probe in probes:
-        scored = score_of(probe)
-        match, withheld = scored.score >= threshold, scored.withheld(threshold)
-        comparisons.append(Comparison(describe_face(probe), scored.score, match, withheld))
-        recorder.verified(subject_id, scored.score, match)
-    who = (subject, subject_id, external_id, reference_face)
-    return Verification(gallery.model_id, threshold, comparisons, *who)
+        decision: Decision[Any] = decide(probe, [score_of(probe.template)], threshold)
+        comparisons.append(Comparison(describe_face(probe), decision))
+        recording.verified(subject, decision.match)
+    return Verification(gallery.model_id, comparisons, subject, reference_face, recording.commit())
+
+
+def _reference(service: Service, gallery: Gallery, claim: ReferencePhoto) -> Enrolment:
+    def enrol(photo: Photo, found: list[Face]) -> Enrolment:
+        return gallery.engine.enrol(photo, pick_face(found, claim.face_index, "reference"))
+
+    return service.photos.examine(gallery.engine, claim.data, enrol, "reference")
 
 
 def _score_pair(
-    service: Service, engine: Engine, reference: Enrolment, probe: Probe
-) -> Candidate[Any]:
+    service: Service, gallery: Gallery, reference: Enrolment, probe: Templates
+) -> Candidate[None]:
     with service.metrics.timed("match"):
-        return engine.matcher.identify(probe, [reference.template], [None], 1)[0]
+        return gallery.engine.matcher.identify(probe, [reference.template], [None], 1)[0]
 
 
 def _claimed(

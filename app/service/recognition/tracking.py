@@ -1,6 +1,5 @@
-"""One decision for each person in a video or burst. `recording` says what outlives a call."""
+"""One decision for each person in a video or burst."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from app.gallery.records import DEFAULT_COLLECTION, Role
@@ -8,10 +7,11 @@ from app.service.access.callers import Caller
 from app.service.context import Service
 from app.service.photos.clips import Clip
 from app.service.photos.face_description import FaceDescription, describe_face
-from app.service.presence.recording import Recorder
-from app.service.search import Match, open_gallery, rank
+from app.service.presence.recording import Recording
+from app.service.recognition.matching import name_each
+from app.service.search import Identity, open_gallery
 from app.service.values import clean_source
-from core.scoring.matcher import Withheld
+from core.pipeline.decision import Decision
 from core.scoring.thresholds import rate_of_score, score_of_rate
 from core.video.tracks import Track
 
@@ -23,17 +23,14 @@ class DecidedTrack:
     frames: int
     face: FaceDescription
     face_time: float
-    match: Match | None
-    candidates: Sequence[Match]
-    near_ties: Sequence[Match]
-    threshold: float
-    withheld: Withheld | None
+    decision: Decision[Identity]
 
 
 @dataclass(frozen=True)
 class Tracking:
     model: str
     tracks: list[DecidedTrack]
+    recorded: bool | None
 
 
 def track(
@@ -54,21 +51,19 @@ def track(
 ) -> Tracking:
     """With `provisional`, the caller may ask again, so an unknown track is not recorded yet."""
     gallery = open_gallery(service, caller, Role.MATCH, collection)
-    recorder = Recorder(service, caller, "track", gallery.collection, clean_source(source))
+    recording = Recording(service, caller, "track", gallery.collection, clean_source(source))
     threshold = gallery.naming_threshold(false_name_rate, false_match_rate)
     if attempt:
         threshold = _attempt_threshold(threshold, attempt)
     clip = replace(clip, central_only=central_only)
     tracks = service.photos.follow(gallery.engine, clip, min_face_size)
-    rankings = rank(service, gallery, [one.probe for one in tracks], top_k)
-    decisions = []
-    for one, ranked in zip(tracks, rankings, strict=True):
-        decisions.append(decided := _decide(one, ranked, threshold, top_k))
-        if decided.match or not provisional:
-            kept = recorder.keeps_crops and not decided.match and not one.probe.quality.problem
-            ages = (age - one.start, age - one.end)
-            recorder.identified(one.probe, decided.match, one.best.crop() if kept else None, ages)
-    return Tracking(gallery.model_id, decisions)
+    decisions = name_each(service, gallery, [one.probe for one in tracks], threshold, top_k)
+    for one, decision in zip(tracks, decisions, strict=True):
+        if decision.match or not provisional:
+            is_kept = not decision.match and recording.would_keep_crop(one.probe)
+            crop, ages = one.best.crop() if is_kept else None, (age - one.start, age - one.end)
+            recording.identified(one.probe, decision.match, crop, ages)
+    return Tracking(gallery.model_id, list(map(_decided, tracks, decisions)), recording.commit())
 
 
 def _attempt_threshold(threshold: float, attempt: int) -> float:
@@ -76,17 +71,6 @@ def _attempt_threshold(threshold: float, attempt: int) -> float:
     return score_of_rate(rate_of_score(threshold) / (attempt * (attempt + 1)))
 
 
-def _decide(track: Track, ranked: list[Match], threshold: float, top_k: int) -> DecidedTrack:
-    passing = [candidate for candidate in ranked if candidate.score >= threshold]
-    return DecidedTrack(
-        start=round(track.start, 3),
-        end=round(track.end, 3),
-        frames=track.frames,
-        face=describe_face(track.probe),
-        face_time=round(track.best_time, 3),
-        match=passing[0] if passing else None,
-        candidates=ranked[:top_k],
-        near_ties=passing[1:],
-        threshold=threshold,
-        withheld=ranked[0].candidate.withheld(threshold) if ranked else None,
-    )
+def _decided(track: Track, decision: Decision[Identity]) -> DecidedTrack:
+    start, end, face_time = (round(time, 3) for time in (track.start, track.end, track.best_time))
+    return DecidedTrack(start, end, track.frames, describe_face(track.probe), face_time, decision)

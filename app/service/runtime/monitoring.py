@@ -99,8 +99,6 @@ def list_events(
 ) -> Page[Event]:
     """Newest first."""
     caller.require(Role.ADMIN, collection)
-    with suppress(ServiceError):  # with a full disk, what is stored can still be read
-        service.audit_buffer.flush()
     with service.database.read() as connection:
         return audit.page(
             connection,

@@ -10,7 +10,6 @@ from app.gallery.database import Database, database_url
 from app.gallery.index import open_index
 from app.gallery.queries import collections
 from app.gallery.records import DEFAULT_COLLECTION
-from app.gallery.row_cache import RowCache
 from app.gallery.schema import migrate
 from app.metrics import Metrics
 from app.service.access.key_usage import KeyUsage
@@ -18,9 +17,7 @@ from app.service.context import Service
 from app.service.models.engines import Engines
 from app.service.people.collections import COLLECTION_DEFAULTS
 from app.service.photos.examining import Photos
-from app.service.photos.photo_processes import PhotoProcesses
-from app.service.presence.audit_buffer import AuditBuffer
-from app.service.presence.sighting_buffer import SightingBuffer
+from app.service.presence.record_writer import RecordWriter
 from app.settings import Settings
 from app.weights import runtime_for
 from core.errors import KedfaceError
@@ -40,18 +37,16 @@ def open_service(settings: Settings) -> Service:
         database.close()
         raise
     runtime, metrics = runtime_for(settings, settings.data_dir / "cache"), Metrics()
-    processes = PhotoProcesses(settings.most_photo_processes, replace(runtime, download=False))
+    engines = Engines(replace(runtime, spare_threads=spare), database)
     return Service(
         settings,
         database,
-        RowCache(database),
-        Engines(replace(runtime, spare_threads=spare), database),
+        engines,
         index,
-        Photos(settings, metrics, processes),
-        AuditBuffer(database),
+        Photos(settings, metrics),
+        RecordWriter(database, engines, settings),
         KeyUsage(database, settings.rate_limit),
         metrics,
-        SightingBuffer(database, settings),
     )
 
 

@@ -47,15 +47,13 @@ def export_gallery(
             _write_subject(connection, archive, model, subject)
             written += 1
     archive.finish(_manifest(model, chosen, written, has_model_file=True))
-    service.audit_buffer.note(caller.did("gallery.export", collection))
+    service.records.audit(caller.did("gallery.export", collection))
     return written
 
 
 def export_subject(service: Service, caller: Caller, subject_id: str, file: IO[bytes]) -> None:
     """All that is held about one person, their sightings and audit entries included."""
     caller.require(Role.ADMIN)
-    service.audit_buffer.flush()
-    service.sighting_buffer.flush()
     with service.database.snapshot() as connection:
         subject = reach_subject(connection, caller, subject_id)
         model, archive = require_active(connection), ArchiveWriter(file)
@@ -66,7 +64,7 @@ def export_subject(service: Service, caller: Caller, subject_id: str, file: IO[b
         seen = partial(sightings.page, connection, collection.id, subject_number=subject.number)
         archive.add_sightings(list(_all(seen)))
     archive.finish(_manifest(model, [collection], 1, has_model_file=False))
-    service.audit_buffer.note(caller.did("subject.export", subject.collection, subject.id))
+    service.records.audit(caller.did("subject.export", subject.collection, subject.id))
 
 
 def _all(page_at: Callable[..., Page[T]]) -> Iterator[T]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from core.arrays import Words
 from core.data.cache import Arrays
 from core.data.reader import labelled_face
 from core.data.samples import Role, Sample
@@ -14,10 +15,9 @@ from core.detection.detector import Face
 from core.errors import DataError
 from core.evaluation.decisions import identify
 from core.evaluation.estimates import Estimate
-from core.evaluation.face_sets import FaceReader, FaceSet
+from core.evaluation.face_sets import FaceReader, FaceSet, as_json, assessment_from
 from core.evaluation.reports.report import Cell, Report, Table
 from core.pipeline.engine import Engine, Probe
-from core.scoring.template import Templates
 from core.training.augment.clips import RATE, encode_video, filmed
 from core.video.decoding import open_video
 from core.video.tracks import ClipFrame, examined_frames, follow
@@ -80,23 +80,26 @@ def _outcomes(
     length: int,
     frame_by_frame: set[Sample],
 ) -> Iterator[dict[str, Outcome]]:
-    """Each clip's, by rule. Its templates are cached, so a run that was stopped resumes."""
+    """Each clip's outcome under each rule. Templates are cached, so a stopped run resumes."""
     engine = read.engine
 
     def recipe(sample: Sample) -> str:
-        return f"{engine.model.id} clip of {length} frames {sample in frame_by_frame}"
+        return f"{engine.model.id} assessed clip of {length} frames {sample in frame_by_frame}"
 
     def compute(sample: Sample, data: bytes) -> Arrays:
-        found = _probes(engine, data, length, sample in frame_by_frame)
-        return {rule: _stored([probe.template for probe in seen]) for rule, seen in found.items()}
+        arrays: Arrays = {}
+        for rule, seen in _probes(engine, data, length, sample in frame_by_frame).items():
+            stored = [np.frombuffer(probe.template.to_bytes()[0], np.uint8) for probe in seen]
+            arrays[rule] = np.array(stored, np.uint8)
+            arrays[f"{rule}: assessments"] = np.array([as_json(probe) for probe in seen], str)
+        return arrays
 
     for sample, arrays in read.reader.cached(probes, f"Clips of {length} frames", recipe, compute):
-        yield {rule: _outcome(engine, gallery, sample, rows) for rule, rows in arrays.items()}
-
-
-def _stored(templates: Sequence[Templates]) -> NDArray[np.uint8]:
-    """A row of bytes for each."""
-    return np.array([np.frombuffer(one.to_bytes()[0], np.uint8) for one in templates], np.uint8)
+        yield {
+            rule: _outcome(engine, gallery, sample, arrays[rule], arrays[f"{rule}: assessments"])
+            for rule in (TRACK, MIDDLE, ANY_FRAME)
+            if rule in arrays
+        }
 
 
 def _probes(
@@ -128,15 +131,17 @@ def _probes(
 
 
 def _outcome(
-    engine: Engine, gallery: FaceSet, sample: Sample, stored: NDArray[np.uint8]
+    engine: Engine, gallery: FaceSet, sample: Sample, stored: NDArray[np.uint8], assessments: Words
 ) -> Outcome:
+    """`stored` and `assessments` have a row for each probe that the rule decides on."""
     is_enrolled, count = sample.person in gallery.people, len(stored)
     if not count:
         return Outcome(sample.person, is_enrolled, False, False, False, 0)
     templates = replace(engine.matcher, views=1).read([row.tobytes() for row in stored])
     every = np.ones(count, bool)
     names = np.full(count, str(sample.path)), np.full(count, sample.person)
-    faces = FaceSet(*names, every, every, np.zeros((count, 5, 2)), templates, templates)
+    seen = np.array([assessment_from(text) for text in assessments])
+    faces = FaceSet(*names, every, every, np.zeros((count, 5, 2)), seen, templates, templates)
     member = identify(engine.matcher, faces, gallery)
     stranger = identify(engine.matcher, faces, gallery, as_strangers=True)
     named = member.accepted & member.right, member.accepted & ~member.right, stranger.accepted

@@ -7,7 +7,6 @@ from itertools import islice
 
 import pytest
 
-from app.api.routes import events
 from app.gallery.database import Database
 from app.gallery.database import database_url as database_url_of
 from app.gallery.records import now
@@ -55,7 +54,6 @@ def test_a_reader_who_is_ahead_of_a_restored_backup_misses_nothing(tmp_path, dat
     def sources_after(number, *new):
         for source in new:
             see(service, None, now(), source)
-        service.sighting_buffer.flush(60)
         caller = Caller.of(authenticate(service, ADMIN_KEY))
         position = sightings.open_feed(service, caller, "default", number)
         found = sightings.read_feed(service, KeyCheck(caller), position)
@@ -73,7 +71,7 @@ def test_a_reader_who_is_ahead_of_a_restored_backup_misses_nothing(tmp_path, dat
 
 
 def test_a_stream_ends_with_its_key_and_a_key_has_only_so_many(tmp_path, monkeypatch):
-    monkeypatch.setattr(events, "STREAMS_PER_KEY", 1)
+    monkeypatch.setattr("app.http.limits.STREAMS_PER_KEY", 2)
     with listening(tmp_path) as api:
         key = ok(api.post("/v1/keys", role="report"))
         reader = api.using(key["key"])
@@ -82,11 +80,10 @@ def test_a_stream_ends_with_its_key_and_a_key_has_only_so_many(tmp_path, monkeyp
             with api.http.stream("GET", "/v1/events", headers={"X-API-Key": reader.key}) as answer:
                 return answer.is_success
 
-        with event_stream(reader):
-            assert refusal(reader.get("/v1/events")) == (503, "overloaded")
-        wait_for(admitted)
-        monkeypatch.setattr(events, "STREAMS_PER_KEY", 2)
         with event_stream(reader) as (_, stream):
+            with event_stream(reader):
+                assert refusal(reader.get("/v1/events")) == (503, "overloaded")
+            wait_for(admitted)
             ok(api.delete(f"/v1/keys/{key['id']}"))
             assert list(stream) == []
 
@@ -103,7 +100,6 @@ def test_a_reader_misses_nothing_while_replicas_write(tmp_path, postgres):
         def write(replica):
             for number in range(each):
                 see(replica, ann, now(), f"{id(replica)} {number}")
-                replica.sighting_buffer.flush(60)
 
         position, got = sightings.open_feed(reader, caller, "default", None), []
         writers = [threading.Thread(target=write, args=[replica]) for replica in replicas]

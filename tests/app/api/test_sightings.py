@@ -7,11 +7,8 @@ from datetime import UTC, datetime, timedelta
 from zipfile import ZipFile
 from zoneinfo import ZoneInfo
 
-import pytest
-
 from app.api.attendance_csv import text_cell
 from app.gallery import tables
-from app.gallery.queries import collections
 from app.gallery.records import now
 from app.service.presence import attendance
 from app.service.runtime import upkeep
@@ -25,17 +22,12 @@ def person(api, name, **more):
     return ok(api.post("/v1/subjects", name=name, **more))["id"]
 
 
-def listed(api, path, **filters):
-    api.http.app.state.shared.service.sighting_buffer.flush(60)  # a reader waits only a second
-    return api.all_of(path, **filters)
-
-
 def seen(api, **filters):
-    return [(one["subject"], one["source"]) for one in listed(api, "/v1/sightings", **filters)]
+    return [(one["subject"], one["source"]) for one in api.all_of("/v1/sightings", **filters)]
 
 
 def days(api, first, last, **more):
-    rows = listed(api, "/v1/attendance", **{"from": first, "to": last}, **more)
+    rows = api.all_of("/v1/attendance", **{"from": first, "to": last}, **more)
     return [(row["date"], row["subject"], row["first_seen"], row["last_seen"]) for row in rows]
 
 
@@ -63,7 +55,7 @@ def test_repeats_are_joined_while_the_gaps_are_short(api, service):
     ann, start = person(api, "Ann"), now() - timedelta(days=1)
     for seconds in [50, 0, 100, 170, *range(1000, 5000, 50)]:
         see(service, ann, start + timedelta(seconds=seconds), score=0.9 if seconds == 0 else 0.6)
-    found = listed(api, "/v1/sightings")[::-1]
+    found = api.all_of("/v1/sightings")[::-1]
     spans = [
         [(datetime.fromisoformat(one[end]) - start).seconds for end in ("time", "last_seen")]
         for one in found
@@ -119,7 +111,6 @@ def test_a_day_is_whole_or_has_no_rows_as_the_retention_passes(api, service, mon
     for time in ("01T23:59:40", "02T00:00:20", "02T08:00:00", "02T17:00:00"):
         see(service, ann, f"2096-03-{time}Z")
     whole = [("2096-03-02", "Ann", "2096-03-02T00:00:00Z", "2096-03-02T17:00:00Z")]
-    service.sighting_buffer.flush(60)
     for kept_since, rows in [("01T23:59:50", whole), ("02T12:00:00", [])]:
         moment = datetime.fromisoformat(f"2096-03-{kept_since}Z") + timedelta(days=90)
         for module in (attendance, upkeep):
@@ -161,11 +152,9 @@ def test_they_follow_a_merge_an_export_erasure_and_retention(api, service):
     ann, double, bob = (person(api, name) for name in ("Ann", "Anne", "Bob"))
     see(service, double, now(), "before")
     see(service, bob, now())
-    service.sighting_buffer.flush(60)
     ok(api.post(f"/v1/subjects/{ann}/merge", **{"from": double}))
     see(service, double, now(), "decided before, stored after")
     see(service, ann, now() - timedelta(days=91), "long ago")
-    service.sighting_buffer.flush(60)
     upkeep.forget(service)
     with ZipFile(io.BytesIO(api.get(f"/v1/subjects/{ann}/export").content)) as archive:
         exported = json.loads(archive.read("sightings.json"))
@@ -185,24 +174,3 @@ def test_with_the_switch_off_nothing_is_recorded(tmp_path, shared_engines, orl):
         assert [api.name_of(orl(n, 3), source="door") for n in (1, 3)] == ["Ann", None]
         assert seen(api) == api.all_of("/v1/visitors") == []
         assert refusal(api.get("/v1/attendance", absent=True)) == (422, "invalid_request")
-
-
-@pytest.mark.usefixtures("shared_engines")
-def test_a_writer_holds_up_no_match_and_a_restart_loses_no_sighting(
-    tmp_path, database_url, orl, monkeypatch
-):
-    monkeypatch.setattr(upkeep, "_PERIODS", {})  # these would wait for the writer at the end
-    monkeypatch.setattr(upkeep, "_flush", lambda _: None)
-    with service_in(tmp_path, database_url=database_url) as other:
-        with api_of(other) as api:
-            ok(api.enroll(orl(1, 1), "Ann"))
-        with (
-            service_in(tmp_path, database_url=database_url) as service,
-            other.database.write() as writer,
-        ):
-            collections.lock_all(writer)
-            with api_of(service) as api:
-                assert api.name_of(orl(1, 3), source="door") == "Ann"
-    with service_in(tmp_path, database_url=database_url) as service, api_of(service) as api:
-        assert seen(api) == [("Ann", "door")]
-    assert not list(service.settings.data_dir.glob("sightings-*"))

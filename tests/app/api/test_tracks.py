@@ -101,7 +101,6 @@ def test_attempts_share_the_error_rate_and_a_provisional_stranger_is_not_recorde
         return 10 ** (-4 * track["threshold"] / (1 - track["threshold"]))
 
     def recorded():
-        api.service.audit_buffer.flush()
         return sum(event["action"] == "track" for event in api.all_of("/v1/audit"))
 
     before = recorded()

@@ -23,7 +23,6 @@ def come(api, service, orl):
     def visitors_after(*photos, source="door", call="identify"):
         for photo in photos:
             ok(api.send(call, orl(*photo), source=source))
-        service.visit_buffer.wait_until_empty(60)
         return api.all_of("/v1/visitors", images=True, limit=1)
 
     return visitors_after
@@ -88,6 +87,6 @@ def test_groups_outlive_a_change_of_model(api, service, come, other_model):
     ok(api.patch("/v1/collections/default", visitor_days=7))
     [before] = come((1, 1))
     switching.switch_model(service, other_model)
-    list(visit_grouping.follow_model(service))
+    visit_grouping.follow_model(service)
     [after] = come((1, 3), source="gate")
     assert (after["id"], after["visit_count"]) == (before["id"], 2)

@@ -1,17 +1,14 @@
 """One client never stops the others."""
 
 import asyncio
-import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from app.http.admission import MOST_EXEMPT, UploadMemory
-from app.http.body_limits import MOST_AWAITED
-from app.http.pools import FairPool
+from app.http.byte_budget import MOST_EXEMPT, ByteBudget
+from app.http.limits import JSON_BODIES_PER_KEY
 from app.service.abandonment import abandoned
 from core.images.decode import Photo
 from tests.support.api import ok, refusal
@@ -55,7 +52,9 @@ def test_stalled_uploads_hold_up_no_other_key(small, orl):
 @pytest.mark.parametrize("path", ["/v1/subjects", "/api/v1/recognition/subjects"])
 def test_stalled_json_bodies_are_few_and_hold_up_no_other_key(small, orl, path):
     hog, other = small.new_key("enroll"), small.new_key("enroll")
-    stalled = [SlowSender(hog, path, {"name": "Ada"}).admitted() for _ in range(MOST_AWAITED)]
+    stalled = [
+        SlowSender(hog, path, {"name": "Ada"}).admitted() for _ in range(JSON_BODIES_PER_KEY)
+    ]
     assert {SlowSender(hog, path, {"name": "Ada"}).status() for _ in range(100)} == {503}
     ok(other.post("/v1/subjects", name="Grace"))
     ok(other.identify(orl(1, 1)))
@@ -105,22 +104,9 @@ def test_requests_stop_when_their_client_goes(small, orl, monkeypatch):
     assert 'route="/v1/identify",status="499"} 11.0' in metrics
 
 
-def test_a_backlog_delays_another_client_by_the_job_under_way_alone():
-    order, begun, go_on = [], threading.Event(), threading.Event()
-    with closing(FairPool("test", 1)) as pool:
-        pool.submit("hog", lambda: begun.set() or go_on.wait(60))
-        begun.wait(60)
-        clients = ["hog"] * 100 + ["door", "door", "lobby"]
-        jobs = [pool.submit(client, lambda who=client: order.append(who)) for client in clients]
-        go_on.set()
-        for job in jobs:
-            job.result(60)
-    assert order == ["door", "lobby", "hog", "door"] + ["hog"] * 99
-
-
 @given(st.lists(st.tuples(st.integers(0, 5), st.lists(st.integers(0, 60), max_size=6)), min_size=1))
 def test_every_upload_ends_and_memory_stays_within_its_bound(uploads):
-    memory, held = UploadMemory(100), {}
+    memory, held = ByteBudget(100), {}
     bound = 100 + MOST_EXEMPT * max(sum(chunks) for _, chunks in uploads)
 
     async def send(client, chunks):

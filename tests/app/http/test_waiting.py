@@ -20,7 +20,7 @@ def importing(service):
 
 
 def test_matching_goes_on_while_writers_wait_for_an_import(api, service, orl, monkeypatch):
-    for module in ("app.gallery.database", "app.http.thread_shares"):
+    for module in ("app.gallery.database", "app.http.deps"):
         monkeypatch.setattr(f"{module}.LOCK_SECONDS", 60)  # however slow the machine is
     ada = ok(api.enroll(orl(1, 1), "Ada"))["subject_id"]
     limited, compreface = api.new_key("match", rate_limit=3), keyed(api, api.key)
@@ -52,7 +52,7 @@ def test_a_rate_limit_is_shared_between_replicas(api, tmp_path, database_url):
 
 def test_a_database_that_hangs_gives_503(lite, monkeypatch):
     released, find = threading.Event(), keys.find_by_secret
-    monkeypatch.setattr("app.http.authentication.KEY_SECONDS", 0.05)
+    monkeypatch.setattr("app.http.limits.LOOKUP_SECONDS", 0.05)
     monkeypatch.setattr(keys, "find_by_secret", lambda *what: released.wait(60) and find(*what))
     try:
         assert refusal(lite.get("/v1/status")) == (503, "database_unavailable")

@@ -57,7 +57,7 @@ def test_scores_are_those_of_the_engines_own_calls(engine, sets):
     for row, path in enumerate(probes.paths):
         photo, face = found(path)
         (probe,) = engine.describe(photo, [face])
-        best = engine.matcher.identify(probe, templates, list(gallery.people), 3)[0]
+        best = engine.matcher.identify(probe.template, templates, list(gallery.people), 3)[0]
         assert best.subject == attempts.candidates[row]
         assert best.score == pytest.approx(attempts.scores[row], abs=0.002)
 

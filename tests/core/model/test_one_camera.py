@@ -11,8 +11,9 @@ import pytest
 
 from core.images.decode import open_photo
 from core.model.file import load_model, packaged_model
+from core.pipeline.decision import decide
 from core.pipeline.engine import Engine
-from core.scoring.matcher import Withheld
+from core.scoring.matcher import Doubt
 from core.scoring.thresholds import identify_threshold
 from core.training.recipe import DEFAULTS
 from tests.support.photos import enrolled, opened, saved
@@ -36,7 +37,9 @@ def answers(packaged, faces, size, stored=lambda template: template):
     for gallery in np.reshape(PEOPLE, (-1, size)).tolist():
         templates = [stored(faces[person, 1].template) for person in gallery]
         for person, number in product(PEOPLE, PHOTOS[1:]):
-            best = packaged.matcher.identify(faces[person, number].probe, templates, gallery, size)
+            best = packaged.matcher.identify(
+                faces[person, number].probe.template, templates, gallery, size
+            )
             yield person in gallery, person, best[0]
 
 
@@ -61,9 +64,10 @@ def test_the_rate_holds_for_templates_that_were_stored_with_no_look(packaged, fa
 
 def test_a_name_that_only_the_margin_holds_back_is_said_to_be_withheld(packaged, faces):
     best = max((b for mated, _, b in answers(packaged, faces, 1) if mated), key=lambda b: b.score)
-    assert best.withheld(best.score) is None
-    assert best.withheld(best.score + 0.001) is Withheld.ONE_CAMERA
-    assert best.withheld(best.unadjusted + 0.001) is None
+    probe = faces[best.subject, 2].probe
+    thresholds = (best.score, best.score + 0.001, best.unadjusted + 0.001)
+    reasons = [decide(probe, [best], threshold).withheld for threshold in thresholds]
+    assert reasons == [None, Doubt.ONE_CAMERA, None]
 
 
 def test_the_margin_belongs_to_the_pair(packaged, faces, portrait):

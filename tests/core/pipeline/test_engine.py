@@ -9,7 +9,7 @@ from core.evaluation.alterations import altered, altered_file
 from core.images.decode import Photo, encode_jpeg, open_photo
 from core.pipeline.engine import BATCH
 from core.scoring.thresholds import DEFAULT_FALSE_MATCH_RATE, verify_threshold
-from tests.support.photos import enrolled, opened, placed, probes, saved, sixteen_bit, tagged
+from tests.support.photos import enrolled, opened, placed, probes, saved, score, sixteen_bit, tagged
 
 THRESHOLD = verify_threshold(DEFAULT_FALSE_MATCH_RATE)
 
@@ -45,7 +45,7 @@ def test_a_photo_saved_another_way_has_the_same_face_in_the_same_place(
 ):
     (probe,) = probes(engine, IN_PLACE[name](opened(portrait)))
     assert probe.search_vector @ hopper.probe.search_vector > 0.85
-    assert engine.matcher.verify(probe, [hopper.template]) > THRESHOLD
+    assert score(engine, probe, hopper.template) > THRESHOLD
     np.testing.assert_allclose(probe.face.landmarks, hopper.probe.face.landmarks, atol=9)
 
 
@@ -74,7 +74,7 @@ def test_a_face_that_fills_the_frame(engine, portrait, hopper, side):
     (probe,) = probes(
         engine, saved(tight.resize((side, round(side * box.height / box.width))), "JPEG")
     )
-    assert engine.matcher.verify(probe, [hopper.template]) > THRESHOLD
+    assert score(engine, probe, hopper.template) > THRESHOLD
 
 
 @pytest.mark.parametrize(("size", "tile"), [((1000, 700), (46, 56)), ((4000, 3000), (74, 90))])
@@ -91,9 +91,7 @@ def test_a_group_of_twenty_small_faces(engine, orl, size, tile):
     assert len(found) == 20
     for person in (0, 7, 19):
         template, (_, x, y) = enrolled(engine, orl(person + 1, 1)).template, tiles[person]
-        (match,) = [
-            probe for probe in found if engine.matcher.verify(probe, [template]) > THRESHOLD
-        ]
+        (match,) = [probe for probe in found if score(engine, probe, template) > THRESHOLD]
         np.testing.assert_allclose(
             match.face.box.centre, (x + tile[0] / 2, y + tile[1] / 2), atol=10
         )
@@ -110,7 +108,7 @@ def test_an_occluded_face_is_reported_and_recognised(engine, orl, occlusion):
             continue
         (probe,) = found
         assert (clear.occlusion.kind, probe.occlusion.kind) == ("none", occlusion)
-        best = engine.matcher.identify(probe, templates, range(1, 9), 8)[0]
+        best = engine.matcher.identify(probe.template, templates, range(1, 9), 8)[0]
         assert best.subject == person or best.score < THRESHOLD
         named += best.score >= THRESHOLD
     assert named >= 6
@@ -125,7 +123,7 @@ def test_something_that_is_no_face_matches_nothing_not_even_itself(engine, portr
         # Even if a detector were fooled.
         thing = engine.enrol(Photo.from_pixels(pixels), hopper.probe.face)
         assert thing.probe.quality.problem
-        assert engine.matcher.verify(thing.probe, [thing.template]) < 0.1
+        assert score(engine, thing.probe, thing.template) < 0.1
 
 
 @pytest.mark.parametrize(
@@ -164,7 +162,7 @@ def test_a_stored_crop_shows_nobody_else(engine, orl, x, y):
     crop, careless = (engine.enrol(photo, face, others).crop for others in (faces, []))
     (only,) = probes(engine, crop)
     assert len(faces) == 2
-    assert engine.matcher.verify(only, [enrolled(engine, orl(1, 3)).template]) > THRESHOLD
+    assert score(engine, only, enrolled(engine, orl(1, 3)).template) > THRESHOLD
     assert len(probes(engine, engine.enrol_crop(careless).crop)) == 1
 
 

@@ -5,14 +5,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from core.scoring.matcher import Withheld
+from core.pipeline.decision import decide
+from core.scoring.matcher import Doubt
 from core.scoring.thresholds import (
     identify_threshold,
     rate_of_score,
     score_of_rate,
     verify_threshold,
 )
-from tests.support.photos import enrolled, probes
+from tests.support.photos import enrolled, probes, score
 
 PEOPLE = range(1, 13)
 
@@ -36,10 +37,12 @@ def test_one_person_under_two_names_is_a_near_tie(engine, orl, templates, tried)
         for others in (0, 11):
             gallery = [*templates[: 1 + others], second]
             names = [*PEOPLE[: 1 + others], "again"]
-            best, *rest = engine.matcher.identify(tried[0], gallery, names, len(gallery))
+            best, *rest = engine.matcher.identify(tried[0].template, gallery, names, len(gallery))
             passing = {c.subject for c in (best, *rest) if c.score >= threshold(len(gallery))}
             assert passing == {1, "again"}
-            alone = engine.matcher.identify(tried[0], gallery[:-1], names[:-1], len(gallery) - 1)
+            alone = engine.matcher.identify(
+                tried[0].template, gallery[:-1], names[:-1], len(gallery) - 1
+            )
             assert best.score > alone[0].score - 0.01
 
 
@@ -48,7 +51,7 @@ def test_more_photos_of_a_subject_do_not_lower_its_score(engine, orl, templates,
         more = [enrolled(engine, orl(person, number)).template for number in (2, 3)]
         one, three = (
             engine.matcher.identify(
-                tried[person - 1],
+                tried[person - 1].template,
                 [*templates, *extra],
                 [*PEOPLE, *[person] * len(extra)],
                 12 + len(extra),
@@ -62,8 +65,8 @@ def test_more_photos_of_a_subject_do_not_lower_its_score(engine, orl, templates,
 
 @given(order=st.permutations(range(12)), probe=st.integers(0, 11))
 def test_the_order_of_a_shortlist_does_not_matter(engine, templates, tried, order, probe):
-    expected = engine.matcher.identify(tried[probe], templates, range(12), 12)
-    found = engine.matcher.identify(tried[probe], [templates[i] for i in order], order, 12)
+    expected = engine.matcher.identify(tried[probe].template, templates, range(12), 12)
+    found = engine.matcher.identify(tried[probe].template, [templates[i] for i in order], order, 12)
     assert [c.subject for c in found] == [c.subject for c in expected]
     scores = np.array([c.score for c in found])
     np.testing.assert_allclose(scores, [c.score for c in expected], atol=1e-5)
@@ -88,23 +91,25 @@ def test_a_stranger_to_a_gallery_of_look_alikes_gets_no_name(engine, tried, cosi
     gallery, alone, together, reasons = people[:enrolled_count].to_bytes(), 0, 0, set()
     for row in range(60, 260):
         probe = replace(tried[0], template=people[row : row + 1])
-        best = engine.matcher.identify(probe, gallery, range(enrolled_count), enrolled_count)[0]
+        best = engine.matcher.identify(
+            probe.template, gallery, range(enrolled_count), enrolled_count
+        )[0]
         together += best.score >= least
-        alone += engine.matcher.verify(probe, [gallery[best.subject]]) >= least
-        reasons.add(best.withheld(least))
+        alone += score(engine, probe, gallery[best.subject]) >= least
+        reasons.add(decide(probe, [best], least).withheld)
     assert alone > 50
     assert together <= 3
-    assert Withheld.LOOK_ALIKES in reasons
+    assert Doubt.LOOK_ALIKES in reasons
 
 
 def test_a_damaged_template_changes_nobody_elses_score(engine, templates, tried):
-    expected = engine.matcher.identify(tried[0], templates, range(12), 13)[0]
+    expected = engine.matcher.identify(tried[0].template, templates, range(12), 13)[0]
     for value in (np.nan, np.inf, 6e4):
         damaged = np.frombuffer(templates[1], "<f2").copy()
         damaged[100] = value
         assert not engine.matcher.is_sound(damaged.tobytes())
         best, *others = engine.matcher.identify(
-            tried[0], [*templates, damaged.tobytes()], range(13), 13
+            tried[0].template, [*templates, damaged.tobytes()], range(13), 13
         )
         assert (best.subject, best.score) == (0, pytest.approx(expected.score, abs=0.005))
         assert all(0 <= other.score < 0.5 for other in others)

@@ -35,10 +35,7 @@ def accepted(calibration, left, right, rate):
     """The share of all pairs that verify, from the 5% that are most alike."""
     matcher, table = Matcher(SCORER, calibration), SCORER.similarities(left, right)
     pairs = np.argwhere(table > np.quantile(table, 0.95))
-    scores = [
-        matcher.score(left[i : i + 1], right[j : j + 1], np.zeros(1, int), 1).scores
-        for i, j in pairs
-    ]
+    scores = [matcher.score(left[i : i + 1], right[j : j + 1], [0], 1)[0].score for i, j in pairs]
     return np.sum(np.array(scores) >= score_of_rate(rate)) / table.size
 
 

@@ -50,7 +50,9 @@ def first_candidates(model, weights_dir, orl, people=range(31, 39)):
     engine = Engine.open(model, Runtime(weights_dir))
     templates = [enrolled(engine, orl(person, 1)).template for person in people]
     tried = (probes(engine, orl(person, 2))[0] for person in people)
-    ranked = (engine.matcher.identify(probe, templates, people, len(people)) for probe in tried)
+    ranked = (
+        engine.matcher.identify(probe.template, templates, people, len(people)) for probe in tried
+    )
     best = [max(candidates, key=lambda one: one.unadjusted) for candidates in ranked]
     return sum(candidate.subject == person for candidate, person in zip(best, people, strict=True))
 
@@ -128,7 +130,9 @@ def test_a_new_kind_of_occlusion_needs_no_new_enrolment(engine, weights_dir, orl
     assert sum(probe.occlusion.kind == "patch" for probe in clear) <= 1
     assert sum(probe.occlusion.kind == "patch" for probe in occluded.values()) >= 5
     for person, probe in occluded.items():
-        assert taught.matcher.identify(probe, old_templates, others, 8)[0].subject == person
+        assert (
+            taught.matcher.identify(probe.template, old_templates, others, 8)[0].subject == person
+        )
 
 
 def test_calibration_keeps_templates_and_says_what_the_photos_support(kedface, photos, tmp_path):

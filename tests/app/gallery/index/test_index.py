@@ -162,7 +162,7 @@ def test_a_face_is_named_and_erased_through_pgvector(with_pgvector, tmp_path, sh
         enrolled = enrolment.enroll(service, OPERATOR, orl(1, 1), "first")
         enrolment.enroll(service, OPERATOR, orl(2, 1), "second")
         (face,) = matching.identify(service, OPERATOR, orl(1, 3)).faces
-        assert face.match.subject == "first"
+        assert face.decision.match.subject.name == "first"
         delete_subject(service, OPERATOR, enrolled.subject_id)
         with service.database.read() as connection:
             assert connection.scalars(text("SELECT face_number FROM key_vectors")).all() == [2]

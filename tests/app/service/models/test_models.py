@@ -33,7 +33,9 @@ def enrolled(service, orl):
 def seen(service, photo):
     """The model that answers, and the name that it gives."""
     answer = matching.identify(service, OPERATOR, photo)
-    return answer.model, answer.faces[0].match and answer.faces[0].match.subject
+    return answer.model, answer.faces[0].decision.match and answer.faces[
+        0
+    ].decision.match.subject.name
 
 
 def models_of_templates(service):

@@ -31,7 +31,7 @@ def start(tmp_path, monkeypatch):
 
 def name_of(service, photo):
     [face] = matching.identify(service, OPERATOR, photo).faces
-    return face.match and face.match.subject
+    return face.decision.match and face.decision.match.subject.name
 
 
 def test_auto_moves_up_from_classic_to_embedded_and_on_to_neural(start, database_url, orl):

@@ -90,4 +90,4 @@ def test_screening_loses_none_of_the_subjects_that_identify_would_name(
         for person, photo in [*((1, n) for n in range(2, 10)), *((n, 2) for n in range(2, 9))]:
             enrolled = enrolment.enroll(service, OPERATOR, orl(person, photo), str(person))
             doubles = [f"double of {person}"] if person < 6 else []
-            assert [match.subject for match in enrolled.also_matches] == doubles
+            assert [match.subject.name for match in enrolled.also_matches] == doubles

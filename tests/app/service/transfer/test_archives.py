@@ -79,7 +79,7 @@ def test_a_gallery_moves_whole_and_an_import_can_be_repeated(source, archive, se
             for one in (source, service)
         )
         assert here == there
-        assert here.faces[0].match
+        assert here.faces[0].decision.match
 
     again = imported(service, archive)
     assert (again.subjects, again.faces, again.known_faces, again.notes) == (0, 0, 3, [])
@@ -91,7 +91,10 @@ def test_another_models_faces_are_re_projected_or_listed(archive, tmp_path, othe
             imported(target, archive)
         assert everyone(target) == []
         assert imported(target, archive, drop_stranded=True).faces == 2
-        assert matching.identify(target, OPERATOR, orl(1, 3)).faces[0].match.subject == "李/Ada"
+        assert (
+            matching.identify(target, OPERATOR, orl(1, 3)).faces[0].decision.match.subject.name
+            == "李/Ada"
+        )
 
 
 def test_one_subject_comes_alone_and_changes_no_settings(source, archive, target):

@@ -1,0 +1,26 @@
+"""The checks that can hold a name back from a face whose score is high enough.
+
+A check takes the probe and one candidate. It returns None to let the match stand, or a sentence
+that tells the user why not. To add one, write it here and put it in `CHECKS`. It then holds on
+every route, in `kedface watch` and in evaluation, because all of them call `decision.decide`.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from core.pipeline.engine import Probe
+from core.scoring.conditions import is_unusable
+from core.scoring.matcher import Candidate
+
+Check = Callable[[Probe, Candidate[Any]], str | None]
+
+
+def both_faces_usable(probe: Probe, candidate: Candidate[Any]) -> str | None:
+    """Very blurred, dark or tiny faces look alike whoever they show."""
+    if candidate.unusable or is_unusable(probe.template.conditions).any():
+        return "One of the two faces shows too little for the model to vouch for a match."
+    return None
+
+
+CHECKS: list[Check] = [both_faces_usable]
+"""They run in this order, and the first objection is the one that the user reads."""
