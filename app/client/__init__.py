@@ -1,1 +1,1 @@
-"""What the commands that call a running service over HTTP do."""
+"""The implementation of the commands that call a running service over HTTP."""

@@ -12,13 +12,13 @@ from core.images.decode import open_photo
 
 PASSED, REFUSED = "#0b7a53", "#a8480b"
 LEAST_SIDE = 480
-"""A smaller photo is enlarged, so that its labels fit."""
+"""A photo whose longer side has fewer pixels is enlarged, so that its labels fit."""
 
 _FONT = Path(matplotlib.get_data_path(), "fonts", "ttf", "DejaVuSans.ttf")
 
 
 def save_annotated(data: bytes, decisions: Sequence[Decision], target: Path) -> None:
-    """Upright and with no metadata, in the format that the target's suffix names."""
+    """Saves the copy upright and without metadata, in the format of the target's suffix."""
     image = Image.fromarray(open_photo(data).pixels())
     zoom = max(1, LEAST_SIDE / max(image.size))
     image = image.resize((round(image.width * zoom), round(image.height * zoom)))

@@ -1,4 +1,4 @@
-"""Calls on a running service. One connection may be shared between threads."""
+"""The HTTP client for a running service. One connection may be shared between threads."""
 
 import math
 import threading
@@ -22,7 +22,7 @@ PATIENCE_SECONDS = 60
 
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _TRY_AGAIN = (429, 502, 503, 504)
-# What is wrong with one photo or one person. Any other refusal would meet every call alike.
+# These statuses concern one photo or person. Any other refusal would recur on every call.
 _ABOUT_ONE_CALL = (404, 408, 409, 413, 415, 422, 500)
 _SHARED_FIELDS = ("collection", "origin", "source", "false_match_rate", "false_name_rate")
 _SHARED_CODES = (Code.NOT_FOUND, Code.COLLECTION_NOT_FOUND)
@@ -31,22 +31,22 @@ _OLDEST_AGE = 86_400
 
 
 class RefusalError(KedfaceError):
-    """This photo or person cannot be dealt with, though others may."""
+    """One photo or person was refused, but the run can go on with the others."""
 
     def __init__(self, code: str, detail: str, problem: Json | None = None) -> None:
         super().__init__(detail)
         self.code = code
         self.problem = problem or {}
-        """The service's whole answer, if the refusal is its own."""
+        """The service's whole error response. It is empty if the refusal came from elsewhere."""
 
 
 class Connection:
-    """Paths start below /v1. Any call may be sent twice, when its answer is lost."""
+    """A client for paths relative to /v1. A call whose response is lost may be sent twice."""
 
     def __init__(
         self, url: str, key: str | None, collection: str = "default", persistent: bool = False
     ) -> None:
-        """A `persistent` one waits for the service without end, and says so."""
+        """A `persistent` connection retries forever, and prints that it is waiting."""
         key = (key or "").strip()
         if not (key and key.isascii() and key.isprintable()):
             raise KedfaceError(
@@ -65,7 +65,7 @@ class Connection:
             base_url=address,
             headers={"X-API-Key": key},
             timeout=httpx.Timeout(120, connect=10),
-            trust_env=address.host not in _LOOPBACK,  # no photo takes a detour through a proxy
+            trust_env=address.host not in _LOOPBACK,  # never proxy calls to this machine
         )
         status = self._request("GET", "status", patience=0)
         self._max_upload_mb: float = status["max_upload_mb"]
@@ -93,9 +93,10 @@ class Connection:
     def upload(
         self, path: str, fields: Mapping[str, object], taken_at: float | None = None
     ) -> Json:
-        """Posts a form for the collection. Bytes go as files, also in a list. None is left out.
+        """Posts `fields` and the collection's name as a form, and returns the response.
 
-        From `taken_at`, a `time.monotonic()`, each try tells the service the photos' `age`.
+        Bytes, alone or in a list, are sent as files, and a field that is None is left out. If
+        `taken_at` (a `time.monotonic()`) is given, each try also sends the photos' current `age`.
         """
         fields = {"collection": self.collection, **fields}
         listed = {k: v if isinstance(v, list) else [v] for k, v in fields.items() if v is not None}
@@ -111,7 +112,7 @@ class Connection:
     def stream(
         self, path: str, headers: Mapping[str, str], seconds: float
     ) -> Iterator[httpx.Response]:
-        """An answer about the collection, read as it comes. httpx raises what is worth a retry."""
+        """Opens a streamed GET for the collection. Failures worth a retry are httpx errors."""
         options: Json = {"params": {"collection": self.collection}, "timeout": seconds}
         with self._http.stream("GET", f"v1/{path}", headers=headers, **options) as response:
             if response.status_code in (*_TRY_AGAIN, 500):
@@ -122,7 +123,7 @@ class Connection:
             yield response
 
     def erase(self, path: str) -> None:
-        """A subject or face that has gone already counts as erased."""
+        """Deletes a subject or face. It is no error if it is already gone."""
         try:
             self.send("DELETE", path)
         except RefusalError as error:
@@ -174,7 +175,7 @@ class Connection:
             is_first = False
             asked = response.headers.get("retry-after", "") if response is not None else ""
             pause = int(asked) if asked.isdecimal() else 1
-            if response is None or response.status_code != 429:  # a rate limit always passes
+            if response is None or response.status_code != 429:  # a 429 is retried without limit
                 patience -= max(pause, 1)
             self._stopping.wait(pause)
 
@@ -207,5 +208,5 @@ class Connection:
 
 
 def segment(text: str) -> str:
-    """The user's text as one segment of a path, so that "a/../b" or ".." leads nowhere else."""
+    """Escapes text as one segment of a URL's path, so "a/../b" or ".." cannot change the path."""
     return quote(text, safe="", errors="surrogateescape").replace(".", "%2E")

@@ -1,4 +1,4 @@
-"""What identify and verify decided about a face, in the words that people read."""
+"""The decision of identify or verify about a face, formatted for people to read."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,7 +16,7 @@ class Decision:
     passed: bool
     result: str
     score: float | None
-    """None where nobody is enrolled."""
+    """The best score, or None if nobody is enrolled."""
     threshold: float
 
     @property
@@ -34,7 +34,7 @@ class Decision:
 
 
 def rows_of(photo: Path, decisions: list[Decision]) -> list[tuple[str, ...]]:
-    """A photo's rows under `HEADS`."""
+    """Returns a photo's table rows, whose columns are `HEADS`."""
     faces = [decision.cells for decision in decisions] or [("-", "-", "-", "-", "no face")]
     return [(str(photo), *cells) for cells in faces]
 

@@ -10,7 +10,7 @@ from core.errors import KedfaceError
 
 
 def find_person(connection: Connection, who: str) -> Json:
-    """By subject id, external id or whole name. A text that fits two people picks neither."""
+    """Finds a subject by its id, external id or whole name. Raises unless exactly one fits."""
     if not who.strip():
         raise KedfaceError("Give a name, an external id or a subject id.")
     with suppress(ValueError, RefusalError):

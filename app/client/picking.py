@@ -1,4 +1,4 @@
-"""Which face is meant, where a photo shows several of like size."""
+"""Chooses the face to use when a photo shows several of similar size."""
 
 from collections.abc import Sequence
 from typing import Any, Literal
@@ -14,7 +14,7 @@ _INDEX_FIELDS = {"image": "face_index", "reference": "reference_face_index"}
 def call_on_one_face(
     connection: Connection, name: str, fields: dict[str, Any], pick: Pick | None
 ) -> Json:
-    """A face that dominates its photo is always the one. `pick` settles only what is in doubt."""
+    """Uploads a photo. If no face in it dominates, sends it again with the face `pick` names."""
     try:
         return connection.upload(name, fields)
     except RefusalError as error:

@@ -1,4 +1,4 @@
-"""The run that `kedface identify` and `kedface verify` share: ask, print, and save a copy."""
+"""The loop that `kedface identify` and `verify` share: send, print, and save a copy."""
 
 import os
 from collections.abc import Callable, Sequence
@@ -18,7 +18,7 @@ def recognise_photos(
     copies: dict[Path, Path],
     as_json: bool,
 ) -> Exit:
-    """As grep exits: yes if any face passed, but an error if any photo could not be decided."""
+    """Returns an exit code like grep's: YES if any face passed, but ERROR if any photo failed."""
     decided: list[tuple[Path, list[Decision]]] = []
     try:
         with counted(photos, "Looking", len(photos)) as waiting:
@@ -48,7 +48,7 @@ def recognise_photos(
 def copies_of(
     photos: Sequence[Path], save: Path | None, keep: Sequence[Path] = ()
 ) -> dict[Path, Path]:
-    """Where each photo's annotated copy goes: `save` is a file for one photo, or else a folder."""
+    """Maps each photo to its annotated copy. `save` is a folder, or a file for a single photo."""
     if save is None:
         return {}
     if save.suffix and not save.is_dir():

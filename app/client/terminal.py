@@ -1,4 +1,4 @@
-"""Results go to standard output, all else to standard error, and the decision is the exit code."""
+"""Terminal output. Results go to stdout, messages to stderr, and decisions to the exit code."""
 
 import json
 import os
@@ -25,7 +25,7 @@ class Exit(IntEnum):
 
 
 def printable(text: object) -> str:
-    """Escapes what a terminal would obey, and what the output's encoding has no bytes for."""
+    """Escapes control characters, and characters that the output's encoding lacks."""
     tame = "".join(ascii(c)[1:-1] if unicodedata.category(c) == "Cc" else c for c in as_text(text))
     return tame.encode(sys.stdout.encoding, "backslashreplace").decode(sys.stdout.encoding)
 
@@ -41,7 +41,7 @@ def say(text: str) -> None:
 def print_table(
     heads: Sequence[str], rows: Iterable[Sequence[object]], file: TextIO | None = None
 ) -> None:
-    """Plain columns that are never wrapped or cut, so that ids can be copied."""
+    """Prints plain columns that are never wrapped or cut, so that ids can be copied."""
     lines = [[head.upper() for head in heads]]
     lines += [["-" if cell is None else printable(cell) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
@@ -50,7 +50,7 @@ def print_table(
 
 
 def print_json(record: Mapping[str, object]) -> None:
-    """One line. A path keeps the spelling of its accents, so that a program can open it."""
+    """Prints one line of JSON. Paths are not normalised, so that a program can open them."""
 
     def encode(value: datetime | Path) -> str:
         if isinstance(value, datetime):
@@ -65,7 +65,7 @@ def label(name: str, external_id: str | None) -> str:
 
 
 def person_label(answer: Mapping[str, Any]) -> str:
-    """Of a subject, or of a match or face that names one."""
+    """Returns "name (external id)" for a subject, or for a match or face that names one."""
     return label(answer.get("name") or answer["subject"], answer.get("external_id"))
 
 
@@ -76,7 +76,7 @@ def local_time(moment: datetime | str | None) -> str | None:
 
 
 def confirm(question: str, already: bool) -> None:
-    """Returns only on a yes. Where nobody can answer, as in a scheduled job, that takes --yes."""
+    """Asks the question unless `already` confirmed, and raises unless the answer is yes."""
     if not already:
         print(printable(f"{question} [y/N] "), end="", file=sys.stderr, flush=True)
         if sys.stdin.readline().strip().lower() not in ("y", "yes"):
@@ -85,7 +85,7 @@ def confirm(question: str, already: bool) -> None:
 
 @contextmanager
 def counted(items: Iterable[T], description: str, total: int) -> Iterator[Iterable[T]]:
-    """Shows a bar on a terminal, and leaves alone a standard output that is piped elsewhere."""
+    """Wraps `items` in a progress bar if stderr is a terminal. Piped stdout is not affected."""
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress
 

@@ -119,7 +119,7 @@ def _given(**settings: object) -> "Json":
 
 
 def _path_of(collection: "Json") -> str:
-    """With its id, so that an answer to a question never meets a new collection of that name."""
+    """Returns the collection's path with its id, so a newer one of that name is not changed."""
     return f"collections/{collection['name']}?collection_id={collection['id']}"
 
 

@@ -37,7 +37,7 @@ def forward(
         ),
     ] = None,
     discovery_prefix: Annotated[
-        str, typer.Option(help="Home Assistant's. If it is empty, nothing is announced.")
+        str, typer.Option(help="Home Assistant's discovery prefix. Empty turns discovery off.")
     ] = "homeassistant",
     state: Annotated[
         Path | None,
@@ -85,7 +85,7 @@ def forward(
         except Exception as error:
             failures.put(error)
 
-    for target in targets:  # each at its own pace, so that one that is down holds up no other
+    for target in targets:  # a thread each, so a target that is down delays no other
         threading.Thread(target=run, args=[target], daemon=True).start()
     raise failures.get()
 

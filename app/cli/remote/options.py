@@ -25,7 +25,7 @@ def _text(given: str | None) -> str | None:
 
 
 def text_option(help: str, **more: Any) -> Any:
-    """For a name or id, which keeps its accents in any locale."""
+    """Returns an option for a name or id, whose accents are decoded correctly in any locale."""
     return typer.Option(help=help, callback=_text, **more)
 
 

@@ -202,7 +202,7 @@ def merge(
 def _change(
     url: str, key: str | None, collection: str, who: str, change: "Json"
 ) -> tuple["Json", "Json"]:
-    """The subject before and after."""
+    """Applies `change` to the person `who`, and returns the subject before and after it."""
     from app.client.lookup import find_person
 
     with connect(url, key, collection) as connection:

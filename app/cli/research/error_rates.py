@@ -1,4 +1,4 @@
-"""`kedface evaluate one-camera` and `groups`: the error rates where they are hardest to keep."""
+"""`kedface evaluate one-camera` and `groups`: error rates within one camera or one group."""
 
 from pathlib import Path
 from typing import Annotated, Literal

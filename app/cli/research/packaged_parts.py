@@ -1,4 +1,4 @@
-"""The commands that fit the small files in the package which are not models."""
+"""Commands that fit the packaged landmark regressor and SFace's 8-bit activation scales."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated

@@ -84,7 +84,7 @@ def feature_source(pipeline: Detector, features: Sequence[str]) -> "FeatureSourc
 
 
 def job(out: Path, cache: Path | None, threads: int | None) -> AbstractContextManager["Reader"]:
-    try:  # before the long work, not after it
+    try:  # fail now, before the long run starts
         out.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise DataError(f"Cannot make the folder {out}: {error.strerror}.") from error

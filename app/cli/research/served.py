@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 
 def served_model(name: str | None) -> "Model":
-    """The named model; or else the gallery's; or else the one that `serve` would start on."""
+    """Returns the named model, or else the gallery's, or else the one `serve` would start on."""
     from app.gallery.database import database_url, sqlite_file
     from app.gallery.queries import models
     from app.service.models.engines import read_model

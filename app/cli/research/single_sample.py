@@ -1,4 +1,4 @@
-"""`kedface evaluate single-sample`: the service's own decisions, beside plain cosine."""
+"""`kedface evaluate single-sample`: the service's decisions, compared with plain cosine."""
 
 from pathlib import Path
 from typing import Annotated

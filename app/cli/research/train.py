@@ -181,7 +181,7 @@ def support(pairs: int) -> str:
 
 
 def check_writable(out: Path) -> None:
-    """Before the long work, not after it."""
+    """Raises if `out` cannot be written, so that a long run does not fail at its end."""
     if not (out.parent.is_dir() and os.access(out.parent, os.W_OK)):
         raise DataError(f"Cannot write {out}: {out.parent} is not a folder that you may write to.")
 
@@ -195,7 +195,7 @@ def runtime() -> "Runtime":
 
 @contextmanager
 def reading(threads: int | None, cache: Path | None = None) -> Iterator["Reader"]:
-    """Shows progress, and afterwards lists the photos that were left out."""
+    """Yields a photo reader with progress bars, then prints the photos that it left out."""
     import cv2
 
     from app.cli.progress import progress_bars

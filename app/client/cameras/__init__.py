@@ -1,1 +1,1 @@
-"""`kedface watch`: from a camera's frames to one reported visit for each person."""
+"""`kedface watch`, which reads a camera's frames and reports each person's visit once."""

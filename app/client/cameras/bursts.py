@@ -1,4 +1,4 @@
-"""From a camera's frames to bursts: a few good crops of one face, as soon as there are some."""
+"""Turns a camera's frames into bursts. A burst is a few good crops of one tracked face."""
 
 import itertools
 import math
@@ -17,14 +17,17 @@ from core.video.motion import MOTION_SIDE, MotionGate
 from core.video.tracklets import Observation, Tracker, Tracklet
 
 EXAMINED_EVERY = 0.18
-"""In seconds: every third frame of a camera that sends 15 a second."""
+"""The least time between examined frames, in seconds: every third frame at 15 a second."""
 GATHERING_SECONDS = 0.3
-"""From a face's first frame to its burst, and between its bursts. Three frames are examined."""
+"""How long crops are gathered before a burst is sent. Three frames are examined in that time."""
 BETTER, BETTER_LATER, LATER_SECONDS = 1.3, 1.03, 1.0
-"""A face is sent again when it shows with this many times the merit; with less after a while."""
+"""A face is sent again when its merit (its quality in this frame) is clearly higher.
+
+It must be `BETTER` times the merit last sent, or `BETTER_LATER` times after `LATER_SECONDS`.
+"""
 CROPS = 3
 GOOD_SIZE, GOOD_POSE = 60, 0.85
-"""A face this wide and this frontal is unlikely to show much better later."""
+"""A face this wide (in pixels) and this frontal is unlikely to be seen much better later."""
 
 _PROFILE = math.cos(math.radians(WIDEST_YAW))
 _FOUND_SIZE = 13
@@ -36,11 +39,11 @@ class Burst:
     time: float
     tracklet: int
     crops: list[bytes]
-    """Best first."""
+    """The encoded crops of the face, best first."""
     box: Box
     is_good: bool
     in_view: frozenset[int]
-    """The tracklets that the same frame shows, which are other people."""
+    """The tracklets visible in the same frame. No two of them can be the same person."""
 
 
 @dataclass(frozen=True)
@@ -71,7 +74,7 @@ class BurstMaker:
         self._numbers = itertools.count()
         self._examined_at = -math.inf
         self._is_settled = True
-        """No face is being gathered or missed, so a still scene needs no look."""
+        """True if no face is being gathered or has gone missing, so still frames are skipped."""
 
     def examine(self, frame: VideoFrame) -> Iterator[Burst | Lost]:
         if frame.time - self._examined_at < EXAMINED_EVERY:
@@ -105,7 +108,7 @@ class BurstMaker:
         self._is_settled = not gathering and len(current) == len(self._progress)
 
     def close(self, time: float) -> Iterator[Burst | Lost]:
-        """Ends all faces, as when the camera has gone."""
+        """Ends all tracklets, as when the camera disconnects, and yields their last events."""
         self._gate, self._is_settled = MotionGate(), True
         return self._due(time, [], self._tracker.close())
 

@@ -1,4 +1,4 @@
-"""The frames of a camera or a file. No message holds the address, which may hold a password."""
+"""Reads frames from a camera or file. Messages omit the address, which may hold a password."""
 
 import re
 import sys
@@ -48,18 +48,22 @@ warnings.filterwarnings("ignore", "The demuxer did not use these options")
 
 @dataclass(frozen=True)
 class Gap:
-    """Time has passed with no frame to examine."""
+    """Marks that time has passed with no frame to examine."""
 
     time: float
     is_break: bool = False
-    """The camera has gone."""
+    """True if the connection to the camera was lost."""
 
 
 Frames = Generator[VideoFrame | Gap, None, None]
 
 
 class Camera:
-    """A live frame's time is `time.monotonic()` at its arrival, and a recording's its own."""
+    """A source of video: a stream, a webcam or a file.
+
+    A live frame's time is `time.monotonic()` at its arrival. A recorded frame's time is its
+    position in the recording.
+    """
 
     def __init__(self, stream: str, stop: threading.Event) -> None:
         self._stop = stop
@@ -70,7 +74,7 @@ class Camera:
             raise KedfaceError("The stream is no URL, no webcam and no file that exists.")
 
     def frames(self) -> Frames:
-        """Until a recording ends, or `stop` is set. A live stream is opened again and again."""
+        """Yields frames until a recording ends or `stop` is set. Live streams are reopened."""
         failures, has_worked = 0, False
         while not self._stop.is_set():
             cause = "it ended the stream"
@@ -116,7 +120,7 @@ class Camera:
         return container
 
     def _live(self, container: InputContainer, stream: av.VideoStream) -> Frames:
-        """A thread only receives, so that each packet's wait is known however slow the rest is."""
+        """Yields live frames. A second thread receives packets, so their waits can be timed."""
         packets: Queue[tuple[float, av.Packet[av.VideoStream]]] = Queue(_MOST_PACKETS)
         done, errors = threading.Event(), list[Exception]()
 
@@ -125,7 +129,7 @@ class Camera:
                 for packet in _packets(container, stream):
                     if done.is_set():
                         return
-                    with suppress(Full):  # those that wait are stale by then
+                    with suppress(Full):  # if the queue is full, its packets are stale anyway
                         packets.put_nowait((time.monotonic(), packet))
             except (av.FFmpegError, OSError) as error:
                 errors.append(error)
@@ -157,7 +161,7 @@ class Camera:
 def _packets(
     container: InputContainer, stream: av.VideoStream
 ) -> Iterator["av.Packet[av.VideoStream]"]:
-    """A Mac's webcam does not wait for its next frame, but says to ask again."""
+    """Yields the stream's packets. A Mac's webcam is polled, since it does not block."""
     received_at = time.monotonic()
     while True:
         try:

@@ -1,4 +1,4 @@
-"""From bursts to visits, each reported once.
+"""Groups bursts into visits, and reports each visit once.
 
 A face that turns away or is hidden comes back as a new tracklet. If its burst gets no name, it is
 sent again with a crop of each visit just lost from view, and the service's tracks tell whether it
@@ -17,7 +17,7 @@ from core.video.tracks import BURST_INTERVAL
 AWAY_SECONDS = 10
 """Someone who is out of view for longer makes a new visit."""
 WAIT_SECONDS = 2
-"""An unknown face that shows badly is reported once it has not shown better for this long."""
+"""An unknown face with a poor view is reported after this long without a better view."""
 
 _MOST_RECALLED = 3
 _NEAR_MISS = 0.05
@@ -27,12 +27,12 @@ _SHARP = 0.4
 @dataclass(eq=False)
 class Visit:
     burst: Burst
-    """The latest that was decided on."""
+    """The latest burst that the service decided on."""
     time: float
     tracklet: int | None
-    """The one that shows the person now."""
+    """The tracklet that shows the person now, or None while they are out of view."""
     is_resumed: bool = False
-    """Whether that is a later one than the visit began with."""
+    """Whether the person was lost from view and came back as a new tracklet."""
     attempts: int = 0
     track: Json | None = None
     """The service's latest decision."""
@@ -45,7 +45,7 @@ class Visit:
 
 
 class Visits:
-    """Goes by the events' times alone, so it decides alike however late it gets them."""
+    """The current visits. Only the events' own times are used, so a delay changes no decision."""
 
     def __init__(
         self,
@@ -73,14 +73,14 @@ class Visits:
             self._decide(visit)
 
     def advance(self, time: float) -> None:
-        """Reports the unknown who have had their time, and forgets those who have left."""
+        """Reports unknown visits with no recent better view, and forgets those that ended."""
         for visit in self._visits:
             if visit.track and not visit.is_reported and time >= visit.burst.time + WAIT_SECONDS:
                 self._settle(visit)
         self._visits = [v for v in self._visits if time <= v.lost_at + AWAY_SECONDS]
 
     def _arrive(self, burst: Burst) -> None:
-        """Only the burst's own crops can give a name, and that comes first."""
+        """Starts or resumes a visit. The burst is first identified from its own crops alone."""
         away = [one for one in self._visits if one.track and one.tracklet not in burst.in_view]
         away = sorted(away, key=lambda visit: -visit.lost_at)[:_MOST_RECALLED]
         attempt = 1 + max((visit.attempts for visit in away), default=0)
@@ -98,14 +98,14 @@ class Visits:
             if not visit.is_reported:
                 visit.burst = burst
                 self._consider(visit, track)
-        elif attempt > 1:  # a newcomer is owed the first attempt's threshold
+        elif attempt > 1:  # a new person is decided again, at the first attempt's threshold
             self._decide(self._begin(burst))
         else:
             (visit := self._begin(burst)).attempts = 1
             self._consider(visit, track)
 
     def _recall(self, burst: Burst, away: list[Visit]) -> Visit | None:
-        """The visit whose crop the service puts in the burst's track."""
+        """Returns the visit in `away` whose crop the service puts in the burst's track."""
         if not away:
             return None
         crops = [visit.burst.crops[0] for visit in away] + burst.crops
@@ -131,7 +131,7 @@ class Visits:
             self._settle(visit)
 
     def _settle(self, visit: Visit) -> None:
-        """The latest attempt again, for the service to record it."""
+        """Repeats the latest attempt as a final one, so that the service records it."""
         track = self._ask(visit.burst, visit.attempts, provisional=False)
         self._decided(visit, track or visit.track or {}, is_final=True)
 

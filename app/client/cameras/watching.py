@@ -1,6 +1,6 @@
 """`kedface watch`: one thread examines the camera, and another asks the service.
 
-So a service that is slow or away costs no frames. Its bursts wait in memory.
+No frames are lost while the service is slow or unreachable, because bursts wait in memory.
 """
 
 import math
@@ -27,7 +27,7 @@ from core.networks.runtime import Runtime
 from core.video.decoding import VideoFrame
 
 MOST_WAITING = 1000
-"""Bursts of about 50 kB each. Past this, the oldest are kept."""
+"""The most bursts (about 50 kB each) that wait for the service. Newer ones are dropped."""
 
 Event = Burst | Lost | Gap
 
@@ -40,7 +40,7 @@ def watch(
     min_face_size: int | None,
     as_json: bool,
 ) -> None:
-    """Until a recording ends or `stop` is set."""
+    """Prints each visit, until a recording ends or `stop` is set."""
     events: Queue[Event] = Queue()
     # A wrong key or option must show now, and not at the first face.
     connection.upload("track", options | {"image": encode_jpeg(np.zeros((64, 64, 3), np.uint8))})

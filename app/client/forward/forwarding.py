@@ -20,14 +20,14 @@ from app.client.terminal import note
 from core.errors import KedfaceError
 
 SILENCE_SECONDS = 30
-"""The service says something every ten seconds, so after this long the connection is dead."""
+"""The service sends a keep-alive every ten seconds, so this much silence means a dead link."""
 LONGEST_PAUSE_SECONDS = 30
 TRIES_IN_TURN = 3
 """An event that is refused this often is set aside, so that later ones can pass."""
 ASIDE_PAUSE_SECONDS = 10, 600
 """The first and the longest pause between tries at the events that are set aside."""
 ASIDE_SECONDS = 3 * 24 * 3600
-"""After this long, one that is refused by a target that takes later ones is given up."""
+"""A refused event is dropped after this long, if the target has accepted a later one."""
 
 
 class DeliveryError(Exception):
@@ -35,21 +35,21 @@ class DeliveryError(Exception):
 
 
 class EventRefusedError(DeliveryError):
-    """The target's answer may be about this event alone, so it may take others."""
+    """The target refused this event in particular, and may still accept others."""
 
 
 class Target(Protocol):
     name: str
-    """For messages. It holds no password or token."""
+    """The target's name in messages. It holds no password or token."""
     address: str
-    """What tells it from other targets."""
+    """Identifies the target, so that each has its own saved position."""
 
     def deliver(self, event: Json) -> None:
         """Returns once the target has the event."""
 
 
 class SavedText:
-    """A short text in a file that only its owner reads, and that is whole after a power cut."""
+    """A short text in a file that only its owner can read. Writes are atomic and durable."""
 
     def __init__(self, folder: Path, kind: str, *about: str) -> None:
         digest = hashlib.sha256(json.dumps(about).encode()).hexdigest()[:16]
@@ -70,7 +70,7 @@ class SavedText:
 
     @contextmanager
     def held(self, target: str) -> Iterator[None]:
-        """Two processes with one position would make each other skip events."""
+        """Locks the file, because two processes that share a position would skip events."""
         lock = FileLock(self.path.with_suffix(".lock"), mode=0o600)
         with self._in_folder():
             try:
@@ -119,12 +119,15 @@ class _SetAside:
             self._due = time.monotonic() + self._pause
 
     def retry_unpassed(self) -> None:
-        """Until a later event passes them, the target may be refusing all, as in an outage."""
+        """Retries, in order, the refused events that no later event has overtaken.
+
+        Until the target accepts a later event, it may be refusing everything, as in an outage.
+        """
         if unpassed := sorted(number for number in self._since if number > self.latest_taken):
             self._retry(unpassed, in_order=True)
 
     def _retry(self, numbers: list[int], in_order: bool) -> None:
-        """With `in_order`, it stops at the first that is refused again."""
+        """Delivers these events again. With `in_order`, it stops at the first refusal."""
         waiting = deque(numbers)
         with closing(_events(self._connection, str(waiting[0] - 1))) as events:
             next(events)
@@ -139,7 +142,7 @@ class _SetAside:
         self._save()
 
     def _is_settled(self, number: int, event: Json) -> bool:
-        """Tries it once more."""
+        """Delivers the event again, and returns whether it was accepted or given up."""
         try:
             self._target.deliver(event)
         except EventRefusedError as error:
@@ -155,7 +158,7 @@ class _SetAside:
 def forward(
     connection: Connection, target: Target, position: SavedText, refused: SavedText
 ) -> None:
-    """Ends only by raising. The position is saved after a delivery, so a restart loses nothing."""
+    """Delivers events forever. The position is saved after each, so a restart loses none."""
 
     def report(state: RetryCallState) -> None:
         reason = state.outcome.exception() if state.outcome else None
@@ -207,7 +210,7 @@ def forward(
 
 
 def _events(connection: Connection, last_id: str | None) -> Generator[ServerSentEvent, None, None]:
-    """One stream after another. An event with no data marks each start and keep-alive."""
+    """Yields events, reconnecting as needed. One with no data marks a start or a keep-alive."""
     reported = False
     while True:
         try:

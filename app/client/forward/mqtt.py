@@ -24,7 +24,7 @@ DISCOVERY_SECONDS = 1
 
 
 class Broker:
-    """It speaks MQTT 5, because an older broker acknowledges even a message that it refuses."""
+    """An MQTT target. It uses MQTT 5, as older versions acknowledge even a refused message."""
 
     def __init__(self, url: str, collection: str, discovery_prefix: str) -> None:
         try:
@@ -72,7 +72,7 @@ class Broker:
         client.loop_start()
 
     def deliver(self, event: Json) -> None:
-        """No event is retained, so that the broker keeps no name after its owner is erased."""
+        """Publishes the event unretained, so that the broker keeps no erased person's name."""
         if not self._connected.wait(ANSWER_SECONDS):
             raise DeliveryError("not connected")
         topic = f"{self._topic}/sources/{_level(event['source'])}"
@@ -90,12 +90,12 @@ class Broker:
         self._connected.set()
 
     def _on_status(self, client: Client, _: Any, message: MQTTMessage) -> None:
-        """The broker may notice an earlier connection's death, and send its will, only now."""
+        """Restores "online" if the broker sends an earlier connection's last will late."""
         if message.payload == b"offline":
             client.publish(message.topic, "online", retain=True)
 
     def _announce(self, source: str, topic: str) -> None:
-        """Each source is a device, with an event for automations and a sensor for dashboards."""
+        """Announces a source to Home Assistant, as a device with an event and a sensor."""
         device_id = f"kedface_{hashlib.sha256(topic.encode()).hexdigest()[:16]}"
         entities: dict[str, Json] = {
             "event": {"name": "Visit", "event_types": ["sighting", "unknown"]},
@@ -119,7 +119,7 @@ class Broker:
         time.sleep(DISCOVERY_SECONDS)
 
     def _publish(self, topic: str, payload: Json, retain: bool = False) -> None:
-        """Waits for the broker's answer."""
+        """Publishes a message, and waits until the broker acknowledges it."""
         sent = self._client.publish(topic, json.dumps(payload), qos=1, retain=retain)
         while True:
             try:
@@ -133,5 +133,5 @@ class Broker:
 
 
 def _level(text: str) -> str:
-    """The user's text as one level of a topic, so that `/`, `+` and `#` mean nothing in it."""
+    """Escapes text as one level of a topic, so that `/`, `+` and `#` have no special meaning."""
     return quote(text, safe="")

@@ -16,7 +16,7 @@ from core.errors import KedfaceError
 _PREFIX = "whsec_"
 _LEAST_KEY_BYTES = 24
 _ABOUT_ONE_EVENT = (400, 403, 406, 409, 413, 422, 500)
-"""What a receiver or its firewall may answer to one body, while it takes others."""
+"""The statuses with which a receiver or its firewall may refuse one event but accept others."""
 
 
 def new_secret() -> str:
@@ -35,7 +35,7 @@ class Webhook:
     def deliver(self, event: Json) -> None:
         payload = {"type": event["type"], "timestamp": event["time"], "data": event}
         body = json.dumps(payload).encode()
-        # With the time, because a database that is put back from a copy may give out ids again.
+        # The time is included because a database restored from a backup may reuse event ids.
         identity = f"{event['collection']} {event['id']} {event['time']}"
         message_id = f"msg_{hashlib.sha256(identity.encode()).hexdigest()[:32]}"
         timestamp = str(int(time.time()))

@@ -1,4 +1,4 @@
-"""Enrols many photos in parallel. The service knows each by its bytes, so a rerun adds no face."""
+"""Enrols photos in parallel. The service skips duplicate files, so a rerun adds no face."""
 
 import json
 from collections.abc import Callable, Generator, Iterable, Sequence
@@ -24,7 +24,7 @@ class EnrolOptions:
     face_index: int | None = None
     force: bool = False
     new_subject: bool = False
-    """Never add to someone who is enrolled already."""
+    """If set, a photo is never added to a subject who is already enrolled."""
 
 
 @dataclass(frozen=True)
@@ -33,17 +33,17 @@ class Outcome:
     result: Literal["enrolled", "already_enrolled", "expired", "failed", "planned"]
     reason: str | None = None
     code: str | None = None
-    """Of the refusal, if the photo was read or sent."""
+    """The refusal's error code, if reading or sending the photo failed."""
     answer: Json = field(default_factory=dict)
 
 
 def enrol_all(
     connection: Connection, entries: Sequence[Entry], options: EnrolOptions
 ) -> Generator[Outcome, None, None]:
-    """Each entry's outcome as it comes. A failure that every photo would share ends the run.
+    """Yields each entry's outcome as it finishes. An error common to all photos ends the run.
 
-    Everyone's first photo goes ahead. The others are checked against it, so that which of two
-    people in one folder gets the name does not depend on timing.
+    Everyone's first photo is sent before any second photo, and the service checks the others
+    against it. So if a folder shows two people, timing does not decide which of them gets the name.
     """
     people = by_person(entries).values()
     for batch in ([rows[0] for rows in people], [row for rows in people for row in rows[1:]]):
@@ -55,7 +55,7 @@ def enrol_all(
 def in_parallel(
     connection: Connection, work: Callable[[Item], Result], items: Iterable[Item], jobs: int
 ) -> Generator[Result, None, None]:
-    """Starts no more than `jobs` ahead, so that an interruption or an error stops it at once."""
+    """Yields results as they finish. Only `jobs` are started ahead, so it stops promptly."""
     waiting = iter(items)
     running: set[Future[Result]] = set()
     with ThreadPoolExecutor(jobs) as threads:
@@ -71,7 +71,7 @@ def in_parallel(
 
 
 def held_back(entry: Entry) -> Outcome | None:
-    """The outcome of an entry that is not to be sent."""
+    """Returns the outcome of an entry that must not be sent, or None if it can be sent."""
     if entry.has_expired:
         reason = f"{entry.label} expired on {local_time(entry.expires_at)}, and is left out."
         return Outcome(entry, "expired", reason)
@@ -81,7 +81,7 @@ def held_back(entry: Entry) -> Outcome | None:
 def enrol(
     connection: Connection, entry: Entry, options: EnrolOptions, subject_id: str | None = None
 ) -> Outcome:
-    """With `subject_id`, only the face is added, and the subject's details stay as they are."""
+    """Enrols one photo. With `subject_id`, it adds the face and leaves the details unchanged."""
     if outcome := held_back(entry):
         return outcome
     details = {
@@ -106,7 +106,7 @@ def enrol(
 
 
 def _explained(error: RefusalError, entry: Entry) -> str:
-    """The service's advice names fields of the API, where the user needs options."""
+    """Rewords the service's error to name command-line options instead of API fields."""
     if error.code == Code.FACE_MISMATCH:
         return (
             f"This face is not that of the other photos of {entry.label}. If it is a namesake, "

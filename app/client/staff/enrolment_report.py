@@ -117,7 +117,7 @@ def _report(outcome: Outcome, as_json: bool) -> None:
 
 
 def _remarks(answer: Json) -> Iterator[str]:
-    """What the user should know of a photo that was enrolled."""
+    """Yields warnings about a photo that was enrolled."""
     if not answer:
         return
     person = person_label(answer)

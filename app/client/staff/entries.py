@@ -13,7 +13,7 @@ from core.data.listed_paths import as_text
 from core.errors import DataError
 
 PersonKey = tuple[str, str]
-"""What tells people apart: the external id, or the name of someone who has none."""
+"""Identifies a person: by their external id, or by their name if they have no id."""
 
 
 @dataclass(frozen=True)
@@ -24,9 +24,9 @@ class Entry:
     metadata: dict[str, str] = field(default_factory=dict)
     expires_at: datetime | None = None
     origin: str | None = None
-    """The list that it comes from, as the service stores it."""
+    """The staff list that the entry comes from, as the service stores it."""
     where: str = ""
-    """The row of that list."""
+    """The entry's file and row, for messages."""
     person_problem: str | None = None
     """Why the name, id or expiry cannot be trusted."""
     photo_problem: str | None = None
@@ -34,7 +34,7 @@ class Entry:
 
     @property
     def problem(self) -> str | None:
-        """Why it is not to be sent."""
+        """The reason why the entry must not be sent, if there is one."""
         return self.person_problem or self.photo_problem
 
     @property
@@ -59,7 +59,7 @@ class Entry:
 
 
 def check_file_names(found: list[Entry]) -> None:
-    """`people/*` would make one subject of everyone's front.jpg."""
+    """Raises if files in different folders, such as */front.jpg, would become one subject."""
     first: dict[str, Path] = {}
     for entry in (entry for entry in found if entry.named_by_file and not entry.problem):
         if (other := first.setdefault(entry.subject, entry.path)).parent != entry.path.parent:
@@ -77,7 +77,7 @@ def by_person(entries: Iterable[Entry]) -> dict[PersonKey, list[Entry]]:
 
 
 def reconciled(found: list[Entry]) -> list[Entry]:
-    """Each photo once, with all its person's details, so that the order of sending is moot."""
+    """Drops repeats and gives each entry all its person's details, so order does not matter."""
     found = [
         replace(e, subject=_as_typed(e.subject), external_id=tidy(e.external_id or "") or None)
         for e in found
@@ -107,7 +107,7 @@ def reconciled(found: list[Entry]) -> list[Entry]:
 def _shared_details(
     rows: list[Entry], namesakes: dict[str, dict[PersonKey, Entry]]
 ) -> dict[str, Any]:
-    """What one row of a person says holds for all their rows. A later cell of metadata wins."""
+    """Returns the details common to all of a person's rows. For metadata, a later row wins."""
     return {
         "metadata": {key: value for row in rows for key, value in row.metadata.items()},
         "expires_at": max((row.expires_at for row in rows if row.expires_at), default=None),
@@ -117,7 +117,7 @@ def _shared_details(
 
 
 def _as_typed(name: str) -> str:
-    """Without the differences that a Mac's file names or a web page's spaces bring."""
+    """Normalises a name's accents and spaces, which differ in Mac file names and web pages."""
     return tidy(as_text(name).replace("\N{NO-BREAK SPACE}", " "))
 
 

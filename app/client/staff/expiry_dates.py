@@ -1,4 +1,4 @@
-"""Reads when a person expires. The day and the month are never guessed."""
+"""Parses expiry dates. It never guesses which number is the day and which the month."""
 
 import re
 from datetime import datetime, time, timedelta
@@ -12,14 +12,14 @@ DateOrder = Literal["dmy", "mdy", "ymd"]
 
 _NEVER = {"", "-", "n/a", "na", "none", "null", "never", "permanent", "unlimited", "indefinite"}
 _LAST_YEAR = 2999
-"""A later year says "never": personnel systems write 9999-12-31 or 4712-12-31."""
+"""A later year means "never": personnel systems write 9999-12-31 or 4712-12-31."""
 _NUMBERS = re.compile(r"(\d{1,4})[-/. ]+(\d{1,2})[-/. ]+\d")
-# dateutil fills in what a text leaves out, which shows when it is given two defaults.
+# dateutil fills missing fields from a default. Parsing with two defaults reveals that.
 _DEFAULTS = (datetime(2000, 1, 1), datetime(2004, 3, 2))  # noqa: DTZ001
 
 
 class AmbiguousDateError(DataError):
-    """Only the user can tell in which order a table's dates are written."""
+    """A date fits several orders of day, month and year, so the user must say which is meant."""
 
 
 class _ThisCentury(parser.parserinfo):
@@ -28,7 +28,7 @@ class _ThisCentury(parser.parserinfo):
 
 
 def read_expiry(text: str, order: DateOrder | None = None) -> datetime | None:
-    """A day alone lasts until its end. With no offset from UTC, the time zone is this machine's."""
+    """Parses an expiry. A bare date means the end of that day. The default time zone is local."""
     if text.casefold() in _NEVER:
         return None
     orders: list[DateOrder] = [order] if order else ["dmy", "mdy"]

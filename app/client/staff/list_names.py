@@ -1,4 +1,4 @@
-"""What a staff list is called in the service. It owns the subjects that have its `origin`."""
+"""A staff list's name in the service. A list owns the subjects whose `origin` is that name."""
 
 import hashlib
 from pathlib import Path
@@ -11,7 +11,7 @@ _LONGEST_NAME = 200
 
 
 def origin_of(path: Path, sheet: str | None, given_name: str | None) -> str:
-    """Unless it is given a name, a list is known by its file's whole path and its sheet."""
+    """Returns a list's origin: its given name, or else its file's full path and its sheet."""
     if given_name:
         return _PREFIX + tidy(as_text(given_name))
     place = (path.parent.resolve() / path.name).as_posix()
@@ -28,5 +28,5 @@ def is_from_list(origin: str | None) -> bool:
 
 
 def list_name(origin: str | None) -> str:
-    """As `--list-name` takes it."""
+    """Returns the name in an origin, in the form that `--list-name` takes."""
     return (origin or "").removeprefix(_PREFIX)

@@ -1,4 +1,4 @@
-"""Whose photo is which: from files, a folder per person, a folder of `Name.jpg`, or a list."""
+"""Reads photos to enrol from files, a folder per person, a folder of `Name.jpg`, or a list."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -25,7 +25,7 @@ def read_entries(
     subject: str | None = None,
     external_id: str | None = None,
 ) -> list[Entry]:
-    """With `subject`, every photo is theirs, and so is the `external_id`."""
+    """Returns the photos to enrol. If given, `subject` and `external_id` apply to all of them."""
     if external_id is not None and subject is None:
         raise DataError("Give the person's name with --subject as well as --external-id.")
     for option, text in {"--subject": subject, "--external-id": external_id}.items():
@@ -75,7 +75,10 @@ def _named_by_file(path: Path) -> Entry:
 
 
 def _folder(folder: Path) -> Iterator[Entry]:
-    """Most of its entries decide the layout. The others are reported, and never guessed at."""
+    """Reads a folder in the layout of most of its entries: per person, or `Name.jpg` files.
+
+    Entries that do not fit that layout are reported as failures.
+    """
     inside = entries(folder)
     people = {entry: photo_files(entry) for entry in inside if entry.is_dir()}
     loose = [entry for entry in inside if entry not in people]
@@ -99,7 +102,7 @@ def _folder(folder: Path) -> Iterator[Entry]:
 
 
 def _is_numbered(path: Path) -> bool:
-    """As 1.jpg is, or Grace_Hopper/Grace_Hopper_0001.jpg."""
+    """Whether the file's name is only a serial number, as in 1.jpg or Ada/Ada_0001.jpg."""
     folder = re.escape(path.absolute().parent.name)
     return bool(re.fullmatch(rf"\d\d?|{folder}[-_ (]*\d+\)?", path.stem, re.IGNORECASE))
 

@@ -49,10 +49,10 @@ _NO_ID = ("-", "n/a")
 class ListOptions:
     table: TableOptions = DEFAULT_OPTIONS
     root: Path | None = None
-    """Where the photos are. By default the list's own folder."""
+    """The folder that holds the photos. By default it is the list's own folder."""
     date_order: DateOrder | None = None
     name: str | None = None
-    """What the list is called in the service. By default its file's path and its sheet."""
+    """The list's name in the service. By default it is the file's path and its sheet."""
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ class StaffList:
     origin: str
     entries: list[Entry]
     columns: frozenset[str]
-    """Those of `COLUMNS` that it has. It says nothing of the others, not even "none"."""
+    """The `COLUMNS` that the list has. A missing column leaves that field of a subject alone."""
     metadata_keys: list[str]
 
 
@@ -69,7 +69,7 @@ def read_staff_list(path: Path, options: ListOptions) -> StaffList:
     by_parts = all(mapped.get(part) for part in _NAME_PARTS) and "name" not in mapped
     table = read_table(path, COLUMNS, _REQUIRED, options.table)
     whole_name = "name" in table.headings and not by_parts
-    # Beside a whole name its parts are details like any other, and the other way round.
+    # The name is read from one column or from its parts. The unused columns become metadata.
     spare = _NAME_PARTS if whole_name else ("name",)
     as_metadata = {key: table.headings[key] for key in spare if key in table.headings}
     paths = ListedPaths(path, options.root, (row.cells["path"] for row in table.rows))
@@ -127,14 +127,14 @@ def _entry(
 
 
 def _external_id(cell: str) -> str | None:
-    """Exporters write ="0042" or '0042, so that a spreadsheet keeps the zeros."""
+    """Returns the id in a cell. Exporters write ="0042" or '0042 to keep the leading zeros."""
     if guarded := re.fullmatch(r"""="(.*)"|'(\d+)""", cell):
         return guarded[1] or guarded[2]
     return None if cell.casefold() in _NO_ID else cell or None
 
 
 def _damage(cells: dict[str, str]) -> str | None:
-    """What a spreadsheet has put in place of a person's name or id."""
+    """Returns a message if a cell holds a formula error, or an id that a spreadsheet rounded."""
     for key, cell in cells.items():
         if key != "path" and _FORMULA_ERROR.fullmatch(cell):
             return f"The {key} is the spreadsheet error {cell}."

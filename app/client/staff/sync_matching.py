@@ -1,4 +1,4 @@
-"""Which enrolled subject each person on a staff list is, and which list a file continues."""
+"""Pairs the people on a staff list with enrolled subjects, and recognises a renamed list."""
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
@@ -42,7 +42,7 @@ class ListedPerson:
 
     @property
     def details(self) -> Entry:
-        """All of a person's rows carry the same details."""
+        """The first row. All of a person's rows carry the same details."""
         return self.rows[0]
 
     @property
@@ -92,9 +92,10 @@ def current(listed: Sequence[ListedPerson]) -> list[ListedPerson]:
 
 
 def sure_pairs(listed: Sequence[ListedPerson], enrolled: Sequence[EnrolledPerson]) -> Pairs:
-    """Those who agree in two of id, name and photo, or in a list's photo, whoever owns them.
+    """Pairs people and subjects that agree in two of id, name and photo, whichever list owns them.
 
-    Current rows go first, so that someone who was hired again under a new id is not a leaver.
+    A shared photo alone is enough if the subject came from a list and the ids do not differ.
+    Unexpired rows are paired first, so that someone hired again under a new id is not a leaver.
     """
 
     def may_be_renamed(person: ListedPerson, subject: EnrolledPerson) -> bool:
@@ -114,7 +115,7 @@ def all_pairs(
     origin: str,
     adopt: bool,
 ) -> Pairs:
-    """Adds those who agree only in their id or only in their name. None is another list's."""
+    """Adds pairs that agree only in id or only in name, leaving out other lists' subjects."""
 
     def may_be_namesake(person: ListedPerson, subject: EnrolledPerson) -> bool:
         return not person.external_id or (adopt and not subject.external_id)
@@ -134,7 +135,7 @@ def _further_pairs(
     keys: Keys,
     fits: Callable[[ListedPerson, EnrolledPerson], bool] = lambda *_: True,
 ) -> Pairs:
-    """Of those who share a key. Nobody is paired twice, or where two would fit."""
+    """Pairs the still unpaired people and subjects that share a key, where that is one to one."""
     taken = set(pairs.values())
     holders = by_key(keys, (subject for subject in enrolled if subject not in taken))
     fitting = {
@@ -162,7 +163,7 @@ def by_key(keys: Keys, subjects: Iterable[EnrolledPerson]) -> dict[Hashable, lis
 def continued_list(
     origin: str, listed: Sequence[ListedPerson], sure: Pairs, enrolled: Sequence[EnrolledPerson]
 ) -> str:
-    """The origin of the list of which this file is the next version, or else its own.
+    """Returns the origin of the list that this file is a new version of, or else `origin`.
 
     Lists are saved under new names, such as staff-may and staff-june. So a file that owns nobody
     yet continues the list that owns most of its current people.

@@ -1,7 +1,7 @@
-"""What would make a collection agree with a staff list. Planning changes nothing.
+"""Plans the changes that make a collection agree with a staff list, without making them.
 
-A list changes and erases only the subjects that it owns. `_Planner.may_change` is the one way for
-it to get another.
+A list changes and erases only the subjects that it owns. It can take over another subject only
+through `_Planner.may_change`.
 """
 
 import hashlib
@@ -45,7 +45,7 @@ class Change:
 
 @dataclass(frozen=True)
 class Step:
-    """All that is to happen to one person."""
+    """All the changes planned for one person."""
 
     action: Literal["add", "update", "erase"]
     name: str
@@ -54,12 +54,12 @@ class Step:
     changes: Sequence[Change] = ()
     new_photos: Sequence[Entry] = ()
     old_faces: Sequence[str] = ()
-    """Faces of photos that the list no longer has."""
+    """The ids of faces whose photos are no longer on the list."""
     adopted_faces: Sequence[str] = ()
-    """Faces of listed photos that were enrolled in another way, and now become the list's."""
+    """The ids of listed photos' faces that were enrolled otherwise, and that the list adopts."""
     why: str | None = None
     needs_face_check: bool = False
-    """Only an id or a name says who this is, so nothing changes until a new photo is accepted."""
+    """True if only an id or a name matches. Nothing changes until a new photo is accepted."""
 
     @property
     def label(self) -> str:
@@ -70,24 +70,24 @@ class Step:
 class Plan:
     origin: str
     file_origin: str
-    """It differs from `origin` where the file is taken for the next version of another list."""
+    """The file's own origin. It differs from `origin` if the file continues another list."""
     steps: Sequence[Step]
     failures: Sequence[Entry]
-    """Rows that cannot be followed."""
+    """The rows that cannot be applied."""
     notes: Sequence[str]
-    """Who stays as they are, though the user may expect otherwise."""
+    """Messages about subjects who stay unchanged, though the user may expect a change."""
     listed_count: int
     enrolled_count: int
-    """How many people the list has in the collection now."""
+    """How many subjects in the collection the list owns before the changes."""
     other_lists: Counter[str]
-    """How many people of each other list stay as they are."""
+    """For each other list, how many of its subjects stay unchanged."""
 
     def count(self, action: str) -> int:
         return sum(step.action == action for step in self.steps)
 
     @property
     def is_drastic(self) -> bool:
-        """A list that was cut short or filtered looks like many people leaving at once."""
+        """Whether the list is empty or erases so many that it may be truncated or filtered."""
         erased, before = self.count("erase"), self.enrolled_count
         most = erased > 1 and 2 * erased > before
         return not self.listed_count or most or (erased > 2 and 4 * erased > before)
@@ -139,7 +139,7 @@ def make_plan(
     named: bool,
     adopt: bool,
 ) -> Plan:
-    """If the user has `named` the list, it continues no other."""
+    """Plans a sync. A list that the user has `named` is never taken to continue another."""
     sure = sure_pairs(listed, enrolled)
     origin = staff.origin if named else continued_list(staff.origin, listed, sure, enrolled)
     pairs = all_pairs(sure, listed, enrolled, origin, adopt)
@@ -184,7 +184,7 @@ class _Planner:
         self.unpaired_by_name = by_key(names, unpaired)
         self.staying_by_id = by_key(ids, (one for one in enrolled if one not in self.leavers))
         self.in_doubt: set[Hashable] = set()
-        """Whoever has one of these ids, names or photos, or pairs of them, may not have left."""
+        """Ids, names, photos and pairs of them. A leaver who matches any is not erased."""
         self.steps: list[Step] = []
         self.failures: list[Entry] = []
         self.notes: list[str] = []
@@ -193,7 +193,11 @@ class _Planner:
         return subject.origin == self.origin
 
     def may_change(self, person: ListedPerson, subject: EnrolledPerson) -> bool:
-        """Release 0.1 stored no origin, so only the photo shows whom a list enrolled then."""
+        """Whether this list may change the subject.
+
+        Subjects stored by release 0.1 have no origin, so only a shared photo shows that a list
+        enrolled them. Without `adopt`, their expiry is never brought forward.
+        """
         if self.owns(subject) or self.adopt:
             return True
         new, old = person.details.expires_at, subject.expires_at
@@ -201,7 +205,7 @@ class _Planner:
         return subject.origin is None and agree(photos, person, subject) and not expires_sooner
 
     def is_certain(self, person: ListedPerson, subject: EnrolledPerson) -> bool:
-        """Whether the row is known to be this subject's with no face compared."""
+        """Whether the row is certainly this subject's, without any comparison of faces."""
         as_before = agree(names, person, subject) and not ids_differ(person, subject)
         return agree(photos, person, subject) or (self.owns(subject) and as_before)
 
@@ -256,7 +260,7 @@ class _Planner:
         self.in_doubt.update(canonical(row.subject) for row in person.rows)
 
     def _obstacle(self, person: ListedPerson, subject: EnrolledPerson | None) -> str | None:
-        """Why nothing at all may be done about a current row."""
+        """Returns the reason why an unexpired row cannot be applied at all, if there is one."""
         for holder in self.staying_by_id.get(canonical(person.external_id or ""), []):
             is_freed = subject is None and holder in self.renumbered  # updates go before additions
             if holder is not subject and not is_freed:
@@ -314,14 +318,17 @@ def _label(subject: EnrolledPerson) -> str:
 
 
 def despite_failed_photo(step: Step) -> Step:
-    """The old faces stay, and so does the name: the id may have been given to someone new."""
+    """Returns the part of a step that is safe when one of the person's photos has failed.
+
+    The old faces and the name are kept, because the id may have been given to someone new.
+    """
     return replace(step, old_faces=(), changes=[c for c in step.changes if c.field != "name"])
 
 
 def _comparisons(
     person: ListedPerson, subject: EnrolledPerson, staff: StaffList, origin: str
 ) -> Iterator[Change]:
-    """Only what the list has a column for."""
+    """Yields the old and new value of the origin, and of each field that the list has."""
     yield Change("name", subject.name, person.name)
     if "external_id" in staff.columns:
         yield Change("external_id", subject.external_id, person.external_id)

@@ -73,7 +73,7 @@ def _too_drastic(plan: Plan) -> KedfaceError:
 def _carry_out(
     connection: Connection, plan: Plan, options: EnrolOptions
 ) -> Generator[StepOutcome, None, None]:
-    """Leavers go first, so that no new face is matched with theirs."""
+    """Carries out the plan. Erasures come first, so that no new face matches a leaver's."""
 
     def take(step: Step) -> StepOutcome:
         try:
@@ -92,7 +92,7 @@ def _carry_out(
 def _bring_up_to_date(
     connection: Connection, step: Step, origin: str, options: EnrolOptions
 ) -> StepOutcome:
-    """A new photo is checked against the old faces before they go, so nobody is ever faceless."""
+    """Adds or updates a person. Old faces are erased only after the new ones are accepted."""
     subject_id, enrolments = step.subject_id, []
     for row in step.new_photos:
         enrolments.append(enrol(connection, row, replace(options, new_subject=True), subject_id))
