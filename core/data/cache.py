@@ -1,4 +1,4 @@
-"""Slow results for single photos, kept on disk between evaluations."""
+"""A disk cache of per-photo results that are slow to compute."""
 
 import hashlib
 import tempfile
@@ -22,12 +22,12 @@ _RELEASE = version("kedface")
 
 @dataclass(frozen=True)
 class Cache:
-    """Entries go by a photo's content, so an edited photo is never mistaken for its old self."""
+    """Entries are keyed by a photo's content, so an edited photo is computed again."""
 
     folder: Path
 
     def get(self, recipe: str, photo: bytes, compute: Callable[[], Arrays]) -> Arrays:
-        """What `compute` gives for this photo. `recipe` names all else that it depends on."""
+        """Returns `compute()`, cached. `recipe` must name all its inputs besides the photo."""
         name = hashlib.sha256(f"{_RELEASE}\0{recipe}\0".encode() + photo).hexdigest()
         path = self.folder / name[:2] / f"{name[2:40]}.npz"
         # An entry that is absent or damaged is made again.
@@ -36,7 +36,7 @@ class Cache:
         arrays = compute()
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
-            # A temporary file is for its owner's eyes only, as biometric data should be.
+            # Only its owner can read a temporary file, which suits biometric data.
             with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as partial:
                 np.savez(partial, allow_pickle=False, **arrays)
             Path(partial.name).replace(path)

@@ -8,7 +8,7 @@ from core.data.samples import Role, Sample, by_person, read_folder
 from core.errors import DataError
 
 PHOTOS_PER_TEST_PERSON = 4
-"""So that the few people with hundreds of photos do not decide the result."""
+"""The most photos used per test person, so that those with hundreds do not dominate."""
 
 _HELD_OUT = frozenset({"Ben_Affleck", "Nancy_Pelosi"})
 """Two people who have no role in the single-sample split."""
@@ -31,7 +31,7 @@ def is_train_person(name: str) -> bool:
 
 
 def single_sample_split(folder: Path) -> list[Sample]:
-    """Roles for the photos of an LFW folder, from the CRC-32 of each person's name.
+    """Returns an LFW folder's photos, with roles chosen by the CRC-32 of each person's name.
 
     Half of the people are for training. A third of the others who have several photos are
     strangers; the rest are enrolled from their first photo and probed with the next three.

@@ -1,4 +1,4 @@
-"""Finds the files that a table lists, though it was written on another machine."""
+"""Finds the files that a table lists, even if the table was written on another machine."""
 
 import os
 import unicodedata
@@ -17,13 +17,13 @@ class AmbiguousPathError(DataError):
 
 
 def as_text(name: object) -> str:
-    """A file name or argument with its accents, which an ASCII locale hands over as raw bytes."""
+    """Returns a file name or argument as NFC text, even if an ASCII locale left it undecoded."""
     text = str(name).encode(errors="surrogateescape").decode(errors="surrogateescape")
     return unicodedata.normalize("NFC", text)
 
 
 class ListedPaths:
-    """The paths of one table. Slashes, letter case and the form of accents do not matter.
+    """Resolves the paths of one table, ignoring slashes, letter case and Unicode form.
 
     A relative path starts from `root`, by default the table's folder. An absolute one that does not
     exist here, as C:/HR/Photos/X.JPG, is the file below that folder whose path ends most like it.
@@ -86,7 +86,7 @@ class ListedPaths:
 
 
 def parse_listed(cell: str) -> PureWindowsPath:
-    """Also takes the quotes of Explorer's "Copy as path", and the file: address of a link."""
+    """Parses a listed path. It may be in quotes (Explorer's "Copy as path") or a file: URL."""
     text = cell.strip('"')
     if text.lower().startswith("file://"):
         text = unquote(text[len("file:") :])

@@ -12,7 +12,7 @@ SIDE = 32
 
 
 def read_matrix(path: Path) -> tuple[Floats, Ints]:
-    """The grey levels of each face, row by row, and its person's number."""
+    """Returns the faces as (n, 1024) grey levels in row-major order, and their people's numbers."""
     try:
         content = loadmat(path)
         labels = content["gnd"].ravel().astype(int)
@@ -22,4 +22,4 @@ def read_matrix(path: Path) -> tuple[Floats, Ints]:
             f"{path} is not a MATLAB file (version 7 or older) with a row of {SIDE}x{SIDE} pixels "
             "for each face in `fea`, and its person in `gnd`."
         ) from error
-    return faces.transpose(0, 2, 1).reshape(len(labels), -1), labels  # MATLAB goes by columns
+    return faces.transpose(0, 2, 1).reshape(len(labels), -1), labels  # MATLAB is column-major

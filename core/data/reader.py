@@ -1,4 +1,4 @@
-"""The one reader of labelled photos: several at a time, cached, noting those that fail."""
+"""Reads labelled photos in parallel and through a cache, and records those that fail."""
 
 from collections import Counter, deque
 from collections.abc import Callable, Iterator, Sequence
@@ -37,7 +37,7 @@ class Reader:
     def each(
         self, samples: Sequence[Sample], description: str, work: Callable[[Sample, bytes], T | None]
     ) -> Iterator[tuple[Sample, T]]:
-        """What `work` makes of each file, in order. It gives None where it finds no face."""
+        """Yields each sample with `work`'s result, in order. `work` returns None for no face."""
 
         def attempt(sample: Sample) -> T | Problem:
             try:
@@ -72,9 +72,9 @@ class Reader:
         recipe: Callable[[Sample], str],
         compute: Callable[[Sample, bytes], Arrays],
     ) -> Iterator[tuple[Sample, Arrays]]:
-        """`each` through the cache. `compute` gives no arrays where it finds no face.
+        """Works like `each`, through the cache. `compute` returns no arrays if it finds no face.
 
-        `recipe` names all that the result depends on, beside the file's content.
+        `recipe` must name everything that the result depends on, besides the file's content.
         """
 
         def work(sample: Sample, data: bytes) -> Arrays | None:
@@ -92,7 +92,7 @@ def labelled_face(detector: Detector, data: bytes) -> tuple[Photo, Face] | None:
 
 
 def first_of_each(samples: Sequence[Sample], count: int) -> list[Sample]:
-    """At most `count` photos of each person in each condition, so nobody outweighs the rest."""
+    """Keeps each person's first `count` photos in each condition, so that nobody dominates."""
     taken: Counter[tuple[str, str]] = Counter()
     kept = []
     for sample in samples:

@@ -12,14 +12,14 @@ from core.data.spreadsheets import DEFAULT_OPTIONS, Row, TableOptions, read_tabl
 from core.errors import DataError
 
 CLEAR = "clear"
-"""The condition of a photo that has no other."""
+"""The condition of a photo for which no occlusion or other condition is given."""
 
 
 class Role(StrEnum):
     TRAIN = "train"
     GALLERY = "gallery"
     PROBE = "probe"
-    """Mated if the person is in the gallery, else a stranger."""
+    """A probe is mated if its person is in the gallery, and is otherwise a stranger's."""
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Sample:
     person: str
     role: Role | None = None
     condition: str = CLEAR
-    """In lower case: a kind of occlusion, or whatever else probes are to be reported by."""
+    """A lower-case label: a kind of occlusion, or any other grouping for the report."""
 
 
 PATH_HEADINGS = (
@@ -80,9 +80,9 @@ def read_folder(folder: Path) -> list[Sample]:
 
 
 def photo_files(folder: Path) -> list[Path]:
-    """The files below `folder`, less what systems and photo managers leave beside photos.
+    """Returns the files below `folder`, except those that systems and photo managers add.
 
-    Any other file counts whatever its name, so one that is no photo is reported when opened.
+    Files are not filtered by image suffix, so one that is not a photo is reported when opened.
     """
     return [
         path
@@ -175,6 +175,6 @@ def entries(folder: Path) -> list[Path]:
 
 
 def _natural_order(path: Path) -> tuple[list[int | str], str]:
-    """Puts 2.jpg before 10.jpg."""
+    """Returns a sort key that puts 2.jpg before 10.jpg."""
     parts = re.split(r"([0-9]+)", path.name)
     return [int(part) if odd % 2 else part for odd, part in enumerate(parts)], path.name

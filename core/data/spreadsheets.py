@@ -1,4 +1,4 @@
-"""Tables as people save them: CSV, .xlsx or .ods. Imports nothing heavy."""
+"""Reads tables from CSV, .xlsx and .ods files. It imports no slow library at start-up."""
 
 import csv
 import io
@@ -22,10 +22,10 @@ _UNREAD_SUFFIXES = (".xls", ".xlsb", ".numbers")
 SUFFIXES = (*_TEXT_SUFFIXES, *workbooks.SUFFIXES, *_UNREAD_SUFFIXES)
 
 Columns = Mapping[str, Sequence[str]]
-"""For each column that the caller knows, the other headings that people give it.
+"""For each column that the caller knows, the other headings under which it may appear.
 
-They come in groups, each a text with commas between its headings. A heading of an earlier group
-wins over those of later ones, and the column's own name wins over all.
+The headings come in groups, each a comma-separated string. The column's own name has the highest
+priority, then each group in order.
 """
 
 _Lines = Iterator[tuple[int, list[str]]]
@@ -33,13 +33,13 @@ _Lines = Iterator[tuple[int, list[str]]]
 
 @dataclass(frozen=True)
 class TableOptions:
-    """What the user says about a file, where the file itself does not tell."""
+    """The user's settings for what cannot be detected from the file itself."""
 
     encoding: str | None = None
-    """Of a CSV file. By default UTF-8, or UTF-16 by its byte-order mark."""
+    """A CSV file's encoding. By default UTF-8, or UTF-16 if it has that byte-order mark."""
     sheet: str | None = None
     headings: Mapping[str, str] = field(default_factory=dict)
-    """The heading under which a column stands. An empty one says that the file lacks it."""
+    """Maps a column to its heading in the file. An empty heading means the file lacks it."""
 
 
 DEFAULT_OPTIONS = TableOptions()
@@ -48,11 +48,11 @@ DEFAULT_OPTIONS = TableOptions()
 @dataclass(frozen=True)
 class Row:
     place: str
-    """Such as "line 7", for messages."""
+    """The row's position for messages, such as "line 7"."""
     cells: dict[str, str]
-    """The known columns, all of them; one that the file lacks is empty."""
+    """A cell for every known column. It is empty if the file lacks that column."""
     others: dict[str, str]
-    """The further columns that are filled in, under the file's own headings."""
+    """The non-empty cells of the other columns, by the file's own headings."""
 
 
 @dataclass(frozen=True)
@@ -119,7 +119,7 @@ def _sheets(path: Path, only: str | None) -> dict[str, _Lines]:
 
 
 def _splittings(path: Path, encoding: str | None) -> dict[str, _Lines]:
-    """The text's cells under each separator that it may have."""
+    """Returns the file's rows as split by each possible separator."""
     if path.suffix.lower() in _UNREAD_SUFFIXES:
         raise DataError(f"{path} is in a format that is not read. Save it as .xlsx, .ods or CSV.")
     text = _read_text(path, encoding)
@@ -170,7 +170,7 @@ def _plain(heading: str) -> str:
 
 
 def _heading_groups(columns: Columns, mapped: Mapping[str, str]) -> dict[str, list[set[str]]]:
-    """A heading that the user has mapped stands for that column, and no longer for another."""
+    """Returns each column's groups of headings. The user's mapping overrides the usual ones."""
     taken = set(map(_plain, mapped.values()))
     usual = {
         key: [set(map(_plain, group.split(","))) - taken for group in (key, *groups)]
@@ -180,7 +180,7 @@ def _heading_groups(columns: Columns, mapped: Mapping[str, str]) -> dict[str, li
 
 
 def _positions(header: list[str], groups: list[set[str]]) -> list[int]:
-    """Where the headings of the first group that has any stand."""
+    """Returns the positions in `header` of the headings of the first group that occurs in it."""
     plain = list(map(_plain, header))
     found = ([i for i, heading in enumerate(plain) if heading in group] for group in groups)
     return next(filter(None, found), [])

@@ -1,4 +1,4 @@
-"""The cells of .xlsx and .ods workbooks, as text. A date reads as ISO 8601, however it is shown."""
+"""Reads the cells of .xlsx and .ods workbooks as text. Dates are always given in ISO 8601."""
 
 import io
 import re
@@ -23,7 +23,7 @@ NO_RESULT = "\0formula"
 
 # A number format of zeros and literal text, such as 00000, 00-000 or "E"0000.
 _FORMAT_PART = re.compile(r'"([^"]*)"|\\(.)|([-/ ()])|(0)')
-# How a number is shown with no leading zero or letter: grouped, rounded, or too wide for its cell.
+# A plain number as displayed: grouped, rounded, or ### if it is too wide for its cell.
 _ONLY_A_NUMBER = re.compile(r"[1-9][\d\s.,']*(E\+\d+)?|#*")
 
 
@@ -83,7 +83,7 @@ def _xlsx_text(value: object, number_format: str | None) -> str:
 
 
 def _padded(number: int, number_format: str) -> str:
-    """A whole number as a format of zeros shows it: 42 as 0042. Other formats are ignored."""
+    """Applies a zero-padding format, so that 42 becomes 0042. Other formats are ignored."""
     positive = number_format.partition(";")[0]
     parts = ["".join(part[:3]) if not part[3] else None for part in _FORMAT_PART.findall(positive)]
     places = parts.count(None)
@@ -107,7 +107,7 @@ def _read_ods(path: Path) -> dict[str, Lines]:
 
 
 def _ods_lines(table: "odfdo.Table") -> Iterator[tuple[int, list[str]]]:
-    """Equal neighbours are stored once, with a count: often a million empty rows at the end."""
+    """Yields the non-empty rows with their numbers. ODS stores repeats once, with a count."""
     number = 1
     for row in table.get_elements("descendant::table:table-row"):
         cells: list[str] = []

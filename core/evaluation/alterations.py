@@ -1,4 +1,4 @@
-"""The benchmark's masks, sunglasses and bad cameras.
+"""The masks, sunglasses and poor image quality that evaluation applies to photos.
 
 They share no shape, colour or code with those of training, so that a model gains nothing here by
 having learned a drawing. Shapes are laid out along each face's own eyes and mouth.
@@ -32,7 +32,7 @@ def altered(image: Image.Image, landmarks: Floats, condition: str, rng: Generato
 
 
 def altered_file(data: bytes, landmarks: Floats, condition: str) -> bytes:
-    """`altered` for a photo's file. The same file is always altered in the same way."""
+    """Applies `altered` to a photo's file. The same file is always altered in the same way."""
     pixels = working_copy(photo := open_photo(data))
     landmarks = transform(resize(pixels.shape[1] / photo.width), landmarks)
     rng = np.random.default_rng([zlib.crc32(data), zlib.crc32(condition.encode())])
@@ -45,7 +45,7 @@ def working_copy(photo: Photo) -> Pixels:
 
 
 def _mask(image: Image.Image, landmarks: Floats, rng: Generator) -> Image.Image:
-    """A pleated surgical mask or a plain cup, from the bridge of the nose to under the chin."""
+    """Draws a pleated or plain mask, from the bridge of the nose to under the chin."""
     sheet = Image.new("RGBA", (_SHEET, _SHEET))
     pen, colour = ImageDraw.Draw(sheet), str(rng.choice(_MASK_COLOURS))
     top, half = rng.uniform(102, 114), rng.uniform(62, 70)
@@ -68,7 +68,7 @@ def _mask(image: Image.Image, landmarks: Floats, rng: Generator) -> Image.Image:
 
 
 def _sunglasses(image: Image.Image, landmarks: Floats, rng: Generator) -> Image.Image:
-    """Opaque lenses, round or boxy, with a streak of reflection."""
+    """Draws opaque lenses, round or boxy, with a streak of reflection."""
     sheet = Image.new("RGBA", (_SHEET, _SHEET))
     pen = ImageDraw.Draw(sheet)
     lens, frame = str(rng.choice(_LENS_COLOURS)), str(rng.choice(_FRAME_COLOURS))
@@ -82,7 +82,7 @@ def _sunglasses(image: Image.Image, landmarks: Floats, rng: Generator) -> Image.
 
 
 def _worn(image: Image.Image, sheet: Image.Image, landmarks: Floats) -> Image.Image:
-    """Stretch the sheet so that its eyes and mouth fall on the face's."""
+    """Lays the sheet over the image, stretched so that its eyes and mouth fall on the face's."""
     anchors = np.vstack([landmarks[:2], landmarks[3:].mean(axis=0)])
     # A turned face has its eyes close together, and its mask is hardly narrower for that.
     middle, between = anchors[:2].mean(axis=0), anchors[1] - anchors[0]
@@ -100,7 +100,7 @@ def _worn(image: Image.Image, sheet: Image.Image, landmarks: Floats) -> Image.Im
 
 
 def _poor(image: Image.Image, landmarks: Floats, rng: Generator) -> Image.Image:
-    """Out of focus, a face of about 20 to 30 pixels, or nearly black."""
+    """Blurs the photo, shrinks its face to about 20 to 30 pixels, or makes it nearly black."""
     eyes_apart = max(float(np.linalg.norm(landmarks[1] - landmarks[0])), 10)
     flaw = rng.integers(3)
     if flaw == 0:

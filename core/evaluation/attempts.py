@@ -1,4 +1,4 @@
-"""What became of each probe, and the error rates that follow."""
+"""The outcome of each probe, and the error rates computed from those outcomes."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -24,10 +24,10 @@ class Attempts:
     candidate_paths: Words
     candidates: Words
     scores: Floats
-    """Minus infinity where the probe was not scored, as when no face was found."""
+    """Each row's score. It is minus infinity if there is none, as when no face was found."""
     accepted: Bools
     withheld: Bools
-    """Alike enough for photos in general, but the model could not vouch for the match."""
+    """Whether the score would pass for photos in general, but the model withheld the match."""
 
     def __len__(self) -> int:
         return len(self.paths)
@@ -72,16 +72,19 @@ class Attempts:
 
     @property
     def genuine_scores(self) -> Floats:
-        """Of the mated probes: minus infinity where the first candidate is wrong."""
+        """The mated probes' scores, with minus infinity where the first candidate is wrong."""
         return np.where(self.mated.right, self.mated.scores, -np.inf)
 
     def misses(self) -> Bools:
-        """For each mated probe, whatever the model's own threshold."""
+        """Whether each mated probe is a miss. See `STRANGERS_NAMED` for the threshold used."""
         scores = np.sort(self.strangers.scores)[::-1]
         return self.genuine_scores <= float(scores[int(STRANGERS_NAMED * len(scores))])
 
     def share(self, hits: Bools, confusions: bool = False) -> Estimate | None:
-        """`confusions` are hits that are due to the candidate as much as to the probe."""
+        """Returns the share of rows that are `hits`, with an interval from resampling people.
+
+        Set `confusions` if a hit depends on the candidate as much as on the probe.
+        """
         if not len(self):
             return None
         events = np.column_stack([self.people, self.candidates][: 1 + confusions])[hits]
@@ -114,7 +117,7 @@ class Verifications:
     """The impostor pairs that were accepted."""
     people: Words
     impostor_pairs: Ints
-    """For each probe photo, its person and how many other people's photos it was compared with."""
+    """For each probe photo in `people`, how many other people's photos it was compared with."""
 
     @classmethod
     def joined(cls, parts: Iterable["Verifications"]) -> "Verifications":

@@ -1,4 +1,4 @@
-"""OpenCV's recipe on the networks of `neural`: one pass of YuNet, then the SFace embedding."""
+"""The baseline, as OpenCV runs it: one pass of YuNet, then the cosine of SFace embeddings."""
 
 from dataclasses import dataclass, replace
 
@@ -29,13 +29,13 @@ class Baseline:
 
     @classmethod
     def open(cls, runtime: Runtime) -> "Baseline":
-        """In floats, so that the baseline pays nothing for our 8-bit arithmetic."""
+        """Opens the networks in floating point, so 8-bit rounding does not hurt the baseline."""
         return cls(YuNet.open(runtime), SFace.in_floats(runtime))
 
     def added_to(
         self, faces: FaceSet, reader: Reader, clear: FaceSet, condition: str = CLEAR
     ) -> FaceSet:
-        """`faces` with this stage first. They are the photos of `clear`, in that condition."""
+        """Returns `faces` (the photos of `clear` in `condition`) with a baseline stage first."""
         samples = clear.samples
         landmarks = dict(zip(samples, clear.landmarks, strict=True))
 

@@ -1,4 +1,4 @@
-"""A newly trained model beside the packaged one, on people whom training left out."""
+"""Compares a newly trained model with the packaged one, on people left out of training."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -17,7 +17,7 @@ from core.pipeline.engine import Engine
 
 PHOTOS_PER_PERSON = 6
 CHANCE = 0.025
-"""For each of the two figures, how rarely luck alone may give the new model such a lead."""
+"""The significance level for a lead in either figure: rank-one rate, or probes rightly named."""
 
 _CONDITIONS = {CLEAR: "clear", "mask": "masked"}
 
@@ -25,12 +25,12 @@ _CONDITIONS = {CLEAR: "clear", "mask": "masked"}
 @dataclass(frozen=True, eq=False)
 class Measured:
     identified: dict[str, Attempts]
-    """By condition."""
+    """The identification attempts in each condition."""
     verified: Verifications
 
 
 def compare_models(reader: Reader, new: Engine, packaged: Engine, samples: Sequence[Sample]) -> str:
-    """A few lines that end by saying which model to use."""
+    """Returns a few lines of text that compare the models and end by saying which to use."""
     photos = first_of_each(
         [replace(s, condition=CLEAR) for s in _clear_first(samples)], PHOTOS_PER_PERSON
     )
@@ -60,12 +60,12 @@ def compare_models(reader: Reader, new: Engine, packaged: Engine, samples: Seque
 
 
 def verdict(new: Measured, packaged: Measured) -> str:
-    """Both were given the same photos, in the same order."""
+    """Says which model to use. Both must have been given the same photos in the same order."""
     ours, theirs = (Attempts.joined(side.identified.values()) for side in (new, packaged))
     people = np.unique(ours.mated.people, return_inverse=True)[1]
 
     def lead(hits: Bools, rival_hits: Bools) -> tuple[int, float]:
-        """In probes, and the chance of it by a sign test over people."""
+        """Returns the lead in probes, and its p-value by a sign test over people."""
         gains = np.bincount(people, hits.astype(int) - rival_hits)
         wins, losses = int((gains > 0).sum()), int((gains < 0).sum())
         chance = binomtest(wins, wins + losses, alternative="greater").pvalue if wins else 1
@@ -88,7 +88,7 @@ def _clear_first(samples: Sequence[Sample]) -> list[Sample]:
 
 
 def _measured(read: FaceReader, photos: Sequence[Sample]) -> Measured:
-    """Each person's first photo is enrolled, so that both models are given the same one."""
+    """Measures one model. Each person's first photo is enrolled, so both models get the same."""
     firsts = first_of_each(photos, 1)
     gallery = read.read(firsts, "Comparing: enrolling", as_references=True)
     clear = read.read([one for one in photos if one not in firsts], "Comparing: probes")

@@ -1,4 +1,4 @@
-"""Error curves from scores. Higher always means more alike."""
+"""Error curves computed from scores. A higher score always means more alike."""
 
 import numpy as np
 from sklearn.metrics import det_curve, roc_curve
@@ -9,7 +9,7 @@ DET_POINTS = 120
 
 
 def ranks(scores: Floats, truth: Ints) -> Ints:
-    """For each row of (probes, people) scores, the place of the right person, from 1.
+    """Returns the rank of the right person, from 1, for each row of (probes, people) scores.
 
     A tie counts against the probe, so one with no scores at all comes last.
     """
@@ -25,7 +25,7 @@ def cmc(places: Floats | Ints, last: int) -> tuple[Floats, Floats]:
 
 
 def det(genuine: Floats, impostor: Floats) -> tuple[Floats, Floats]:
-    """False match rates, spaced by ratio, and the false non-match rate at each.
+    """Returns log-spaced false match rates, and the false non-match rate at each.
 
     A comparison that could not be made scores minus infinity.
     """

@@ -1,4 +1,4 @@
-"""Shares with 95% intervals."""
+"""Estimates of proportions, with 95% confidence intervals."""
 
 import math
 from dataclasses import dataclass
@@ -27,13 +27,13 @@ class Estimate:
 
     @classmethod
     def of_share(cls, hits: Bools) -> "Estimate":
-        """From one boolean for each independent trial."""
+        """Estimates a share from one boolean for each independent trial."""
         share = float(hits.mean())
         return cls._widened(share, 0, share, share, hits.size)
 
     @classmethod
     def of_runs(cls, shares: list[float], trials: int) -> "Estimate":
-        """From the share in each fold or split, and the number of trials in all of them."""
+        """Estimates a share from its value in each fold or split, and the total of `trials`."""
         mean, error, reach = float(np.mean(shares)), 0.0, 0.0
         if len(shares) > 1:
             error = float(stats.sem(shares))
@@ -42,7 +42,7 @@ class Estimate:
 
     @classmethod
     def over_people(cls, events: Words, people: Words, trials: Ints) -> "Estimate":
-        """The share of trials that were events, by resampling people.
+        """Estimates the share of trials that were events, by a bootstrap over people.
 
         `people` and `trials` give, for each probe photo, its person and its number of trials.
         `events` has a row for each event: the probe's person and, where the event is a confusion,
@@ -68,14 +68,14 @@ class Estimate:
         return cls(share, error if error > 1e-6 * reach else reach / _Z, float(low), float(high))
 
     def at_least_as_wide_as(self, trials: int) -> "Estimate":
-        """For trials that repeat a smaller number of distinct ones."""
+        """Widens the interval to Wilson's for `trials`, the number that were distinct."""
         return self._widened(self.value, self.error, self.low, self.high, trials)
 
     def in_ten_thousand(self) -> tuple[float, "Interval"]:
         return 1e4 * self.value, Interval(1e4 * self.low, 1e4 * self.high)
 
     def __str__(self) -> str:
-        """In percent."""
+        """Formats the share and its interval in percent."""
         interval = Interval(100 * self.low, 100 * self.high)
         return f"{interval.rounded(100 * self.value)} ({interval})"
 
@@ -86,7 +86,7 @@ class Interval:
     high: float
 
     def rounded(self, number: float) -> str:
-        """With as many decimals as the interval's width warrants."""
+        """Formats `number` with as many decimals as the interval's width warrants."""
         decimals = max(1, 1 - math.floor(math.log10(self.high - self.low)))
         return f"{number:,.{decimals}f}" if number else "0"
 
@@ -96,6 +96,6 @@ class Interval:
 
 @lru_cache(maxsize=4)
 def _draws(people: int) -> Floats:
-    """(`RESAMPLES`, people): how often each person is in each resample."""
+    """Returns how often each person is drawn in each resample, as (`RESAMPLES`, people)."""
     rng = np.random.default_rng(0)
     return rng.multinomial(people, np.full(people, 1 / people), RESAMPLES).astype(np.float32)

@@ -1,4 +1,4 @@
-"""Identification against many seeded galleries, with one photo of each enrolled person."""
+"""Identification against many random galleries, with one photo of each enrolled person."""
 
 from collections.abc import Iterator
 
@@ -12,11 +12,11 @@ from core.evaluation.face_sets import FaceSet
 from core.scoring.matcher import Matcher
 
 OTHERS = 100
-"""How many people from elsewhere are enrolled beside one from the camera."""
+"""How many people from another data set are enrolled beside one person from the camera."""
 
 
 def gallery_count(probes: int) -> int:
-    """More galleries for a small set, where each gives few attempts."""
+    """Returns how many galleries to draw: more for few probes, as each gives few attempts."""
     return int(np.clip(8000 // probes, 20, 100))
 
 
@@ -28,7 +28,7 @@ def with_some_enrolled(
     count: int,
     among: FaceSet | None = None,
 ) -> Attempts:
-    """`count` galleries of `size` people. Every photo that is not enrolled probes each of them.
+    """Identifies against `count` galleries of `size` people, probing with every other photo.
 
     Each gallery also holds `OTHERS` of the faces in `among`.
     """
@@ -46,7 +46,7 @@ def with_some_enrolled(
 def with_all_enrolled(
     matcher: Matcher, probes: FaceSet, references: FaceSet, count: int
 ) -> Attempts:
-    """`count` galleries of everyone. Strangers come from leaving out each probe's own person."""
+    """Identifies against `count` galleries of everyone, by `as_members_and_strangers`."""
     rng, parts = np.random.default_rng(0), []
     people = len(np.unique(references.people))
     for _, rows in zip(range(count), _galleries(references, people, rng), strict=False):
@@ -55,14 +55,14 @@ def with_all_enrolled(
 
 
 def as_members_and_strangers(matcher: Matcher, probes: FaceSet, gallery: FaceSet) -> Attempts:
-    """The enrolled people's other photos as they are, and every face as a stranger's."""
+    """Tries members' other photos, then every face as a stranger with its person left out."""
     members = np.isin(probes.people, gallery.people) & ~np.isin(probes.paths, gallery.paths)
     strangers = identify(matcher, probes[probes.found], gallery, as_strangers=True, screened=True)
     return Attempts.joined([identify(matcher, probes[members], gallery), strangers])
 
 
 def _galleries(references: FaceSet, size: int, rng: Generator) -> Iterator[Ints]:
-    """Rows without end. People are dealt out in rounds, so all are enrolled about as often."""
+    """Yields galleries endlessly, as rows of `references`. All are enrolled about as often."""
     photos = [np.flatnonzero(references.people == one) for one in np.unique(references.people)]
     while True:
         dealt = rng.permutation([rng.choice(rows) for rows in photos])

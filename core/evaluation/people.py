@@ -24,7 +24,7 @@ def is_lfw(samples: Sequence[Sample]) -> bool:
 
 
 def selected(samples: Sequence[Sample], people: Selection | None) -> tuple[list[Sample], Selection]:
-    """By default everyone; but of LFW, only the half that no packaged model was fitted on."""
+    """Selects people's photos. The default is everyone, but for LFW only its test half."""
     people = people or ("lfw-test" if is_lfw(samples) else "all")
 
     def is_kept(person: str) -> bool:
@@ -56,7 +56,10 @@ def too_few(needed: str, problems: Sequence[Problem]) -> DataError:
 
 
 def with_single_sample_roles(samples: Sequence[Sample]) -> list[Sample]:
-    """Every third person with several photos is a stranger. The others enrol their first photo."""
+    """Assigns roles for the single-sample protocol.
+
+    Every third person with several photos is a stranger. The others enrol their first photo.
+    """
     people = by_person(samples)
     strangers = set([person for person, photos in people.items() if len(photos) > 1][1::3])
     return [

@@ -1,6 +1,6 @@
-"""Which of many pairs are worth sparse coding, told from a few matrix products.
+"""Cheap estimates, by matrix products, of which pairs are worth scoring by sparse coding.
 
-Both functions follow the formula of `Scorer.scores`. No figure comes from them.
+Both functions follow the formula of `Scorer.scores`. No reported score comes from them.
 """
 
 import numpy as np
@@ -16,17 +16,17 @@ from core.scoring.thresholds import score_of_neg_log_fmr
 def likeliest_first(
     matcher: Matcher, probes: Templates, references: Templates, chosen: Bools
 ) -> Ints:
-    """The `chosen` (probe, reference) pairs, by their score if no occlusion atom were used."""
+    """Returns the `chosen` pairs' indices, highest first by their score without atoms."""
     levels = _levels(matcher, probes, references, _cosines(probes, references))
     levels -= matcher.calibration.margin(probes, references)[0]
     return np.argwhere(chosen)[np.argsort(-levels[chosen])]
 
 
 def may_reach(matcher: Matcher, probes: Templates, gallery: Templates, threshold: float) -> Bools:
-    """(probes, gallery): whether a pair could score that high, in the best case.
+    """Returns whether each (probe, gallery) pair could reach `threshold` in the best case.
 
-    That is when the atoms supply all of the reference that lies in their span, and the cohort
-    leaves only the part of the margin that always stays.
+    In that case the occlusion atoms supply all of the reference that lies in their span, and the
+    gallery's cohort reduces the camera margin to its minimum.
     """
     atoms = np.concatenate([matcher.scorer.background[:0], *matcher.scorer.atoms.values()])
     span = orth(atoms.T) if len(atoms) else atoms.T
@@ -52,7 +52,7 @@ def _cosines(probes: Templates, gallery: Templates) -> Floats:
 
 
 def _levels(matcher: Matcher, probes: Templates, gallery: Templates, cosines: Floats) -> Floats:
-    """If each face explained all of the probe that such a cosine allows."""
+    """Returns the levels if each gallery face explained as much as its cosine allows."""
     settings = matcher.scorer.settings
     cohort = probes.cohort_means[:, :1] + gallery.cohort_means.T[_views(probes, gallery)]
     scores = (

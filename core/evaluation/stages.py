@@ -1,4 +1,4 @@
-"""What each stage adds: the same probes, answered with one more part of the model each time."""
+"""An ablation study: the same probes are scored with one more part of the model each time."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -19,7 +19,7 @@ COMPLETE = "+ normalisation (kedface)"
 
 
 def cosine_stages(model: Model, simpler: Model | None) -> dict[str, Vectors]:
-    """The stages that are a plain cosine. `simpler` was trained alike on fewer of the features."""
+    """Returns the stages scored by plain cosine. `simpler` is a model on fewer of the features."""
     views, features = model.acquisition.views, model.acquisition.features
     if simpler and not set(simpler.acquisition.features) <= set(features):
         raise DataError(f"The model to compare may only use: {', '.join(features)}.")

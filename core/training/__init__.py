@@ -1,1 +1,1 @@
-"""From labelled photos to a model. The people in them need not be in any gallery."""
+"""Fits a model to labelled photos. The people in them need not be in any gallery."""

@@ -15,19 +15,19 @@ from core.networks.weights import SFACE
 from core.training.training_views import Augmenter
 
 _PLACES = 24
-"""How many places of each layer's map are sampled in each view."""
+"""How many positions of each layer's feature map are sampled in each view."""
 
 
 def fit_scales(
     samples: Sequence[Sample], detector: Detector, runtime: Runtime, reader: Reader
 ) -> list[Scale]:
-    """From each photo as it is, occluded, degraded and as other cameras might show it."""
+    """Fits each layer's scale to clear, occluded, degraded and retaken views of the photos."""
     network = read_sface(runtime.locate(SFACE))
     session = runtime.session(float_graph(network, show_layers=True))
     variation = Augmenter(detector, detects_again=False).for_conditions()
 
     def activations(sample: Sample, data: bytes) -> list[list[Floats]]:
-        """By view and layer, (channels, places)."""
+        """Returns sampled activations of shape (channels, positions), by view and then layer."""
         rng, views = np.random.default_rng(len(data)), []
         for _, view in variation.views(sample, data):
             maps = session.run(None, {"image": view.crop()[None]})

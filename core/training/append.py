@@ -1,4 +1,4 @@
-"""Teaching a trained model a new kind of occlusion, with no new KDA and no new enrolment."""
+"""Adds kinds of occlusion to a trained model, without refitting KDA or enrolling again."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -23,13 +23,13 @@ from core.training.recipe import Recipe
 from core.training.training_views import Augmenter
 
 MOST_PHOTOS = 2000
-"""Their features are all held in memory, and a few atoms need no more."""
+"""The most photos accepted. Their features are held in memory, and a few atoms need no more."""
 
 
 def append_occlusions(
     reader: Reader, engine: Engine, samples: Sequence[Sample], recipe: Recipe
 ) -> Model:
-    """Each condition among `samples` that the model lacks gets atoms, a label and thresholds."""
+    """Returns the model with atoms, a label and thresholds for each new condition in `samples`."""
     model = engine.model
     known = {CLEAR, NONE, POOR, UNUSABLE, *model.scorer.atoms}
     kinds = sorted({sample.condition for sample in samples} - known)
@@ -71,7 +71,7 @@ def append_occlusions(
 def _with_more_logits(
     old: Conditions, data: Captured, kinds: Sequence[str], basis_size: int
 ) -> Projection:
-    """Kernels keep their basis, so the new photos' features do not enter the model."""
+    """Adds a logit for each kind. Kernels keep their basis, so no new photo enters the model."""
     maps, spaces = dict(zip(old.features, old.logits.maps, strict=True)), {}
     for name, samples in plain_views(data).items():
         unused = KernelMap(Linear(), None, np.zeros((samples.shape[1], old.count), np.float32))

@@ -24,9 +24,9 @@ from core.training.recipe import MIN_PEOPLE, Recipe, Term
 def in_feature_spaces(
     photos: Iterable[Captured], terms: Sequence[Term], recipe: Recipe
 ) -> tuple[dict[str, KernelMap], Captured]:
-    """Give each kernel a basis from the first photos, and keep only coordinates in those.
+    """Fits each kernel's basis to the first photos, and returns all views as coordinates in it.
 
-    So memory grows by a fixed amount for each view, however long the features are.
+    Only the coordinates are kept, so the memory per view does not depend on the features' length.
     """
     photos = iter(photos)
     first = Captured.joined(_first_rows(photos, 2 * recipe.basis_size))
@@ -39,7 +39,7 @@ def in_feature_spaces(
 
 
 def in_spaces(data: Captured, spaces: Mapping[str, KernelMap]) -> Captured:
-    """Each space is named `FEATURE` or `FEATURE:KERNEL`, and so are the coordinates in it."""
+    """Replaces features by their coordinates in `spaces`, keyed `FEATURE` or `FEATURE:KERNEL`."""
     taken, coordinates = data.captures.taken, {}
     for name, space in spaces.items():
         coordinates[name] = np.zeros((*taken.shape, space.coefficients.shape[1]), np.float32)
@@ -52,20 +52,23 @@ def plain_views(data: Captured) -> dict[str, Floats]:
 
 
 def over_coordinates(directions: Floats, offset: Floats, sizes: Sequence[int]) -> Projection:
-    """A linear map of the coordinates of all kernels side by side."""
+    """Splits a linear map of all kernels' concatenated coordinates into one map per kernel."""
     blocks = np.split(directions.astype(np.float32), np.cumsum(sizes)[:-1])
     maps = tuple(KernelMap(Linear(), None, block) for block in blocks)
     return Projection(maps, offset.astype(np.float32), (1 / len(maps),) * len(maps))
 
 
 def over_features(projection: Projection, spaces: Mapping[str, KernelMap]) -> Projection:
-    """A projection of coordinates, as one of the features that they came from."""
+    """Turns a projection of coordinates into the same projection of the original features."""
     terms = zip(spaces.values(), projection.maps, strict=True)
     return replace(projection, maps=tuple(space.then(term.coefficients) for space, term in terms))
 
 
 def _space(kernel: Kernel, samples: Floats, people: Words, recipe: Recipe) -> KernelMap:
-    """A linear kernel's basis folds into an explicit map, so it never reaches the model file."""
+    """Fits a kernel's feature space, with cluster centres as its basis unless `exact_basis`.
+
+    A linear kernel may use the samples themselves, since its basis never reaches the model file.
+    """
     if recipe.exact_basis or isinstance(kernel, Linear):
         return feature_space(kernel, samples, recipe.basis_size)
     count = min(recipe.basis_size, max(len(samples) // MIN_PEOPLE, 1))

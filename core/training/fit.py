@@ -21,12 +21,12 @@ from core.training.recipe import MIN_PEOPLE, Recipe
 from core.training.training_views import RETAKEN
 
 MOST_PAIRS = 1000
-"""For one kind's occlusion model, whose cost is cubic in them."""
+"""The most pairs used to fit one kind of occlusion. The cost is cubic in their number."""
 MOST_SUBSPACE_ROWS = 2000
 
 
 def fit_projection(data: Captured, recipe: Recipe) -> Projection:
-    """Occluded and poor views count among each person's samples, so the projection ignores both."""
+    """Fits the projection. Occluded and poor views are included, so it learns to ignore both."""
     _, people = np.unique(data.people, return_inverse=True)
     arrays = list(data.captures.features.values())
     if recipe.projection == "kda":
@@ -70,7 +70,7 @@ def fit_atoms(projection: Projection, data: Captured, kind: str, count: int) -> 
 
 
 def occlusion_pairs(data: Captured, kind: str) -> tuple[Ints, Ints]:
-    """Occluded rows, and the clear row of the same photo or else of the same person."""
+    """Pairs each row of `kind` with a clear row of the same photo, or else of the same person."""
     clear = np.flatnonzero(data.labels == CLEAR)
     by_photo = dict(zip(data.paths[clear], clear, strict=True))
     by_person = dict(zip(data.people[clear], clear, strict=True))
@@ -84,7 +84,7 @@ def occlusion_pairs(data: Captured, kind: str) -> tuple[Ints, Ints]:
 def fit_logits(
     data: Captured, truths: Sequence[Bools], class_weight: str | None = None
 ) -> Projection:
-    """A logistic regression for each truth. One that the photos never show is never reported."""
+    """Fits a logistic regression to each of `truths`. One with no examples is never predicted."""
     features = list(plain_views(data).values())
     samples = np.hstack(features)
     # Each feature counts the same, whatever its scale.

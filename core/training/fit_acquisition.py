@@ -1,4 +1,4 @@
-"""The first half of training: telling a face's conditions, and realigning an occluded face."""
+"""The first half of training: fits the classifier of conditions, and occluded faces' realigners."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -21,18 +21,18 @@ from core.training.recipe import Recipe, Term
 from core.training.training_views import REPORTED_AS, SURROUNDINGS, Augmenter
 
 FEWEST_PAIRS = 10
-"""Of an occluded and a clear photo, for a kind of occlusion to be learned."""
+"""The fewest pairs of an occluded and a clear photo from which a kind of occlusion is learned."""
 MOST_PHOTOS = 1250
-"""The clear photos that the conditions and the realigners each learn from."""
+"""The most clear photos that the conditions and the realigners each learn from."""
 
 NO_CONDITIONS = Conditions((), (), Projection((), np.full(FIRST_OCCLUSION, 20, np.float32), ()))
-"""Takes every face for a clear one."""
+"""A classifier of conditions that labels every face as clear."""
 
 
 def fit_conditions(
     reader: Reader, capture: Capturer, samples: Sequence[Sample], views: Variation, recipe: Recipe
 ) -> Conditions:
-    """Conditions are told from a face as the detector aligns it, before any correction."""
+    """Fits the classifier of conditions to faces as the detector aligns them, uncorrected."""
     features = tuple(dict.fromkeys(recipe.condition_features or recipe.features))
     labelled = [sample for sample in samples if sample.condition != CLEAR]
     # Our own network's logits need only be put on a scale, which takes few photos.
@@ -57,7 +57,7 @@ def first_views(
     views: Variation,
     features: tuple[str, ...],
 ) -> Iterator[Captured]:
-    """These features of each view as the detector aligns it, and nothing more."""
+    """Yields only `features` of each view, with no realignment, conditions or extra views."""
     bare: Acquisition = replace(
         capture.acquisition,
         features=features,
@@ -88,7 +88,7 @@ def fit_realigners(
 
 
 def shuffled(samples: Sequence[Sample]) -> list[Sample]:
-    """In a fixed random order, so that any first part is a fair sample."""
+    """Returns the samples in a fixed random order, so that any prefix is a fair sample."""
     return [samples[i] for i in np.random.default_rng(0).permutation(len(samples))]
 
 

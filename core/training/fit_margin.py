@@ -24,13 +24,13 @@ BASE = 0.4
 Photos from anywhere but the training set have a little in common, whatever their cameras.
 """
 _BASE_COST = 4
-"""Raising that margin also costs pairs from two cameras, which have less score to spare."""
+"""The extra cost of the base margin, which also applies to pairs from two different cameras."""
 _CANDIDATES = 1500
-"""The most alike pairs of a group, which alone can decide its margin."""
+"""How many of a group's most alike pairs are scored. The others cannot affect its margin."""
 
 
 def look_quantiles(looks: Floats) -> Floats:
-    """From the looks of photos that many cameras took."""
+    """Returns the quantiles of each number of a look, given photos from many cameras."""
     return np.asarray(np.quantile(looks, (np.arange(QUANTILES) + 0.5) / QUANTILES, axis=0))
 
 
@@ -89,7 +89,7 @@ def fit_margin(
 def _groups(
     scorer: Scorer, calibration: Calibration, margin: CameraMargin, faces: LabelledTemplates
 ) -> Iterator[tuple[Floats, Floats, int]]:
-    """Levels and signs of the most alike impostor pairs, and how many pairs they were among."""
+    """Yields the top impostors' levels and signs, and the count of pairs, for each group."""
     faces = faces[~is_unusable(faces.probes.conditions)]
     probes, references = faces.probes, faces.references
     signs = margin.signs(probes, references)

@@ -1,4 +1,4 @@
-"""How high impostors score: measured where it can be, and continued past that."""
+"""Fits the curve from impostor score to false match rate (FMR), and extrapolates its tail."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -16,12 +16,12 @@ from core.scoring.scorer import Scorer
 from core.scoring.template import Templates
 
 GRID = np.array([0.01, 0.05, 0.15, 0.3, 0.5, 0.75, 1, 1.5, 2, 2.5, 3, 3.5, 4, 4.5])
-"""Where -log10 FMR is measured. Past that, wrong labels outnumber real look-alikes."""
+"""The values of -log10 FMR that are measured. Beyond them, wrong labels outnumber look-alikes."""
 EXCEEDANCES = 10
-"""A rate is measured only if this many pairs lie beyond it."""
+"""A rate is measured only if at least this many pairs score above its threshold."""
 FEWEST_PAIRS = 100
 MOST_FACES = 4000
-"""On each side of one table of scores."""
+"""The most probes, and the most references, in one table of scores."""
 
 _RESCORED = 250
 _TAIL = 5
@@ -76,11 +76,12 @@ def with_new_states(calibration: Calibration, trials: Sequence[Trial]) -> Calibr
 
 
 def refit(calibration: Calibration, trial: Trial) -> tuple[Calibration, dict[float, float]]:
-    """The curve moved to where these faces' impostors score, whatever their conditions.
+    """Refits the curve to these faces' impostor scores, whatever their conditions.
 
-    It rises where they score above it in spite of their camera margins, and falls only where they
-    score below it even without those. Past the rates that they measure it goes on in parallel, and
-    never below the old one. Also gives, for each measured rate, what the old curve really accepted.
+    The curve rises where they score above it even after their camera margins are subtracted, and
+    falls only where they score below it without those. Beyond the measured rates it runs parallel
+    to the old curve, and never below it. The second result maps each measured nominal rate to the
+    rate that the old curve really gave.
     """
     scorer, faces = trial
     usable = np.flatnonzero(~is_unusable(faces.probes.conditions))
@@ -92,7 +93,7 @@ def refit(calibration: Calibration, trial: Trial) -> tuple[Calibration, dict[flo
         )
     adjusted, _, _ = _impostors(scorer, faces, usable, usable, calibration, with_margin=True)
     measured = GRID[pairs / 10**GRID >= EXCEEDANCES]
-    # Take the score two standard errors up, for the luck of a small sample.
+    # Take the score two standard errors higher, to allow for sampling error.
     beyond = pairs / 10**measured
     cautious = beyond - 2 * np.sqrt(beyond * (1 - beyond / pairs))
     old = calibration.level(measured)
@@ -140,7 +141,7 @@ def pair_levels(
     references: Templates,
     pairs: Ints,
 ) -> Floats:
-    """What verification makes of each (probe's row, reference's row), before any margin."""
+    """Returns each (probe row, reference row) pair's verification level, before any margin."""
     levels = []
     for row, column in pairs.tolist():
         probe, reference = probes[row : row + 1], references[column : column + 1]
@@ -169,9 +170,9 @@ def _impostors(
     calibration: Calibration | None = None,
     with_margin: bool = False,
 ) -> tuple[Floats, Floats, int]:
-    """Falling scores of pairs of different people, the rank of each, and how many pairs there are.
+    """Returns some impostor scores in falling order, the rank of each, and the number of pairs.
 
-    All pairs are ranked by similarity, and a few at ranks spaced by ratio are scored in full, as
+    All pairs are ranked by similarity, and those at log-spaced ranks are scored in full, as
     verification would. Two photos make one pair, whichever of them is the probe.
     """
     left, right = (faces[side[:: -(-len(side) // MOST_FACES) or 1]] for side in (rows, columns))
@@ -192,11 +193,11 @@ def _impostors(
 
 
 def _least_genuine(calibration: Calibration, trials: Sequence[Trial]) -> float:
-    """From people's further photos, clear or masked. With too few of those, nothing is claimed."""
+    """Returns the -log10 FMR that 98% of clear or masked genuine pairs reach, or 0 if too few."""
     found = []
     for scorer, faces in trials:
         wears = np.where(is_unusable(faces.probes.conditions), -1, worn(faces.probes.conditions))
-        wears[faces.probes.conditions[:, 0] > 0.5] = -1  # poor photos are no rule
+        wears[faces.probes.conditions[:, 0] > 0.5] = -1  # leave out poor photos
         left, right = faces[np.isin(wears, (0, 1))], faces[wears == 0]
         genuine = ~impostor_pairs(left, right) & (left.paths[:, None] != right.paths)
         table = Matcher(scorer, calibration).resemblance(left.probes, right.references)

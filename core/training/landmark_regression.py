@@ -23,7 +23,7 @@ from core.training.augment.occlusions import KINDS, draw_occlusion
 
 STEPS = 4
 STARTS = 4
-"""First guesses for each crop: the cascade's own and disturbed ones, every other one mirrored."""
+"""Starting guesses per crop: the cascade's own, then perturbed ones. Half are mirrored."""
 RIDGE = 1.5e-3
 HELD_OUT = 10
 """Every tenth person is kept out of the fit, to measure it on."""
@@ -44,7 +44,7 @@ class Example:
 
 @dataclass(frozen=True)
 class Accuracy:
-    """On people kept out of the fit. Errors are shares of the distance between the eyes."""
+    """Accuracy on the held-out people. Errors are shares of the distance between the eyes."""
 
     faces: int
     mean_error: float
@@ -144,7 +144,7 @@ def _starts(
 
 
 def _step(glances: list[Glance], truths: list[Floats]) -> Floats:
-    """The ridge regression from descriptors to the way that is left to go."""
+    """Fits a ridge regression from descriptors to the remaining offsets of the landmarks."""
     descriptors = np.array([glance.descriptor for glance in glances])
     pairs = zip(glances, truths, strict=True)
     left = np.array([(transform(v.to_frame, truth) - v.centres).ravel() for v, truth in pairs])
@@ -184,6 +184,6 @@ def _accuracy(regressor: LandmarkRegressor, examples: list[Example]) -> Accuracy
 
 
 def _error(points: Floats, truth: Floats) -> float:
-    """The mean distance, over the distance that the eyes would have in a frontal pose."""
+    """Returns the mean landmark error, divided by the eyes' distance in a frontal pose."""
     eyes = _EYE_DISTANCE * scale_of(similarity(FACE.landmarks, truth))
     return float(np.linalg.norm(points - truth, axis=1).mean() / eyes)

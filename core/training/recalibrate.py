@@ -17,14 +17,14 @@ from core.training.impostor_curve import MOST_FACES, refit
 from core.training.recipe import DEFAULTS
 
 PHOTOS_PER_PERSON = 4
-"""More photos of one person add pairs, but little knowledge of how alike people can be."""
+"""The most photos used per person. More add pairs, but say little about look-alikes."""
 
 
 @dataclass(frozen=True, eq=False)
 class Recalibration:
     model: Model
     rates: dict[float, float]
-    """For each false match rate that was measured, what the old thresholds really gave."""
+    """Maps each measured false match rate to the rate that the old thresholds really gave."""
 
 
 def recalibrate(model: Model, faces: LabelledTemplates) -> Recalibration:
@@ -51,7 +51,7 @@ def faces_of_photos(engine: Engine, samples: Sequence[Sample], reader: Reader) -
 
 
 def faces_of_templates(model: Model, subjects: Sequence[Sequence[bytes]]) -> LabelledTemplates:
-    """Each enrolled face also stands in as a probe."""
+    """Reads each subject's stored templates, using every face as both reference and probe."""
     kept = [templates[:PHOTOS_PER_PERSON] for templates in subjects[:MOST_FACES]]
     if not any(kept):
         raise DataError("The collection has no faces. Enrol people first.")

@@ -1,4 +1,4 @@
-"""The choices that training is given."""
+"""The settings of training, and their defaults for each pipeline."""
 
 from dataclasses import dataclass, field
 
@@ -12,7 +12,7 @@ from core.networks.parts import Part
 from core.scoring.scorer import ScorerSettings
 
 MIN_PEOPLE = 5
-"""Whatever goes into a model file in the shape of a face is a mean over this many people."""
+"""Each face-like vector that a model file stores is a mean over at least this many people."""
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Term:
 
     @classmethod
     def parse(cls, text: str, network: str = "sface") -> "Term":
-        """From `feature:kernel`, or `feature` for the linear kernel.
+        """Parses `feature:kernel`, or `feature` alone for the linear kernel.
 
         `embedding` and `bands` are short for those outputs of `network`.
         """
@@ -47,20 +47,20 @@ class Recipe:
     detector: str
     terms: tuple[Term, ...]
     kernel_weights: tuple[float, ...] | None = None
-    """One for each term. Without them they are learned in turn with the projection."""
+    """A weight for each term. If None, they are learned alternately with the projection."""
     condition_features: tuple[str, ...] = ()
-    """What occlusions and poor photos are told from. By default, the terms' features."""
+    """The features that classify occlusions and poor photos. By default those of the terms."""
     network: Part | None = None
     """The user's own network, for the feature `onnx`."""
     views: Views = field(default_factory=lambda: Views(OCCLUDED_VIEWS))
     finds_occluded_faces: bool = True
-    """Whether the detector does. If so, it is run on each drawn occlusion."""
+    """Whether the detector finds occluded faces. If so, it is run on each drawn occlusion."""
     realigns: bool = False
-    """Whether its landmarks for an occluded face need correcting."""
+    """Whether the detector's landmarks for an occluded face need correcting."""
     retakes: bool = False
     """Whether the projection also sees each face with another backdrop, light and crop."""
     projection: str = "kda"
-    """Or one of `core.methods.subspace.METHODS`."""
+    """Either "kda" or one of `core.methods.subspace.METHODS`."""
     dimension: int = 128
     shrinkage: float = 1.0
     basis_size: int = 1500
@@ -68,7 +68,7 @@ class Recipe:
     exact_basis: bool = False
     """Whether a kernel's basis may be training samples, and not means over several people."""
     atoms: int = 2
-    """For each kind of occlusion."""
+    """The number of atoms for each kind of occlusion."""
     background: int = 512
     scorer: ScorerSettings = field(default_factory=ScorerSettings)
     folds: int = 4
@@ -83,7 +83,7 @@ class Recipe:
     unit is the gap between the levels of 1 in 1,000 and 1 in 10,000.
     """
     margin_without_look: float | None = None
-    """The camera margin of a template that has no look. By default that of one camera and light."""
+    """The margin for a template stored with no look. By default that for one camera and light."""
 
     @property
     def features(self) -> tuple[str, ...]:
@@ -95,14 +95,15 @@ DEFAULTS: dict[Pipeline, Recipe] = {
         "neural",
         "yunet",
         (Term("sface"), Term("sface/bands")),
-        # Learned weights favour the 896 band values more than people left out of training bear out.
+        # Learned weights overfit: they favour the 896 band values, which does not help on new
+        # people.
         kernel_weights=(0.75, 0.25),
         # SFace is trained to ignore what a face wears, and takes a beard for a mask.
         condition_features=("own/conditions",),
         realigns=True,
         shrinkage=3.2,
         margin_agreements=(2.0, 2.35),  # SFace is swayed only by looks that agree closely
-        margin_without_look=0.12,  # what such templates have had since they were stored
+        margin_without_look=0.12,  # keeps the decisions on such stored templates unchanged
     ),
     "embedded": Recipe(
         "embedded",

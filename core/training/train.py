@@ -1,4 +1,4 @@
-"""Training from start to end."""
+"""Runs all the steps of training, from labelled photos to a calibrated model."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -28,12 +28,12 @@ from core.training.training_views import RETAKEN, Augmenter
 
 FEWEST_PEOPLE = 20
 _FEWEST_FITTED = 15
-"""Of those, the ones that are not held out."""
+"""The fewest people that must remain for fitting once some are held out."""
 _MOST_HELD_OUT = 200
 MANY_PHOTOS = 500
-"""From fewer, the packaged realigners are better than any that could be learned."""
+"""With fewer photos than this, the packaged realigners are better than newly fitted ones."""
 FOLD_PEOPLE = 100
-"""Folds are no smaller than this where there can be two, since pairs grow with its square."""
+"""The fewest people per fold, if there are over two folds. Pairs grow with its square."""
 
 
 @dataclass(frozen=True)
@@ -48,9 +48,9 @@ class Trainer:
         cameras: Sequence[Sequence[Sample]] = (),
         templates_of: Model | None = None,
     ) -> Model:
-        """A model, fitted to the people of `samples`.
+        """Returns a model fitted to the people of `samples`.
 
-        Each of `cameras` is photos of other people by one camera, to fit the camera margin to.
+        Each of `cameras` holds one camera's photos of other people, for fitting the camera margin.
         Without any, the packaged model's margin is taken over. With `templates_of`, that model's
         projection and atoms are kept, so its stored templates go on matching.
         """
@@ -153,7 +153,11 @@ def held_out_people(samples: Sequence[Sample], share: float) -> tuple[list[Sampl
 
 
 def _trial(rest: Captured, held: Captured, views: Views, recipe: Recipe) -> Trial:
-    """People that a projection was fitted to lie further apart than strangers will."""
+    """Fits a scorer to `rest`, and returns it with the templates of `held`.
+
+    Thresholds must come from held-out people, because a projection separates the people that it was
+    fitted to better than it separates strangers.
+    """
     projection = fit_projection(rest, recipe)
     scorer = fit_scorer(projection, rest, recipe)
     held = held[held.labels != RETAKEN]

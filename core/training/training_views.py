@@ -27,19 +27,19 @@ SURROUNDINGS = FACE.widened(48, 1.2)
 RETAKEN = "retaken"
 """The label of a clear face with another backdrop, light or crop."""
 REPORTED_AS = {"scarf": "mask", "hat": CLEAR, RETAKEN: CLEAR}
-"""A scarf hides what a mask hides, and a hat hides little that matters. Both get atoms."""
+"""The condition reported for each label. Scarves and hats still get atoms of their own."""
 
 
 @dataclass(frozen=True)
 class Augmenter:
-    """The same photo always gives the same views. Only clear photos are drawn on."""
+    """Makes training views, always the same ones for a photo. Only clear photos are altered."""
 
     detector: Detector
     detects_again: bool
     """Whether each altered face is detected anew, as in service, or its landmarks are jittered."""
 
     def for_templates(self, retakes: bool) -> Variation:
-        """What the projection, the atoms and the thresholds are fitted to."""
+        """Returns the views that the projection, the atoms and the thresholds are fitted to."""
 
         def views(sample: Sample, data: bytes) -> LabelledViews:
             for view, head, rng in self._as_it_is(data, seed=1):
@@ -53,7 +53,7 @@ class Augmenter:
         return Variation(lambda s: f"templates {self.detects_again} {retakes} {s.condition}", views)
 
     def for_conditions(self) -> Variation:
-        """What the conditions are told from: also through other cameras, and what is no face."""
+        """Returns the views for the classifier of conditions, with retakes and non-faces."""
 
         def views(sample: Sample, data: bytes) -> LabelledViews:
             for view, head, rng in self._as_it_is(data, seed=2):
@@ -70,9 +70,9 @@ class Augmenter:
         return Variation(lambda s: f"conditions {self.detects_again} {s.condition}", views)
 
     def occluded(self, head: Pixels, kind: str, rng: Generator) -> tuple[View | None, Floats]:
-        """The face as found under a drawn occlusion, and its true landmarks.
+        """Returns the face as detected under a drawn occlusion, and its true landmarks.
 
-        A slight flaw over both keeps the drawing from being crisper than the face.
+        The result is slightly degraded, so that the drawing is no sharper than the face.
         """
         pixels = draw_occlusion(head, SURROUNDINGS.landmarks, kind, rng)
         least, most = (0, 0.3) if rng.random() < 0.8 else (0.3, 0.7)
@@ -80,7 +80,7 @@ class Augmenter:
         return self._found(pixels, landmarks, rng), landmarks
 
     def _as_it_is(self, data: bytes, seed: int) -> Iterator[tuple[View, Pixels, Generator]]:
-        """The face if there is one, its surroundings, and the photo's own random numbers."""
+        """Yields the face, its surroundings and a per-photo generator, if a face is found."""
         if found := labelled_face(self.detector, data):
             view = View(found[0], found[1].landmarks)
             rng = np.random.default_rng([seed, zlib.crc32(data)])
@@ -101,7 +101,7 @@ class Augmenter:
             yield label, View(Photo.from_pixels(pixels), landmarks + rng.normal(0, 1, (5, 2)))
 
     def _unusable(self, view: View, head: Pixels, rng: Generator) -> View:
-        """A face past recognising, a thing that looks like a face, or a patch beside the face."""
+        """Returns an unrecognisable face, a face-like object, or a patch beside the face."""
         choice = rng.random()
         if choice < 0.85:
             if choice < 0.3:

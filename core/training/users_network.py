@@ -1,4 +1,4 @@
-"""Training over a user's network, after checking that it tells faces apart as it is being fed."""
+"""Prepares training on a user's network, after checking that it separates faces as configured."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -24,9 +24,9 @@ LONGEST_TEMPLATE = 512
 """A longer embedding is projected down to this many numbers."""
 PEOPLE = 24
 GOOD = 4.0
-"""A separation that a face network reaches when it is fed rightly, even on press photos."""
+"""The `_separation` that a face network reaches with correct input, even on press photos."""
 LEAST = 1.8
-"""One that raw pixels, or a network made for something else, do not reach."""
+"""A `_separation` that raw pixels, or a network made for another task, do not reach."""
 _SCALINGS = ((127.5, 127.5), (0.0, 255.0), (0.0, 1.0), (127.5, 1.0))
 
 
@@ -38,7 +38,7 @@ def with_network(
     runtime: Runtime,
     reader: Reader,
 ) -> Recipe:
-    """The recipe over that network. Raises `DataError` if it or the convention is wrong."""
+    """Returns the recipe for that network. Raises `DataError` if it or `convention` is wrong."""
     part = convention.part(path)
     network = OnnxNetwork.open(runtime, part)
     detector = DETECTORS.open(DETECTORS.part(recipe.detector), runtime)
@@ -50,7 +50,7 @@ def with_network(
         terms=(Term("onnx"),),
         kernel_weights=None,
         dimension=min(network(views[:1])[EMBEDDING].shape[1], LONGEST_TEMPLATE),
-        # The network knows faces better than a few people can teach, so they change it little.
+        # With few people, strong shrinkage keeps the projection close to the network's own output.
         shrinkage=max(1, 3000 / len(by_person(samples))),
     )
 
@@ -82,7 +82,7 @@ def _check(network: OnnxNetwork, views: Sequence[View], path: Path) -> None:
 
 
 def _two_views_each(samples: Sequence[Sample], detector: Detector, reader: Reader) -> list[View]:
-    """Two photos of each of a few people or, failing that, one and an altered mirror image."""
+    """Returns two views per person: two photos, or else one and its altered mirror image."""
     people = by_person(sample for sample in samples if sample.condition == CLEAR).values()
     chosen = [s for own in sorted(people, key=lambda own: len(own) < 2)[:PEOPLE] for s in own[:2]]
     by_name: dict[str, list[View]] = {}

@@ -23,12 +23,12 @@ from core.scoring.scorer import Scorer, ScorerSettings
 from core.training.recipe import Term
 
 PCA_DIMENSION = 600
-"""What the paper gives SRC and ESRC. No projection here has more."""
+"""The dimension that the paper gives SRC and ESRC. No projection here has more."""
 
 
 @dataclass(frozen=True, eq=False)
 class Rows:
-    """A split as rows of the features, less the photos that could not be used."""
+    """A split as row numbers of the features, without the photos that could not be used."""
 
     train: Ints
     labels: Ints
@@ -42,7 +42,7 @@ class Rows:
 class Space:
     project: Callable[[Ints], Floats]
     kernel_seconds: float
-    """What the kernel values of one probe cost."""
+    """The processor time that the kernel values of one probe take."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +51,7 @@ class Method:
     classify: Callable[[Floats], Floats]
 
     def timed(self, probes: Ints) -> tuple[Floats, float, float]:
-        """(probes, classes) scores, and the seconds that a probe takes to project and classify."""
+        """Returns (probes, classes) scores, and seconds per probe to project and to classify."""
         start = time.process_time()
         vectors = self.space.project(probes)
         middle = time.process_time()
@@ -99,7 +99,7 @@ def fit_methods(features: Sequence[Floats], rows: Rows, settings: Settings) -> F
         return Method(space, classify)
 
     def esrc(space: Space) -> Method:
-        """It is given the occluded photos too, so it knows all that KED does."""
+        """Fits ESRC. It also gets the occluded photos, so it has the same data as KED."""
         within = variations(space.project(rows.train), rows.labels)
         occlusions = [
             space.project(occluded) - space.project(clear) for occluded, clear in rows.occlusions

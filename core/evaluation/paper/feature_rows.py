@@ -1,4 +1,4 @@
-"""From labelled photos to the features that the papers' methods are fitted on."""
+"""Computes from labelled photos the features that the papers' methods are fitted on."""
 
 import zlib
 from collections.abc import Sequence
@@ -25,7 +25,7 @@ from core.training.augment.occlusions import draw_occlusion
 
 @dataclass(frozen=True)
 class Variant:
-    """A photo as it is, in a mirror, or with an occlusion drawn on the aligned face."""
+    """A photo unchanged, mirrored, or with an occlusion drawn on the aligned face."""
 
     sample: Sample
     occlusion: str | None = None
@@ -41,7 +41,7 @@ class FeatureSource:
     """A detector and embedders, with no model fitted over them."""
 
     parts: tuple[Part, ...]
-    """The detector's comes first."""
+    """The parts that describe the detector and then each embedder."""
     features: Sequence[str]
     detector: Detector
     embed: Embedders
@@ -56,7 +56,7 @@ class FeatureSource:
 @dataclass(frozen=True, eq=False)
 class FeatureRows:
     rows: dict[Variant, int]
-    """Where each variant is in `features`. One whose photo has a problem is not here."""
+    """Each variant's row in `features`. Variants of photos that could not be used are absent."""
     features: list[Floats]
     """One array for each feature, in half precision."""
     landmarks: dict[Path, Floats]

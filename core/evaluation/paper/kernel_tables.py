@@ -19,7 +19,7 @@ from core.progress import Progress, no_progress
 from core.training.recipe import Term
 
 COMPONENTS = 1000
-"""The leading directions of each kernel's space that KDA works in; the others hold only noise."""
+"""How many leading directions of each kernel's space KDA uses. The others hold only noise."""
 
 _CHUNK = 2048
 
@@ -30,19 +30,19 @@ RowPairs = tuple[Ints, Ints]
 @dataclass(frozen=True)
 class Settings:
     terms: Sequence[Term]
-    """The methods with a single kernel use the first."""
+    """The features and their kernels. Methods with a single kernel use the first."""
     shrinkage: float
     penalty: float
     """Lambda of eq. 16."""
     atoms: int
-    """For each kind of occlusion."""
+    """The number of atoms for each kind of occlusion."""
     basis_size: int = 2500
     """The most training photos that span a kernel's space."""
 
     def facts(
         self, source: FeatureSource, weights: Sequence[Sequence[float]]
     ) -> dict[str, str | int | float]:
-        """For a report, given the kernels' weights in each split."""
+        """Returns the settings as a report's facts, given the kernels' weights in each split."""
         kernels = zip(self.terms, np.mean(weights, axis=0), strict=True)
         return {
             "Detector": source.parts[0].name,
@@ -60,7 +60,7 @@ class KernelTable:
     values: Floats
     row_at: Ints
     column_at: Ints
-    """Where each row of `features` is in `values`, or -1."""
+    """Each sample's column in `values` (its row is in `row_at`), or -1 if it has none."""
     seconds_per_row: float
 
     @classmethod
@@ -96,7 +96,7 @@ class KernelTable:
 
 @dataclass(frozen=True, eq=False)
 class Discriminants:
-    """A projection of row numbers."""
+    """A KDA projection that takes row numbers in place of feature vectors."""
 
     projection: Projection
 

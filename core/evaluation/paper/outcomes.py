@@ -1,4 +1,4 @@
-"""What identification gave in each split, and the tables and charts that sum it up."""
+"""The identification results of each split, and the tables and charts that summarise them."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -19,14 +19,14 @@ _IMPOSTORS = 100_000
 @dataclass(frozen=True, eq=False)
 class Outcome:
     places: Floats
-    """The right person's rank for each probe who should be enrolled; infinite if never scored."""
+    """The right person's rank for each mated probe. It is infinite if it was never scored."""
     genuine: Floats
     impostor: Floats
     people: int
 
     @classmethod
     def of(cls, scores: Floats, truth: Ints, failures: int = 0) -> "Outcome":
-        """From (probes, people) scores. A stranger's `truth` is -1.
+        """Builds the outcome from (probes, people) scores. A stranger's `truth` is -1.
 
         `failures` are further probes whose own photo, or every enrolled one, could not be used.
         """
@@ -42,7 +42,7 @@ class Outcome:
 
 
 def accuracy(outcomes: Sequence[Outcome]) -> Estimate | None:
-    """The share ranked first. Its interval is over the splits, or else over the probes."""
+    """Returns the rank-one rate, with an interval over the splits (over probes if only one)."""
     hits = [outcome.places == 1 for outcome in outcomes if len(outcome.places)]
     shares = [float(split.mean()) for split in hits]
     return Estimate.of_runs(shares, sum(map(len, hits))) if hits else None
@@ -67,12 +67,12 @@ def curves(methods: Mapping[str, Sequence[Outcome]], subject: str) -> list[Chart
 
 
 def dimensions(most: int) -> list[int]:
-    """Where accuracy against dimension is measured."""
+    """Returns the log-spaced dimensions, up to `most`, at which accuracy is measured."""
     return sorted(set(np.geomspace(1, most, 16).round().astype(int).tolist()))
 
 
 def dimension_chart(splits: Mapping[str, Sequence[Mapping[int, float]]], note: str) -> Chart:
-    """From each method's accuracy by dimension in each split."""
+    """Charts mean accuracy against dimension, from each method's figures in each split."""
     lines = {}
     for name, measured in splits.items():
         sizes = sorted(set.intersection(*(set(split) for split in measured)))

@@ -1,4 +1,4 @@
-"""Which photos train, which are enrolled and which are probes."""
+"""Splits photos into a training set, a gallery and probes."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -36,16 +36,16 @@ class Split:
 @dataclass(frozen=True)
 class Plan:
     train_photos: int | None = None
-    """For each person, where no roles are given. By default half of the usual number, up to 5."""
+    """Training photos per person, if no roles are given. By default half the median, up to 5."""
     splits: int = 10
     probes: int | None = None
     """The most probe photos in a split, drawn at random."""
     drawn: Sequence[str] | None = None
-    """Kinds to draw. By default a mask and sunglasses, unless the photos have conditions."""
+    """The occlusions to draw: by default mask and sunglasses, or none if photos have conditions."""
 
 
 def make_splits(samples: Sequence[Sample], plan: Plan) -> list[Split]:
-    """The one split that the roles give or, with no roles, random ones."""
+    """Returns the one split that the samples' roles give, or random splits if they have none."""
     labelled = any(sample.condition != CLEAR for sample in samples)
     drawn = plan.drawn if plan.drawn is not None else () if labelled else ("mask", "sunglasses")
     if unknown := set(drawn) - set(KINDS):
@@ -91,7 +91,7 @@ def make_splits(samples: Sequence[Sample], plan: Plan) -> list[Split]:
 
 
 def occlusion_pairs(samples: Sequence[Sample], drawn: Sequence[str]) -> Occlusions:
-    """Each photo with a condition beside its person's first clear one, and each `drawn` kind."""
+    """Pairs real and `drawn` occlusions, by kind, with a clear photo of the same person."""
     clear = [sample for sample in samples if sample.condition == CLEAR]
     natural = {sample.person: sample for sample in reversed(clear)}
     pairs = [(Variant(sample, kind), Variant(sample)) for kind in drawn for sample in clear] + [
@@ -121,7 +121,7 @@ def variants_of(occlusions: Occlusions) -> list[Variant]:
 
 
 def at_most(items: Sequence[T], most: int | None, rng: Generator) -> list[T]:
-    """A random choice, in the order given."""
+    """Returns at most `most` of the items, chosen at random and kept in their order."""
     return [items[index] for index in np.sort(rng.permutation(len(items))[:most])]
 
 

@@ -31,7 +31,7 @@ def read_groups(
     columns: Sequence[str] = (),
     options: TableOptions = DEFAULT_OPTIONS,
 ) -> Groups:
-    """Rows of people who have no photos are passed over, and so are empty cells."""
+    """Reads each group's people. Empty cells, and people who have no photos, are skipped."""
     values = _cells(table, people, options)
     if not values:
         raise DataError(f"{table} gives no group for any of the people, such as {people[0]!r}.")
@@ -53,7 +53,7 @@ def read_groups(
 def evaluate_groups(
     read: FaceReader, samples: Sequence[Sample], groups: Groups, size: int, galleries: int | None
 ) -> Report:
-    """Galleries hold `size` people of one group, or all of a group that has no more than that."""
+    """Measures each group with galleries of `size` of its people, or of all in a small group."""
     grouped = set().union(*groups.values())
     enrolled, others = read.one_enrolled_each([s for s in samples if s.person in grouped])
     read.require_people(enrolled, 2)
@@ -97,7 +97,7 @@ def evaluate_groups(
 
 
 def _cells(table: Path, people: Sequence[str], options: TableOptions) -> dict[str, dict[str, str]]:
-    """By column, then by person."""
+    """Returns the table's values by column, and then by person."""
     folders: dict[str, list[str]] = {}
     for person in people:
         folders.setdefault(_plain(person), []).append(person)
@@ -121,5 +121,5 @@ def _pairs_of_people(*attempts: Attempts) -> int:
 
 
 def _plain(name: str) -> str:
-    """Spreadsheets drop a number's leading zeros, and folders have underscores for spaces."""
+    """Normalises a name for matching, ignoring case, underscores and leading zeros."""
     return " ".join(name.replace("_", " ").casefold().split()).lstrip("0")

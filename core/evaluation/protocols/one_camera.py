@@ -29,7 +29,7 @@ def evaluate_one_camera(
     among: Sequence[Sample] | None = None,
     galleries: int | None = None,
 ) -> Report:
-    """`cameras` holds each one's photos by its name, and `among` those of people from elsewhere."""
+    """Measures each camera's photos. `among` holds people from elsewhere to enrol beside them."""
     matcher = read.engine.matcher
     others = None if among is None else _others(read, among)
     sets, identified, verified, complete = {}, {}, {}, []
@@ -73,7 +73,7 @@ def evaluate_one_camera(
 
 
 def _others(read: FaceReader, samples: Sequence[Sample]) -> FaceSet:
-    """Three galleries' worth of people, from whom each gallery draws its own."""
+    """Returns up to 3 * `OTHERS` usable faces, from which each gallery draws its others."""
     firsts = first_photos(samples)
     chosen = [firsts[i] for i in np.random.default_rng(0).permutation(len(firsts))[: 3 * OTHERS]]
     faces = read.read(chosen, "Enrolling others", as_references=True)

@@ -1,4 +1,4 @@
-"""A served model on a user's labelled photos: everyone is enrolled, and is also a stranger."""
+"""Measures a served model on a user's photos. Everyone is tried as a member and a stranger."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -25,12 +25,12 @@ from core.scoring.matcher import Matcher
 def evaluate_own_photos(
     read: FaceReader, title: str, samples: Sequence[Sample], alterations: Sequence[str]
 ) -> Report:
-    """Each of the `alterations` is made to every clear probe."""
+    """Measures the model on the probes, and on the clear ones under each of `alterations`."""
     gallery, others = _gallery_and_probes(read, samples)
     read.require_people(gallery, 2)
     model, matcher = read.engine.model, read.engine.matcher
     condition_of = {str(sample.path): sample.condition for sample in samples}
-    # An enrolled photo is a probe too, but only as a stranger's, so one photo each is of use.
+    # Enrolled photos are tried as strangers too, so even a person with one photo contributes.
     photos = FaceSet.joined([others, gallery])
     conditions = np.array([condition_of[path] for path in photos.paths])
     real = {name: photos[conditions == name] for name in dict.fromkeys(conditions.tolist())}
@@ -76,7 +76,7 @@ def evaluate_own_photos(
 
 
 def _gallery_and_probes(read: FaceReader, samples: Sequence[Sample]) -> tuple[FaceSet, FaceSet]:
-    """By the manifest's roles if it has probes. Otherwise each person enrols one photo."""
+    """Splits photos by the manifest's roles if it has probes, or else enrols one per person."""
     tried = [sample for sample in samples if sample.role == Role.PROBE]
     if not tried:
         return read.one_enrolled_each(samples)
@@ -95,7 +95,7 @@ def _gallery_and_probes(read: FaceReader, samples: Sequence[Sample]) -> tuple[Fa
 
 
 def _identified(matcher: Matcher, probes: FaceSet, gallery: FaceSet, expected: Words) -> Attempts:
-    """The probes of someone who is `expected` in the gallery but could not enrol are misses."""
+    """Identifies the probes. Those of an `expected` person who could not enrol are misses."""
     members = probes[np.isin(probes.people, expected) & ~np.isin(probes.paths, gallery.paths)]
     mated = identify(matcher, members, gallery)
     mated = replace(mated, own_paths=np.where(mated.own_paths == "", mated.paths, mated.own_paths))

@@ -21,12 +21,12 @@ from core.methods.baselines import nearest_neighbour
 
 @dataclass(frozen=True)
 class _Results:
-    """Each list has an entry for each split."""
+    """The results gathered so far. Each list has an entry for each split."""
 
     outcomes: dict[str, dict[str, list[Outcome]]] = field(
         default_factory=lambda: defaultdict(lambda: defaultdict(list))
     )
-    """By condition, then by method."""
+    """The outcomes by condition, and then by method."""
     seconds: dict[str, list[tuple[float, float]]] = field(default_factory=lambda: defaultdict(list))
     by_dimension: dict[str, list[dict[int, float]]] = field(
         default_factory=lambda: defaultdict(list)

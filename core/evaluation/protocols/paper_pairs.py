@@ -1,4 +1,4 @@
-"""Pairs in folds, as in section IV-D of the KED paper: LFW's unrestricted protocol."""
+"""Pair verification under LFW's unrestricted protocol, as in section IV-D of the KED paper."""
 
 import time
 from collections import defaultdict
@@ -29,7 +29,7 @@ from core.scoring.scorer import Scorer, ScorerSettings
 
 DIMENSION = 300
 PHOTOS_PER_PERSON = 20
-"""The most that are trained on, so that the few people with hundreds do not shape the space."""
+"""The most training photos per person, so that those with hundreds do not dominate."""
 BACKGROUND = 100
 SLACK = 0.01
 
@@ -38,7 +38,7 @@ COSINE, RESIDUAL, ITML, FUSED = "MKDA, cosine", "MKED, residual", "ITML", "MKED 
 
 @dataclass(frozen=True, eq=False)
 class _Fold:
-    """Rows of the features. Nobody in the fold's own pairs is in any of them."""
+    """One fold's training data, as rows of the features. It has nobody from the fold's pairs."""
 
     train: Ints
     labels: Ints
@@ -55,7 +55,7 @@ def evaluate_pairs(
     settings: Settings,
     people: int | None = None,
 ) -> Report:
-    """Each fold is scored by a model of the other folds' `people` with the most `samples`."""
+    """Scores each fold with a model trained on the other folds' most photographed `people`."""
     members: dict[int, set[str]] = defaultdict(set)
     for pair in pairs:
         members[pair.fold] |= {pair.first.person, pair.second.person}
@@ -116,7 +116,7 @@ def evaluate_pairs(
 
 
 def residual_score(scorer: Scorer, probe: Floats, references: Floats) -> float:
-    """One less the residual (eq. 17) of one person's references, against the background."""
+    """Returns one minus the residual (eq. 17) of a probe coded over one person's references."""
     sides = scorer.templates(probe[None, None]), scorer.templates(references[:, None])
     return float(scorer.scores(*sides, np.zeros(len(references), int))[0].max())
 
@@ -124,7 +124,7 @@ def residual_score(scorer: Scorer, probe: Floats, references: Floats) -> float:
 def training_variants(
     samples: Sequence[Sample], members: Mapping[int, set[str]], fold: int, most: int | None = None
 ) -> list[Variant]:
-    """Photos of the `most` people with most of them, who are in other folds and not in this."""
+    """Returns training photos for `fold`, from the `most` people with most photos outside it."""
     allowed = set().union(*members.values()) - members[fold]
     people = by_person(sample for sample in samples if sample.person in allowed)
     several = sorted((ps for ps in people.values() if len(ps) > 1), key=lambda ps: -len(ps))
@@ -134,7 +134,7 @@ def training_variants(
 def _score(
     tables: Sequence[KernelTable], fold: _Fold, rows: Ints, same: Bools, own: Bools, s: Settings
 ) -> tuple[dict[str | int, Floats], Discriminants, float]:
-    """Scores of the fold's `own` pairs by method, and by dimension for the cosine."""
+    """Returns the `own` pairs' scores (by method and by dimension), the fit and time per pair."""
     spaces = [table.space(fold.basis) for table in tables]
     fit = Discriminants.fit(spaces, fold.train, fold.labels, DIMENSION, s.shrinkage)
     first, mirror, second = (unit(fit(column)) for column in rows.T)
@@ -167,7 +167,7 @@ def _score(
 
 def _sections(scores: dict[str | int, Floats], same: Bools, folds: Ints) -> list[Section]:
     def accuracies(values: Floats) -> list[float]:
-        """Each fold is decided at the threshold that is best for the others."""
+        """Returns each fold's accuracy at the threshold that is best for the other folds."""
         return [
             float(np.mean((values[own] >= best_threshold(values[~own], same[~own])) == same[own]))
             for own in folds == np.unique(folds)[:, None]

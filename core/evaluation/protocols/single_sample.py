@@ -1,4 +1,4 @@
-"""One enrolled photo each, then members and strangers: as they are, occluded and poorly shot."""
+"""Open-set identification from one enrolled photo each, with clear, occluded and poor probes."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -36,7 +36,7 @@ LOOK_ALIKE_GROUP = 100
 
 ByCondition = Mapping[str, FaceSet]
 ByStage = Mapping[str, Mapping[str, Attempts]]
-"""By condition, then by stage."""
+"""Attempts by condition, and then by stage."""
 
 
 def evaluate_single_sample(
@@ -139,7 +139,7 @@ def _at_defaults(matcher: Matcher, probes: ByCondition, gallery: FaceSet, whole:
 
 
 def _small_galleries(probes: FaceSet, gallery: FaceSet, size: int) -> Iterator[tuple[Bools, Bools]]:
-    """Random galleries, each with the probes of its people and a share of the strangers."""
+    """Yields masks of a random gallery and its probes: its people's, and some strangers'."""
     rng, people = np.random.default_rng(size), np.unique(gallery.people)
     groups = rng.permutation(people)[: len(people) // size * size].reshape(-1, size)
     stranger = ~np.isin(probes.people, people)
@@ -162,7 +162,7 @@ def _look_alikes(probes: FaceSet, gallery: FaceSet) -> Iterator[tuple[Bools, Boo
 
 
 def _second_photo(matcher: Matcher, probes: ByCondition, gallery: FaceSet) -> Table:
-    """Clear references are the gallery. The others are probes, enrolled as they were altered."""
+    """Measures photo-to-photo verification. Altered references are taken from the probes."""
     sides = [(condition, CLEAR) for condition in probes]
     sides += [(left, altered) for altered in ALTERATIONS for left in (CLEAR, altered)]
     cases = {
@@ -192,7 +192,7 @@ def _second_photo(matcher: Matcher, probes: ByCondition, gallery: FaceSet) -> Ta
 def _pairs(
     read: FaceReader, baseline: Baseline | None, pairs: Sequence[Pair], gallery: FaceSet
 ) -> Table:
-    """Each fold is decided at the threshold that is best on the others."""
+    """Measures accuracy on the pairs. Each fold uses the threshold that is best on the others."""
     enrolled, seconds = set(gallery.paths), [pair.second for pair in pairs]
     references = {pair.first for pair in pairs} | {s for s in seconds if str(s.path) in enrolled}
     faces = FaceSet.joined(

@@ -1,4 +1,4 @@
-"""The DSLFDA paper's protocol: a few photos of each person train, and the nearest one decides."""
+"""The DSLFDA paper's protocol: train on a few photos each, and classify by nearest neighbour."""
 
 import time
 from collections import defaultdict
@@ -46,7 +46,7 @@ def evaluate_subspaces(
     problems: Sequence[Problem] = (),
     progress: Progress = no_progress,
 ) -> Report:
-    """Every subspace method on (n, 32 x 32) `faces`, with the same random splits."""
+    """Measures every subspace method on (n, 32 x 32) `faces`, with the same random splits."""
     counts = sorted(set(train_photos))
     _, people, sizes = np.unique(people, return_inverse=True, return_counts=True)
     kept = sizes[people] > counts[-1]
@@ -96,7 +96,7 @@ def evaluate_subspaces(
 def thumbnails(
     reader: Reader, samples: Sequence[Sample], source: FeatureSource
 ) -> tuple[Floats, Ints, list[Problem]]:
-    """Faces and people for `evaluate_subspaces`. A photo counts once, whatever its roles."""
+    """Returns faces and people for `evaluate_subspaces`. A photo with two roles counts once."""
     described = read_features(reader, source, [Variant(Sample(s.path, s.person)) for s in samples])
     if not described.rows:
         raise too_few("faces of two people", described.problems)

@@ -1,1 +1,1 @@
-"""What an evaluation found, and how it is written."""
+"""The reports that evaluations produce, and the code that writes them."""

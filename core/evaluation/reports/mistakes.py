@@ -22,7 +22,7 @@ _SIDE = 112
 def mistakes(
     sets: Sequence[FaceSet], identified: Attempts, false_matches: Attempts
 ) -> list[Mistakes]:
-    """Of photos as they are, all of which are in `sets`."""
+    """Returns the sections of confused and missed photos. All are unaltered photos in `sets`."""
     faces = FaceSet.joined(sets)
     landmarks = dict(zip(faces.paths[faces.found], faces.landmarks[faces.found], strict=True))
 

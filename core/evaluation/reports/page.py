@@ -54,7 +54,7 @@ def to_html(report: Report) -> str:
 
 
 def chart_svg(chart: Chart) -> bytes:
-    # Labels are users' text: no formulas are read into them, and the browser picks their fonts.
+    # Labels are users' text, so they are not parsed as formulas and the browser picks the fonts.
     settings = {"text.parse_math": False, "svg.fonttype": "none", "svg.hashsalt": "kedface"}
     with rc_context(settings), warnings.catch_warnings():  # type: ignore[arg-type]
         warnings.filterwarnings("ignore", "Glyph .* missing")

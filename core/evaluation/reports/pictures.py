@@ -31,7 +31,7 @@ def occlusion_pictures(described: FeatureRows, occlusions: Occlusions) -> list[P
 
 
 def projection_pictures(bases: Mapping[str, Floats], count: int = SHOWN) -> Pictures:
-    """From (pixels, directions) loadings on `THUMBNAIL`."""
+    """Draws the first directions of each (pixels, directions) basis as `THUMBNAIL` images."""
     shape = THUMBNAIL.height, THUMBNAIL.width
     rows = {
         name: [_coloured(direction.reshape(shape)) for direction in basis.T[:count]]

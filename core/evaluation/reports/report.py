@@ -1,4 +1,4 @@
-"""What an evaluation found, in a form that is written alike as JSON, HTML and plain text."""
+"""An evaluation's results, in a form that can be written as JSON, HTML or plain text."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -106,7 +106,7 @@ def cell_text(cell: Cell) -> str:
 
 
 def to_json(report: Report) -> str:
-    """Everything but the pictures."""
+    """Returns the report as JSON, without its pictures."""
     content = {
         "version": REPORT_VERSION,
         "title": report.title,

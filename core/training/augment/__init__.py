@@ -1,1 +1,1 @@
-"""Drawn occlusions, cameras and degradations, for training and evaluation alone."""
+"""Synthetic occlusions, camera effects and degradations, used only to train and evaluate."""

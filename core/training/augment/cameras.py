@@ -1,7 +1,7 @@
 """A face as another camera in another place might show it.
 
 Texture features also match a plain backdrop, sensor noise and the edge of a tight crop, so two
-strangers who share those look alike. Views that differ only in them teach a projection otherwise.
+strangers who share those look alike. Training on views that vary them makes a model ignore them.
 """
 
 import cv2
@@ -19,7 +19,7 @@ _Y, _X = np.indices((_WIDE.height, _WIDE.width), np.float32)[..., None] - _MARGI
 
 
 def retaken(photo: Photo, landmarks: Floats, rng: Generator) -> tuple[Pixels, Floats]:
-    """The head with some of its surroundings, light and colour changed, and its landmarks."""
+    """Returns the head with a random backdrop, light, colour and crop, and its landmarks."""
     points = transform(_WIDE.from_photo(landmarks), landmarks)
     pixels = align(photo, landmarks, _WIDE).astype(np.float32)
     if rng.random() < 0.5:  # a plain backdrop
@@ -44,7 +44,7 @@ def retaken(photo: Photo, landmarks: Floats, rng: Generator) -> tuple[Pixels, Fl
 
 
 def _harsh_light(points: Floats, rng: Generator) -> Floats:
-    """Gains for one lamp, whose shadows fall where a mask or sunglasses would be."""
+    """Returns per-pixel gains for one lamp, whose shadows can resemble a mask or sunglasses."""
     angle = rng.uniform(0, 2 * np.pi)
     along = (_X - 56) * np.cos(angle) + (_Y - 66) * np.sin(angle)
     lit = 0.5 + 0.5 * np.tanh((along + rng.uniform(-10, 25)) / rng.uniform(6, 30))

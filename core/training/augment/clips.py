@@ -23,7 +23,7 @@ _PIXEL_FORMATS = {"gif": "rgb8", "mjpeg": "yuvj420p"}
 
 
 def filmed(photo: Photo, face: Face, frames: int, rng: Generator) -> Iterator[tuple[Pixels, Box]]:
-    """Each frame, and where the face is in it. It moves, and grows from about 24 to 64 pixels.
+    """Yields each frame and the face's box. The face moves, and grows from about 24 to 64 px.
 
     The light drifts between a quarter and all of the photo's. Each frame has its own blur, of up
     to 2 pixels, and its own noise.
@@ -52,7 +52,7 @@ def encode_video(
     rotation: int = 0,
     **options: str,
 ) -> bytes:
-    """RGB frames as a file. `rotation` is the degrees by which a player turns them to the left."""
+    """Encodes RGB frames as a video, which a player turns `rotation` degrees to the left."""
     file, rest = io.BytesIO(), iter(frames)
     first = next(rest)
     with av.open(file, "w", container) as output:

@@ -1,4 +1,4 @@
-"""What a bad camera does to a photo. Two such photos look alike, so calibration must see some."""
+"""Simulates poor photos. Any two of them look alike, so calibration must include some."""
 
 import cv2
 import numpy as np

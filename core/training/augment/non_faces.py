@@ -40,7 +40,7 @@ def non_face(pixels: Pixels, landmarks: Floats, kind: str, rng: Generator) -> Pi
 
 
 def _shuffled(pixels: Pixels, landmarks: Floats, rng: Generator) -> Pixels:
-    """Tiles of a half to one and a quarter times the distance between the eyes, in any order.
+    """Shuffles square tiles whose side is 0.5 to 1.25 times the distance between the eyes.
 
     The tiles around the face are shuffled among themselves, so that parts of it stay near.
     """
@@ -62,7 +62,7 @@ def _shuffled(pixels: Pixels, landmarks: Floats, rng: Generator) -> Pixels:
 
 
 def _flower(sheet: Floats, rng: Generator) -> None:
-    """Rings of veined petals around a seed head, or with a pansy's dark blotches."""
+    """Draws rings of veined petals around a seed head, sometimes with a pansy's dark blotches."""
     colour, count = _colour(rng), int(rng.integers(5, 22))
     for length in np.linspace(rng.uniform(55, 85), 35, rng.integers(1, 4)):
         for angle in np.arange(count) * 360 / count + rng.uniform(0, 360) + rng.normal(0, 4, count):
@@ -79,7 +79,7 @@ def _flower(sheet: Floats, rng: Generator) -> None:
 
 
 def _pumpkin(sheet: Floats, rng: Generator) -> None:
-    """A ribbed gourd, carved with eyes, a nose and a jagged mouth that are dark or lit."""
+    """Draws a ribbed pumpkin, carved with eyes, a nose and a jagged mouth that are dark or lit."""
     skin = np.array([235, 125, 30]) + rng.normal(0, 20, 3) if rng.random() < 0.8 else _colour(rng)
     wide, tall = rng.uniform(48, 72, 2)
     _ellipse(sheet, _MIDDLE - [0, tall], (6, 14), rng.normal(0, 15), np.array([70, 70, 30]))
@@ -102,7 +102,7 @@ def _pumpkin(sheet: Floats, rng: Generator) -> None:
 
 
 def _knots(sheet: Floats, rng: Generator) -> None:
-    """The bare texture, often with a round patch, and with marks like the knots in wood."""
+    """Often adds to the texture a round patch, and dark marks like the knots in wood."""
     if rng.random() < 0.6:
         _ellipse(sheet, _MIDDLE, tuple(rng.uniform(42, 66, 2)), 0, _colour(rng))
     if rng.random() < 0.8:
@@ -133,7 +133,7 @@ def _noise(rng: Generator, grain: float) -> Floats:
 
 
 def _colour(rng: Generator) -> Floats:
-    """Warm more often than not, since detectors are drawn to the colours of skin."""
+    """Returns a random colour, usually a warm one, since detectors respond to skin tones."""
     channels = rng.uniform(40, 255, 3)
     return np.sort(channels)[::-1] if rng.random() < 0.6 else channels
 

@@ -139,7 +139,7 @@ KINDS = tuple(DRAW)
 
 
 def _cheeks(face: Floats, half_width: float) -> tuple[float, float]:
-    """The face's left and right edges. The head lies behind the nose, so opposite its turn."""
+    """Returns the x of the face's edges. The head's centre moves opposite to the nose's turn."""
     centre = 56 - 0.9 * (face[2, 0] - face[:2, 0].mean())
     return centre - half_width, centre + half_width
 
@@ -159,7 +159,7 @@ def _lens(
 
 
 def _colour(rng: Generator, usual: Sequence[Sequence[float] | Floats], share: float) -> Floats:
-    """Near one of the `usual` colours with probability `share`, else any colour."""
+    """Returns a colour near one of the `usual` with probability `share`, or else any colour."""
     if rng.random() < share:
         return np.clip(np.add(usual[int(rng.integers(len(usual)))], rng.normal(0, 6, 3)), 0, 255)
     return rng.uniform(0, 255, 3)

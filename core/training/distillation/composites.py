@@ -1,6 +1,6 @@
 """Faces of people who do not exist, put together from parts of real ones.
 
-A few thousand people are too few to learn faces from, but SFace labels any face it is shown.
+A few thousand real people are too few to train on, and SFace can label any number of composites.
 """
 
 import cv2
@@ -22,7 +22,7 @@ from core.training.distillation.work_folder import Arrays
 _SIZE = FACE.width, FACE.height
 _Y, _X = np.indices((FACE.height, FACE.width), np.float32)
 _DONORS = 150
-"""Among how many photos, the nearest in pose and light, the parts for a face are chosen."""
+"""A composite takes its parts from among this many photos, the nearest in pose and light."""
 
 # Each part is an ellipse: the landmarks it is placed by, how far below their mean its centre
 # lies, and its half width and half height. Later parts are laid over earlier ones.
@@ -37,7 +37,7 @@ _PART_CHANCES = (0.5, 0.7, 0.75, 0.7)
 
 class Compositor:
     def __init__(self, portraits: Portraits) -> None:
-        """Each photo serves twice: its mirror image follows the last of the photos."""
+        """Each photo is used twice: index `len(portraits) + i` is photo i mirrored."""
         self._pixels = portraits.pixels
         mirrored = portraits.landmarks[:, MIRRORED_ORDER] * [-1, 1] + [PORTRAIT.width - 1, 0]
         self._landmarks = np.concatenate([portraits.landmarks, mirrored]) - MARGIN
@@ -48,7 +48,7 @@ class Compositor:
         self._squares = np.square(self._traits).sum(axis=1)
 
     def labelled(self, count: int, sface: SFace, rng: Generator) -> Arrays:
-        """New faces as grey `FACE` crops, with SFace's embeddings of them in colour."""
+        """Returns new faces as grey `FACE` crops, with SFace's embeddings of them in colour."""
         crops = np.empty((count, FACE.height, FACE.width), np.uint8)
         embeddings = np.empty((count, 128), np.float32)
         bases = rng.choice(len(self._chances), count, p=self._chances)
@@ -90,14 +90,14 @@ class Compositor:
 
 
 def _light(portrait: Pixels) -> Floats:
-    """Which quarters of the face are the brighter ones."""
+    """Returns the log brightness of each quarter of the face, relative to their mean."""
     inner = grey(portrait[FACE_AREA][36:104, 26:86])
     quarters = np.log(cv2.resize(inner, (2, 2), interpolation=cv2.INTER_AREA) + 8.0).ravel()
     return np.asarray(quarters - quarters.mean())
 
 
 def _blended(face: Floats, given: Floats, weight: Floats) -> Floats:
-    """`given` laid over `face`, and brought to its colour and broad shading so no seam shows."""
+    """Blends `given` into `face`, matching its colour and broad shading so that no seam shows."""
     weight = np.asarray(cv2.merge([weight.astype(np.float32)] * 3))
 
     def shading(image: Floats) -> Floats:
@@ -109,7 +109,7 @@ def _blended(face: Floats, given: Floats, weight: Floats) -> Floats:
 
 
 def _reshaped(face: Floats, middle: float, rng: Generator) -> Floats:
-    """Warped smoothly, and alike on both sides of the column `middle`, as faces differ."""
+    """Changes the face's shape by a smooth random warp, symmetric about the column `middle`."""
     field = np.zeros((2, FACE.height, FACE.width), np.float32)
     strength = rng.uniform(0.4, 1.1)
     for knots, spread in ((4, 1.8), (8, 0.9)):

@@ -1,4 +1,4 @@
-"""Our detector: a small feature pyramid with YuNet's input and output, and how it learns."""
+"""Our detector, a small feature pyramid with YuNet's input and output, and its loss."""
 
 from collections.abc import Callable
 from functools import cache
@@ -17,7 +17,7 @@ from core.training.distillation.optimisation import half_precision
 from core.training.distillation.scenes import PlacedFace, Scene
 
 _FACE_SIZES = {8: (1, 2, 34, 46), 16: (26, 34, 110, 150), 32: (85, 110, 1000, 2000)}
-"""For each stride, the sizes at which its anchors start, fully take up, and leave off a face."""
+"""For each stride, the face sizes at which its anchors' target rises from 0 to 1, then falls."""
 
 
 class DetectorStudent(nn.Module):
@@ -59,7 +59,7 @@ class DetectorStudent(nn.Module):
 def detector_loss(
     network: DetectorStudent, draw: Callable[[Generator], list[Scene]], rng: Generator
 ) -> Tensor:
-    """On a new batch of square scenes."""
+    """Returns the detection, box and landmark loss on a new batch of square scenes."""
     scenes = draw(rng)
     side = len(scenes[0][0])
     images = torch.from_numpy(np.stack([cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR) for rgb, _ in scenes]))
@@ -77,7 +77,7 @@ def detector_loss(
 
 
 def anchor_targets(faces: list[PlacedFace], side: int) -> Floats:
-    """For each anchor its 15 outputs, then the weights of errors in the box and the landmarks."""
+    """Returns each anchor's 15 target outputs, then the weights of its box and landmark errors."""
     corners, strides = _anchors(side)
     targets = np.zeros((len(strides), 17), np.float32)
     for face in faces:

@@ -1,4 +1,4 @@
-"""Our embedder: a small residual network that gives SFace's embedding, and how it learns."""
+"""Our embedder, a small residual network that imitates SFace's embedding, and its loss."""
 
 import torch
 from numpy.random import Generator
@@ -44,7 +44,7 @@ class EmbedderStudent(nn.Module):
         return embeddings, self.conditions(maps)
 
     def forward(self, image: Tensor) -> tuple[Tensor, Tensor]:
-        """For one RGB `FACE` crop, what each row of the map adds to the embedding, and logits."""
+        """Returns each map row's part of one RGB `FACE` crop's embedding, and the logits."""
         grey = (image[:, :, TOP : TOP + SIDE, LEFT : LEFT + SIDE] * _LUMA).sum(dim=1)
         maps = self.trunk(_contrast(grey))
         rows = maps.permute(2, 0, 3, 1).reshape(_ROWS, 1, -1)
@@ -53,7 +53,7 @@ class EmbedderStudent(nn.Module):
 
 
 def _contrast(crops: Tensor) -> Tensor:
-    """Two planes that exposure does not change: contrast to the whole crop, and to nearby."""
+    """Returns two planes that do not depend on exposure: global contrast and local contrast."""
 
     def nearby(planes: Tensor) -> Tensor:
         return _ENLARGE @ (_REDUCE @ (planes @ _REDUCE.T) @ _ENLARGE.T)
@@ -65,7 +65,7 @@ def _contrast(crops: Tensor) -> Tensor:
 
 
 def embedder_loss(network: EmbedderStudent, maker: CropMaker, rng: Generator) -> Tensor:
-    """On a new batch, in which each two faces share their pose, light, backdrop and camera."""
+    """Returns the loss on a new batch, whose pairs share a pose, light, backdrop and camera."""
     crops, wanted, conditions = map(torch.from_numpy, maker.batch(BATCH, rng))
     with half_precision():
         embeddings, logits = network.batch(crops)

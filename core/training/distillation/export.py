@@ -1,4 +1,4 @@
-"""A trained network as an ONNX file, which runs with no PyTorch."""
+"""Exports a trained network as an ONNX file, which runs without PyTorch."""
 
 import io
 import warnings
@@ -53,7 +53,7 @@ def _export(
 
 
 def _halve(graph: onnx.GraphProto) -> None:
-    """onnxruntime casts the weights back once, as it loads them, and computes in 32 bits."""
+    """Stores large weights in 16 bits. onnxruntime casts them back to 32 as it loads them."""
     for tensor in graph.initializer:
         weights, name = numpy_helper.to_array(tensor), tensor.name
         if weights.size > _LARGE:

@@ -4,7 +4,7 @@ from torch import Tensor, nn
 
 
 def convolution(inputs: int, outputs: int, size: int = 3, stride: int = 1) -> nn.Sequential:
-    """With batch normalisation, and padded so that the map shrinks by exactly `stride`."""
+    """Returns a convolution with batch normalisation that shrinks the map by exactly `stride`."""
     padding = (size - stride + 1) // 2
     return nn.Sequential(
         nn.Conv2d(inputs, outputs, size, stride, padding, bias=False), nn.BatchNorm2d(outputs)

@@ -16,7 +16,7 @@ WEIGHT_DECAY = 0.1
 STEPS_PER_CHECKPOINT = 250
 _WARM_UP = 0.02
 _FIXED_STATISTICS = 0.04
-"""For this last share of the steps, batch normalisation works as it will in service."""
+"""For this last share of the steps, batch normalisation uses fixed statistics, as in service."""
 
 
 def optimise(
@@ -27,7 +27,7 @@ def optimise(
     progress: Progress,
     learning_rate: float = LEARNING_RATE,
 ) -> None:
-    """Lower `loss`, which draws its own batch, starting from `checkpoint` if that exists.
+    """Minimises `loss`, which draws its own batch, resuming from `checkpoint` if that exists.
 
     Each step has its own seed, so a resumed run gives the same network as an unbroken one.
     """
@@ -65,7 +65,7 @@ def optimise(
 
 
 def half_precision() -> torch.autocast:
-    """bfloat16 more than halves the time on a processor that has it, and is slow on any other."""
+    """Uses bfloat16 where the processor has it, which more than halves the time taken."""
     return torch.autocast("cpu", torch.bfloat16, enabled=_has_bfloat16())
 
 
@@ -74,12 +74,12 @@ def _has_bfloat16() -> bool:
 
 
 def _suits_muon(weights: Tensor) -> bool:
-    """Hidden convolutions do. The first layer, the heads and the biases are left to AdamW."""
+    """Whether these are a hidden convolution's weights. All others are trained by AdamW."""
     return bool(weights.ndim == 4 and min(weights.shape[:2]) > 16)
 
 
 class _Muon(torch.optim.Optimizer):
-    """Momentum, made orthogonal (Jordan and others, 2024). PyTorch's own takes no convolutions."""
+    """Orthogonalised momentum (Jordan and others, 2024). PyTorch's Muon takes no convolutions."""
 
     def __init__(self, filters: list[Tensor]) -> None:
         super().__init__(filters, {"lr": LEARNING_RATE})
@@ -92,7 +92,7 @@ class _Muon(torch.optim.Optimizer):
             momentum.lerp_(weights.grad, 0.08)
             ahead = weights.grad.lerp(momentum, 0.92).permute(0, 2, 3, 1)
             update = _orthogonal(ahead.flatten(1))
-            size = 0.2 * max(update.shape) ** 0.5  # that of AdamW's updates
+            size = 0.2 * max(update.shape) ** 0.5  # matches the size of AdamW's updates
             weights.mul_(1 - group["lr"] * WEIGHT_DECAY)
             weights.sub_(update.view(ahead.shape).permute(0, 3, 1, 2), alpha=group["lr"] * size)
 

@@ -24,22 +24,22 @@ class Overlays:
     """Images the size of `PORTRAIT`. Each row was made for a face turned by its `turns`."""
 
     turns: Floats
-    """In rising order."""
+    """How far each row's face is turned (see `turn_of`), in rising order."""
     paint: Pixels
     """(rows, kinds, height, width, 3): each kind of occlusion, drawn on black."""
     transparency: Pixels
-    """(rows, kinds, height, width)"""
+    """(rows, kinds, height, width): how much of the face shows through each occlusion."""
     lights: Pixels
     """(rows, height, width): how much of one lamp's light each place gives back."""
 
     def row_for(self, turn: float, rng: Generator) -> int:
-        """One of the rows that suit a face turned so far."""
+        """Returns a random row among those made for a face with about this `turn`."""
         row = np.searchsorted(self.turns, turn) + rng.normal(0, 0.04 * len(self.turns))
         return int(min(abs(row), len(self.turns) - 1))
 
 
 def render_overlays(portraits: Portraits, count: int, rng: Generator) -> Arrays:
-    """The fields of `Overlays`."""
+    """Renders `count` rows of occlusions and lights, and returns the fields of `Overlays`."""
     faces = portraits.landmarks[rng.integers(len(portraits), size=count)] - MARGIN
     faces = faces[np.argsort(turn_of(faces))]
     black = np.zeros((PORTRAIT.height, PORTRAIT.width, 3), np.uint8)
@@ -64,7 +64,7 @@ def render_non_faces(portraits: Portraits, count: int, rng: Generator) -> Arrays
 
 
 def _relief(face: Floats, rng: Generator) -> Floats:
-    """How far each place of a made-up head with these landmarks stands out, in pixels."""
+    """Returns the depth map, in pixels, of a synthetic head with these landmarks."""
 
     def bump(x: float, y: float, across: float, down: float) -> Floats:
         spread = np.square((_X - x) / across) + np.square((_Y - y) / down)

@@ -20,7 +20,7 @@ from core.training.distillation.work_folder import Arrays
 
 MARGIN = 48
 PORTRAIT = FACE.widened(MARGIN)
-"""About all that an LFW photo shows."""
+"""The frame of a portrait. It covers about as much as an LFW photo shows."""
 FACE_AREA = np.s_[MARGIN:-MARGIN, MARGIN:-MARGIN]
 """The `FACE` crop within a portrait."""
 
@@ -34,10 +34,10 @@ class Portraits:
     pixels: Pixels
     landmarks: Floats
     boxes: Floats
-    """x, y, width and height."""
+    """Each face's box as x, y, width and height."""
     confidences: Floats
     embeddings: Floats
-    """SFace's, of length one: the mean for the face and its mirror image."""
+    """Unit-length SFace embeddings, each the mean for the face and its mirror image."""
     people: Words
 
     def __len__(self) -> int:
@@ -47,7 +47,7 @@ class Portraits:
         return Portraits(**{name: rows[chosen] for name, rows in vars(self).items()})
 
     def split(self) -> tuple["Portraits", "Portraits"]:
-        """The people to learn from, and one in twelve to measure the networks on."""
+        """Splits the people into a training set and a validation set of about one in twelve."""
         held_out = np.array(
             [zlib.adler32(person.encode()) % _VALIDATION_ONE_IN == 0 for person in self.people]
         )
@@ -56,7 +56,7 @@ class Portraits:
         return self.where(~held_out), self.where(held_out)
 
     def chances(self) -> Floats:
-        """How often to draw each photo, so that much photographed people do not dominate."""
+        """Returns each photo's sampling probability, lower for people with many photos."""
         _, person, counts = np.unique(self.people, return_inverse=True, return_counts=True)
         weights = counts[person] ** -0.6
         return np.asarray(weights / weights.sum())
@@ -102,7 +102,7 @@ def label_portraits(
 
 
 def _paint_out(pixels: Pixels, bystander: Box, subject: Box) -> None:
-    """Bystanders may be test people, so nothing is learned from their faces."""
+    """Blurs a bystander's face, since it may belong to a test person."""
     hidden = np.zeros(pixels.shape[:2], bool)
     for box, value in ((bystander, True), (subject, False)):
         edges = np.array([box.x, box.y, box.x + box.width, box.y + box.height])

@@ -17,22 +17,22 @@ from core.training.distillation.portraits import MARGIN, PORTRAIT, Portraits, tu
 _SIDE = PORTRAIT.width
 _BACKDROP_SIDE = 256
 _FACE_WIDTH = 80
-"""Of a usual face in a portrait."""
+"""The width of a typical face in a portrait, in pixels."""
 _CLOSE_UP_SCALE = 0.8
-"""At which the search takes its final landmarks."""
+"""The scale of a portrait at which the face search takes its final landmarks."""
 _OCCLUSIONS = {"mask": 0.15, "sunglasses": 0.09, "scarf": 0.03, "hat": 0.05}
 _CONFIDENCE_BY_TILT = (0, 20, 45, 70, 100, 180), (0.955, 0.945, 0.85, 0.6, 0.42, 0.33)
-"""Like YuNet's, confidence falls as a face tilts: the search tells which way is up by it."""
+"""Confidence falls with tilt, as YuNet's does. The search uses that to find which way is up."""
 
 
 @dataclass(frozen=True, eq=False)
 class PlacedFace:
     centre: Floats
     size: Floats
-    """Width and height."""
+    """The width and height of the face's box."""
     landmarks: Floats
     confidence: float
-    """What the detector should report."""
+    """The confidence that the detector should report."""
     importance: float
     """The weight of errors in its landmarks."""
 
@@ -56,13 +56,13 @@ class SceneMaker:
         self._head = np.clip(6 * (0.72 - reach[2::4, 2::4, None]), 0, 1).astype(np.float32)
 
     def first_batch(self, rng: Generator) -> list[Scene]:
-        """For the first round of training: mostly small scenes, at times fewer and larger ones."""
+        """Returns a batch for the first round: usually small scenes, at times a few large."""
         if rng.random() < 0.75:
             return [make(128, rng) for make in (self.close_up, self.crowd) * 16]
         return [self.crowd(256, rng) for _ in range(8)]
 
     def second_batch(self, rng: Generator) -> list[Scene]:
-        """For the second round, which adds far faces and things that resemble faces.
+        """Returns a batch for the second round, which adds far faces and non-faces.
 
         Far faces come in large scenes, or the network would look for them only near an edge.
         """
@@ -75,7 +75,7 @@ class SceneMaker:
         return [make(side, rng) for make in kinds]
 
     def close_up(self, side: int, rng: Generator) -> Scene:
-        """One nearly upright face in the middle, as the search's second look shows it."""
+        """Makes a scene of one centred, nearly upright face, as in the search's second pass."""
         canvas = np.zeros((side, side, 3), np.uint8)
         scale = _CLOSE_UP_SCALE * np.exp(rng.normal(0, 0.1))
         place = side / 2 + rng.normal(0, 4, 2)
@@ -88,7 +88,7 @@ class SceneMaker:
         return self._photographed(canvas, rng), [face]
 
     def crowd(self, side: int, rng: Generator) -> Scene:
-        """Faces of any size and tilt, and things that are no faces."""
+        """Makes a scene with faces of any size and tilt, and decoys that are not faces."""
         width = np.exp(rng.uniform(np.log(12 if side < 200 else 30), np.log(1.15 * side)))
         alone = width > 0.4 * side and rng.random() < 0.4
         canvas = np.zeros((side, side, 3), np.uint8) if alone else self._backdrop(side, rng)
@@ -108,7 +108,7 @@ class SceneMaker:
         return self._photographed(canvas, rng), faces
 
     def far_faces(self, side: int, rng: Generator) -> Scene:
-        """Small faces, few or many, among patches with no face, so no outline gives them away."""
+        """Makes a scene of small faces among empty patches, so a patch's edge is no cue."""
         fading = rng.random() ** 2
         canvas = self._backdrop(side, rng)
         canvas = np.asarray(
@@ -140,7 +140,7 @@ class SceneMaker:
         return self._photographed(canvas, rng), faces
 
     def non_face(self, side: int, rng: Generator) -> Scene:
-        """Something that only resembles a face."""
+        """Makes a scene with something that only resembles a face."""
         canvas, pixels = self._backdrop(side, rng), rng.choice(self._non_faces)
         place, scale = side / 2 + rng.normal(0, 4, 2), _CLOSE_UP_SCALE * rng.uniform(0.6, 1.2)
         self._paste(canvas, pixels, None, _placing(scale, rng.normal(0, 10), place, rng))
@@ -243,7 +243,7 @@ class SceneMaker:
     def _paste(
         self, canvas: Pixels, pixels: Pixels, outline: Pixels | None, matrix: Floats
     ) -> None:
-        """`outline` is the portrait's opacity. Without one the portrait is the whole picture."""
+        """Pastes a portrait with the opacity `outline`. Without one, it fills the canvas."""
         if outline is None:
             cv2.warpAffine(pixels, matrix[:2], canvas.shape[1::-1], canvas)
             return
@@ -259,7 +259,7 @@ class SceneMaker:
         _blend(canvas[top:bottom, left:right], cv2.warpAffine(pixels, matrix[:2], size), opacity)
 
     def _photographed(self, canvas: Pixels, rng: Generator) -> Pixels:
-        """With a camera's focus, exposure, colour cast and noise."""
+        """Applies a camera's random focus, exposure, colour cast and noise."""
         if rng.random() < 0.45:
             soft = cv2.GaussianBlur(canvas, (5, 5), rng.uniform(0.6, 1.6))
             amount = -1 if rng.random() < 0.5 else rng.uniform(0.5, 2)
@@ -278,7 +278,7 @@ class SceneMaker:
 
 
 def _placing(scale: float, tilt: float, place: Floats, rng: Generator) -> Floats:
-    """From a portrait to a scene, slightly stretched, and mirrored half of the time."""
+    """Returns the transform from portrait to scene, slightly stretched and randomly mirrored."""
     stretch = np.exp(rng.normal(0, 0.06))
     size = np.diag([scale * stretch * (-1) ** rng.integers(2), scale / stretch, 1])
     return np.asarray(shift(*place) @ rotation(tilt) @ size @ shift(-_SIDE / 2, -_SIDE / 2))

@@ -1,4 +1,4 @@
-"""From labelled photos to both networks. Every stage is kept in the work folder."""
+"""Trains both networks from labelled photos. Each stage's result is saved in the work folder."""
 
 import hashlib
 import math
@@ -91,7 +91,7 @@ def distil(
 
 
 def _fingerprint(samples: Sequence[Sample]) -> str:
-    """Work done on other photos must not be taken up."""
+    """Returns a hash of the list of photos, so that a run never resumes work on other photos."""
     listing = [(s.person, s.path.name, s.path.stat().st_size) for s in samples]
     return hashlib.sha256(repr(listing).encode()).hexdigest()[:12]
 

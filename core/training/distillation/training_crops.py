@@ -1,4 +1,4 @@
-"""Grey crops for the embedder to learn from, changed in every way that leaves a person the same."""
+"""Grey training crops for the embedder, with augmentations that preserve identity."""
 
 from collections.abc import Sequence
 
@@ -118,7 +118,7 @@ class CropMaker:
         pair += grey(self._overlays.paint[sheet][FACE_AREA]) * np.float32(light)
 
     def _light(self, pair: Floats, turn: float, rng: Generator) -> None:
-        """One lamp that casts shadows, or light that varies smoothly."""
+        """Relights the pair in place, at times by one lamp or by smoothly varying light."""
         chance = rng.random()
         if chance < 0.3:
             lamp = self._overlays.lights[self._overlays.row_for(turn, rng)][FACE_AREA]
@@ -128,7 +128,7 @@ class CropMaker:
             pair *= np.exp(_patch(self._blotches, _X.shape, rng) * rng.uniform(0.05, 0.3) - 0.1)
 
     def _photographed(self, pair: Floats, rng: Generator) -> Floats:
-        """With a camera's focus, tone curve and noise."""
+        """Applies a camera's random focus, tone curve and noise."""
         both: Floats = pair.reshape(-1, SIDE)
         if rng.random() < 0.55:
             soft = np.asarray(cv2.GaussianBlur(both, (5, 5), rng.uniform(0.7, 1.3)), np.float32)
@@ -148,7 +148,7 @@ def _towards_person(portraits: Portraits) -> Floats:
 
 
 def _surround(pair: Floats, turn: float, rng: Generator) -> None:
-    """At times a plain backdrop, and at times the black that lies beyond a tight crop."""
+    """Sometimes adds a plain backdrop, and sometimes the black border of a tight crop."""
     if rng.random() < 0.2:
         across, down = (_X - float(56 - 0.9 * turn)) / rng.uniform(40, 50), (_Y - 55) / 70
         outside = np.clip(10 * (across**2 + down**2 - 1), 0, 1)

@@ -20,16 +20,16 @@ _OCCLUSIONS = ("mask", "sunglasses")
 
 @dataclass(frozen=True)
 class Figures:
-    """For the photos in one condition. All are shares, and NaN where there is nothing to count."""
+    """The results for one condition. All are shares, and NaN where there is nothing to count."""
 
     condition: str
     found: float
     landmark_error: float
     """The median distance from YuNet's landmarks on the clear face, in eye distances."""
     labelled: float
-    """Faces whose occlusion, or lack of one, the embedder names rightly."""
+    """The share of found faces whose occlusion, or lack of one, the embedder names rightly."""
     verified: float
-    """Genuine pairs with a clear photo that are accepted at `FALSE_MATCH_RATE`."""
+    """The share of genuine pairs with a clear reference that pass at `FALSE_MATCH_RATE`."""
 
 
 def validate(
@@ -71,7 +71,7 @@ def _described(crop: Pixels, embedder: Session) -> tuple[Floats, str]:
 
 
 def _verified(scores: Floats, portraits: Portraits) -> float:
-    """Each person counts alike, however many photos there are of them."""
+    """Returns the share of genuine pairs accepted, with equal weight for each person."""
     same = portraits.people[:, None] == portraits.people
     genuine = same & ~np.eye(len(same), dtype=bool)
     if same.all() or not genuine.any():

@@ -13,7 +13,7 @@ Arrays = dict[str, NDArray[Any]]
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """A file to write, which takes the place of `path` only once it is whole."""
+    """Yields a temporary path to write, which replaces `path` once the block has succeeded."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f"partial-{path.name}")
     yield partial
