@@ -20,7 +20,7 @@ Json = dict[str, Any]
 PATIENCE_SECONDS = 60
 """How long a call goes on trying a service that is busy or restarting."""
 
-_LOOPBACK = ("localhost", "127.0.0.1", "::1")
+LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _TRY_AGAIN = (429, 502, 503, 504)
 # These statuses concern one photo or person. Any other refusal would recur on every call.
 _ABOUT_ONE_CALL = (404, 408, 409, 413, 415, 422, 500)
@@ -65,7 +65,7 @@ class Connection:
             base_url=address,
             headers={"X-API-Key": key},
             timeout=httpx.Timeout(120, connect=10),
-            trust_env=address.host not in _LOOPBACK,  # never proxy calls to this machine
+            trust_env=address.host not in LOOPBACK,  # never proxy calls to this machine
         )
         status = self._request("GET", "status", patience=0)
         self._max_upload_mb: float = status["max_upload_mb"]

@@ -53,10 +53,10 @@ class Accuracy:
 
 
 def gather_examples(
-    samples: Sequence[Sample], teacher: Detector, progress: Progress = no_progress, seed: int = 0
+    samples: Sequence[Sample], teacher: Detector, progress: Progress = no_progress
 ) -> list[Example]:
     """Label each photo's face by `teacher`, and collect the cascade's false boxes beside it."""
-    rng, cascade = np.random.default_rng(seed), Cascade()
+    rng, cascade = np.random.default_rng(0), Cascade()
     examples: list[Example] = []
     for sample in progress(samples, "Labelling landmarks"):
         try:
@@ -69,9 +69,9 @@ def gather_examples(
 
 
 def fit_regressor(
-    examples: Sequence[Example], progress: Progress = no_progress, seed: int = 0
+    examples: Sequence[Example], progress: Progress = no_progress
 ) -> tuple[LandmarkRegressor, Accuracy]:
-    rng = np.random.default_rng(seed)
+    rng = np.random.default_rng(0)
     people = sorted({example.person for example in examples if example.landmarks is not None})
     if len(people) < HELD_OUT:
         raise DataError(f"The landmark regressor needs the faces of at least {HELD_OUT} people.")

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from app.cli.progress import progress_bars
+from app.cli.research.train import runtime
 from core.errors import KedfaceError
 
 commands = typer.Typer()
@@ -26,16 +27,13 @@ def distil(
     """Train the embedded pipeline's networks from scratch, with YuNet and SFace as teachers."""
     if find_spec("torch") is None:
         raise KedfaceError("Training networks needs PyTorch. Install it: pip install torch")
-    from app.settings import load_settings
-    from app.weights import runtime_for
     from core.data.samples import read_folder
     from core.training.distillation.stages import Effort, distil
     from core.training.distillation.validation import FALSE_MATCH_RATE
 
-    runtime = runtime_for(load_settings())
     effort = Effort(composites, detector_steps, embedder_steps)
     with progress_bars() as progress:
-        figures = distil(read_folder(lfw), effort, out, work, runtime, progress)
+        figures = distil(read_folder(lfw), effort, out, work, runtime(), progress)
     typer.echo(f"Wrote detector.onnx and embedder.onnx to {out}.")
     for row in figures:
         typer.echo(

@@ -61,6 +61,7 @@ def train_scales(lfw: Lfw, out: Out, weights_dir: WeightsDir = None) -> None:
 
 def _one_of_each_train_person(lfw: Path) -> "list[Sample]":
     from core.data.lfw import single_sample_split
-    from core.data.samples import by_person, for_training
+    from core.data.samples import for_training
+    from core.evaluation.people import first_photos
 
-    return [photos[0] for photos in by_person(for_training(single_sample_split(lfw))).values()]
+    return first_photos(for_training(single_sample_split(lfw)))

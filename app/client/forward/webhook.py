@@ -9,7 +9,7 @@ import time
 
 import httpx
 
-from app.client.connection import Json
+from app.client.connection import LOOPBACK, Json
 from app.client.forward.forwarding import DeliveryError, EventRefusedError
 from core.errors import KedfaceError
 
@@ -29,8 +29,7 @@ class Webhook:
         self._key = _key_of(secret)
         self.name = f"the webhook at {self._url.host}"  # a path often holds a token
         self.address = str(self._url.copy_with(userinfo=b"", query=None))
-        local = self._url.host in ("localhost", "127.0.0.1", "::1")
-        self._http = httpx.Client(timeout=15, trust_env=not local)
+        self._http = httpx.Client(timeout=15, trust_env=self._url.host not in LOOPBACK)
 
     def deliver(self, event: Json) -> None:
         payload = {"type": event["type"], "timestamp": event["time"], "data": event}

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from core.arrays import Floats, Pixels, unit
+from core.data.cache import Arrays
 from core.embedding.sface import SFace
 from core.images.align import FACE, MIRRORED_ORDER, grey
 from core.training.distillation.portraits import (
@@ -17,7 +18,6 @@ from core.training.distillation.portraits import (
     Portraits,
     turn_of,
 )
-from core.training.distillation.work_folder import Arrays
 
 _SIZE = FACE.width, FACE.height
 _Y, _X = np.indices((FACE.height, FACE.width), np.float32)

@@ -7,12 +7,12 @@ import numpy as np
 from numpy.random import Generator
 
 from core.arrays import Floats, Pixels
+from core.data.cache import Arrays
 from core.images.geometry import shift
 from core.images.sketch import Sketch
 from core.training.augment.non_faces import NON_FACES, non_face
 from core.training.augment.occlusions import DRAW, KINDS
 from core.training.distillation.portraits import MARGIN, PORTRAIT, Portraits, turn_of
-from core.training.distillation.work_folder import Arrays
 
 _STEP = 2
 """Lights are rendered on every second pixel."""

@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from core.arrays import Bools, Floats, Pixels, Words, unit
+from core.data.cache import Arrays
 from core.data.reader import Reader, labelled_face
 from core.data.samples import Sample
 from core.detection.detector import Box, Detector
@@ -16,7 +17,6 @@ from core.embedding.sface import SFace
 from core.errors import DataError
 from core.images.align import FACE, align
 from core.images.geometry import transform
-from core.training.distillation.work_folder import Arrays
 
 MARGIN = 48
 PORTRAIT = FACE.widened(MARGIN)

@@ -11,6 +11,7 @@ import numpy as np
 import torch
 from torch import nn
 
+from core.data.cache import Arrays
 from core.data.lfw import is_train_person
 from core.data.reader import Reader, first_of_each
 from core.data.samples import Sample
@@ -29,7 +30,7 @@ from core.training.distillation.portraits import Portraits, label_portraits
 from core.training.distillation.scenes import SceneMaker
 from core.training.distillation.training_crops import CropMaker
 from core.training.distillation.validation import Figures, validate
-from core.training.distillation.work_folder import Arrays, cached
+from core.training.distillation.work_folder import cached
 
 _PHOTOS_PER_PERSON = 40
 _COMPOSITES_PER_FILE = 5000

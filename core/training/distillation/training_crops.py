@@ -7,12 +7,12 @@ import numpy as np
 from numpy.random import Generator
 
 from core.arrays import Floats, Pixels, unit
+from core.data.cache import Arrays
 from core.images.align import FACE, grey
 from core.training.augment.degrade import FLAWS, degrade
 from core.training.augment.occlusions import KINDS
 from core.training.distillation.overlays import Overlays
 from core.training.distillation.portraits import FACE_AREA, MARGIN, Portraits, turn_of
-from core.training.distillation.work_folder import Arrays
 
 LEFT, TOP, SIDE = 8, 16, 96
 """The part of the `FACE` crop that the embedder sees. It holds little hair and backdrop."""
