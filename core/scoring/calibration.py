@@ -6,14 +6,16 @@ import numpy as np
 
 from core.arrays import Floats
 from core.scoring.camera_margin import CameraMargin
-from core.scoring.conditions import FIRST_OCCLUSION
+from core.scoring.conditions import FIRST_OCCLUSION, POOR_COLUMN
 
 COHORT = 24
 """How many of a probe's runners-up show whether a gallery's people look alike."""
 PRIOR_WEIGHT = 2
 """The weight, as a number of cohort scores, of the assumption that they do not."""
 SMALL_RISE = 0.04
-"""Up to this, a cohort's rise is that of similar people. Past it, it is mostly a camera's."""
+"""Up to this, a rise in a cohort's levels comes from similar people; beyond it, from a camera."""
+CLEAR_STATE, POOR_STATE = 0, 1
+"""The first columns of `states`. The kinds of occlusion follow, as in an array of conditions."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,25 +52,25 @@ class Calibration:
         return np.asarray(np.interp(neg_log_fmr, self.neg_log_fmrs, self.levels))
 
     def cohort_offset(self, runners_up: Floats, among: int) -> float:
-        """How much higher than expected a probe scores against people who are not it.
+        """How much higher than expected a probe scores against other people, in levels.
 
         The k-th best of n unrelated faces should have an FMR of k / n. Where a gallery's people
         look alike, all runners-up score higher than that, and a stranger's best higher still:
         among people of one kind, scores spread more widely too. So a small rise counts twice.
-        `runners_up` are levels less their margins.
+        `runners_up` are levels less their margins, and are the nearest of `among` faces.
         """
         best = np.sort(runners_up)[::-1][:COHORT]
         ranks = np.arange(1, len(best) + 1)
         expected = self.level(np.log10((max(among, len(best)) + 1) / ranks))
         weight = len(best) + PRIOR_WEIGHT
         offset = float((best - expected).sum()) / weight
-        rise = offset + float(self.margin.weights[0]) * len(best) / weight
+        rise = offset + self.margin.base * len(best) / weight  # with the base margin put back
         return offset + min(max(rise, 0), SMALL_RISE)
 
 
 def states(conditions: Floats) -> Floats:
-    """Weights that sum to one. Two conditions at once add up, at the cost of the clear state."""
-    weights = conditions.copy()
-    weights[:, 1] = conditions[:, 0]
-    weights[:, 0] = 1 - conditions[:, 0] - conditions[:, FIRST_OCCLUSION:].sum(axis=1)
+    """Each face's weight for each state. The clear state has whatever the others leave of 1."""
+    weights, poor = conditions.copy(), conditions[:, POOR_COLUMN]
+    weights[:, POOR_STATE] = poor
+    weights[:, CLEAR_STATE] = 1 - poor - conditions[:, FIRST_OCCLUSION:].sum(axis=1)
     return weights

@@ -1,11 +1,10 @@
-"""A margin for pairs of photos that look as if one camera took them.
+"""A margin for pairs of photos that seem to come from one camera.
 
 Two strangers score higher when the camera, light and backdrop are the same, so such a pair needs a
 higher score to match. Genuine pairs gain much more from one camera than that costs them.
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
@@ -15,31 +14,47 @@ from core.scoring.conditions import worn
 from core.scoring.template import Templates
 
 SIGNS = ("any pair", "one camera", "one light", "both cropped tightly")
-"""What a margin is made of. Each sign runs from 0 to 1 for a pair, and has a weight."""
+"""A pair's margin is a weighted sum of these signs, each of which runs from 0 to 1."""
+_ANY_PAIR, _ONE_CAMERA, _ONE_LIGHT, _BOTH_CROPPED = range(len(SIGNS))
 
 _RESOLUTION = 0.03
 """Ranks closer than this count as equal."""
+_BACKDROP_SHARE, _FACE_SHARE = 0.4, 0.6
 _LOWER_SHARES = np.array([[0.5, 0, 1], [0, 0, 0.5], [1, 0.5, 1]])
-"""The lower face's share in a pair's agreement, by what each wears: nothing, a mask, sunglasses."""
+"""The lower half's share in two faces' agreement, by what each wears: nothing, mask, sunglasses."""
+_LIGHT_AGREEMENTS, _TIGHT_CROPS = (1.2, 3), (0.3, 0.7)
+"""The light's agreement, and the share outside the photo, at which their signs are 0 and 1."""
+_PARTS = BACKDROP, UPPER_FACE, LOWER_FACE, LIGHT
+_PART_MEANS = np.array([np.eye(LOOK_LENGTH)[part].mean(axis=0) for part in _PARTS], np.float32)
+"""(parts, `LOOK_LENGTH`): the weights that take the mean over each part of a look."""
 
 
 @dataclass(frozen=True, eq=False)
 class CameraMargin:
     quantiles: Floats
-    """(k, `LOOK_LENGTH`): how each number of a look is spread over photos from many cameras."""
+    """(k, `LOOK_LENGTH`): the quantiles of each number of a look, over many cameras' photos."""
     weights: Floats
-    """One for each of `SIGNS`, in standardised score."""
+    """The weight of each of `SIGNS`, in levels (see `Calibration`)."""
     kept: float
     """The share of a camera's margin that stays even where the gallery shows no need for it."""
     without_look: tuple[float, float]
     """The margin, and the part of it that stays, for a template that was stored with no look."""
     agreements: tuple[float, float] = (1.7, 2.2)
-    """Where a pair's agreement starts to be a sign of one camera, and where it is a sure one."""
+    """The agreements of a pair at which the sign of one camera is 0 and 1."""
 
     @classmethod
     def flat(cls, margin: float = 0, kept: float = 0) -> "CameraMargin":
-        """The same for every pair."""
+        """A margin that is the same for every pair."""
         return cls(np.zeros((0, LOOK_LENGTH)), np.zeros(len(SIGNS)), 0, (margin, kept))
+
+    @property
+    def base(self) -> float:
+        """The margin that applies to all pairs."""
+        return float(self.weights[_ANY_PAIR])
+
+    @property
+    def for_one_camera_and_light(self) -> float:
+        return float(self.weights[[_ANY_PAIR, _ONE_CAMERA, _ONE_LIGHT]].sum())
 
     def __call__(self, probes: Templates, gallery: Templates) -> tuple[Floats, Floats]:
         """Each pair's margin, and the part of it that stays. Both are (probes, gallery)."""
@@ -48,8 +63,8 @@ class CameraMargin:
             return self._without_look(probes, known.shape)
         signs = self.signs(probes, gallery)
         margins = signs @ self.weights
-        # Between two cameras, the margin that any pair bears may go altogether.
-        kept = self.kept * (margins - self.weights[0] * (1 - signs[..., 1]))
+        # For a pair from two cameras, none of the base margin has to stay.
+        kept = self.kept * (margins - self.base * (1 - signs[..., _ONE_CAMERA]))
         if known.all():
             return margins, kept
         flat_margins, flat_kept = self._without_look(probes, known.shape)
@@ -57,53 +72,41 @@ class CameraMargin:
 
     def _without_look(self, probes: Templates, shape: tuple[int, ...]) -> tuple[Floats, Floats]:
         # Where only the probe has a look, the other photo may be cropped just as tightly.
-        cropped = self.weights[-1] * _tightly(np.nan_to_num(probes.looks[:, None, CROPPED]))
+        outside = np.nan_to_num(probes.looks[:, None, CROPPED])
+        cropped = self.weights[_BOTH_CROPPED] * _ramp(outside, *_TIGHT_CROPS)
         margin, kept = self.without_look
         return np.full(shape, margin) + cropped, np.full(shape, kept) + cropped
 
     def scaled(self, factor: float) -> "CameraMargin":
-        """For a model whose scores are spread `factor` times as widely."""
+        """This margin for a model whose scores are spread `factor` times as widely."""
         margin, kept = self.without_look
         unknown = factor * margin, factor * kept
         return replace(self, weights=factor * self.weights, without_look=unknown)
 
     def signs(self, probes: Templates, gallery: Templates) -> Floats:
-        """(probes, gallery, `SIGNS`).
+        """The signs of each pair, as (probes, gallery, `SIGNS`).
 
         Each number of a look is ranked among photos in general. The gap between two ranks is the
         chance that an unrelated photo would lie between them, and the pair's *agreement* is the
         mean of -log of those gaps. It is about 1.3 for two cameras and 2.5 or more for one. So a
         rare trait that both photos share, such as being grey, counts in full.
         """
-        ranks = self._ranks(np.concatenate([probes.looks, gallery.looks]))
-        own, others = ranks[: len(probes)], ranks[len(probes) :]
-        agreements = [
-            np.log(abs(others - one) + np.float32(_RESOLUTION)) @ self._part_means for one in own
-        ]
-        backdrop, upper, lower, light = -np.array(agreements).transpose(2, 0, 1)
+        own, others = self._ranks(probes.looks), self._ranks(gallery.looks)
+        by_part = [-np.log(abs(others - one) + _RESOLUTION) @ _PART_MEANS.T for one in own]
+        backdrop, upper, lower, light = np.moveaxis(np.array(by_part), -1, 0)
         lower_share = _LOWER_SHARES[_kind(probes)[:, None], _kind(gallery)]
-        agreement = 0.4 * backdrop + 0.6 * (upper + lower_share * (lower - upper))
-        signs = np.ones((*agreement.shape, len(SIGNS)))
-        signs[..., 1] = one_camera = _ramp(agreement, *self.agreements)
-        signs[..., 2] = one_camera * _ramp(light, 1.2, 3)
-        signs[..., 3] = _tightly(
-            np.minimum(probes.looks[:, None, CROPPED], gallery.looks[:, CROPPED])
-        )
+        face = upper + lower_share * (lower - upper)
+        one_camera = _ramp(_BACKDROP_SHARE * backdrop + _FACE_SHARE * face, *self.agreements)
+        outside = np.minimum(probes.looks[:, None, CROPPED], gallery.looks[:, CROPPED])
+        signs = np.ones((len(probes), len(gallery), len(SIGNS)))
+        signs[..., _ONE_CAMERA] = one_camera
+        signs[..., _ONE_LIGHT] = one_camera * _ramp(light, *_LIGHT_AGREEMENTS)
+        signs[..., _BOTH_CROPPED] = _ramp(outside, *_TIGHT_CROPS)
         return signs
 
     def _ranks(self, looks: Floats) -> Floats:
-        # With the faces along the last axis, which is the one that NumPy's loops are fast on.
-        above = np.ascontiguousarray(looks.T) > self.quantiles[:, :, None]
-        counts = above.view(np.uint8).sum(axis=0, dtype=np.uint16)
-        return np.asarray(counts.T / np.float32(len(self.quantiles)))
-
-    @cached_property
-    def _part_means(self) -> Floats:
-        """The matrix that takes the mean over each part of a look."""
-        means = np.zeros((LOOK_LENGTH, 4), np.float32)
-        for column, part in enumerate((BACKDROP, UPPER_FACE, LOWER_FACE, LIGHT)):
-            means[part, column] = 1 / (part.stop - part.start)
-        return means
+        """For each number of each look, the share of its quantiles that lie below it."""
+        return np.asarray((looks > self.quantiles[:, None]).mean(axis=0, dtype=np.float32))
 
 
 def _kind(faces: Templates) -> Ints:
@@ -113,8 +116,5 @@ def _kind(faces: Templates) -> Ints:
 
 
 def _ramp(values: Floats, start: float, end: float) -> Floats:
-    return np.minimum(np.maximum((values - start) / (end - start), 0), 1)
-
-
-def _tightly(cropped: Floats) -> Floats:
-    return _ramp(cropped, 0.3, 0.7)
+    """0 up to `start`, 1 from `end` on, and linear between them."""
+    return np.clip((values - start) / (end - start), 0, 1)

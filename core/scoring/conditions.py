@@ -1,4 +1,4 @@
-"""What a face wears, and how well it shows."""
+"""A face's conditions: the probabilities that it is poor, unusable, or wears each occlusion."""
 
 from dataclasses import dataclass
 
@@ -14,8 +14,8 @@ POOR = "poor"
 UNUSABLE = "unusable"
 """Too poor to recognise, or no face at all: a failure to acquire."""
 NONE = "none"
-FIRST_OCCLUSION = 2
-"""Conditions are always `POOR`, `UNUSABLE`, then the kinds of occlusion."""
+POOR_COLUMN, UNUSABLE_COLUMN, FIRST_OCCLUSION = 0, 1, 2
+"""The columns of an array of conditions. Each kind of occlusion has one, from the third on."""
 BUILT_IN = FIRST_OCCLUSION + len(OCCLUDED_VIEWS)
 """How many conditions come before the kinds of occlusion that a user has added."""
 
@@ -27,7 +27,7 @@ class Occlusion:
     kind: str
     """`NONE`, or a kind that the model knows."""
     strength: float
-    """From 0 to 1, for the likeliest kind. It is reported as the kind from 0.5."""
+    """The probability of the likeliest kind. Up to 0.5, `kind` is `NONE`."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,12 +43,12 @@ class Conditions:
         return FIRST_OCCLUSION + len(self.occlusions)
 
     def __call__(self, features: Features, faces: int) -> Floats:
-        """(faces, `count`) probabilities."""
+        """The probability of each condition for each face, as (faces, `count`)."""
         logits = np.zeros((faces, 1), np.float32) + self.logits(
             [features[n] for n in self.features]
         )
-        probabilities = 0.5 + 0.5 * np.tanh(logits / 2)
-        # A user's own kind was learned against the kinds before it, and they not against it.
+        probabilities = 0.5 + 0.5 * np.tanh(logits / 2)  # the logistic function, with no overflow
+        # Earlier kinds were trained without examples of a user's own kind, so it overrules them.
         for own in range(BUILT_IN, self.count):
             probabilities[:, FIRST_OCCLUSION:own] *= 1 - probabilities[:, own, None]
         return np.asarray(probabilities)
@@ -64,12 +64,15 @@ class Conditions:
 
 
 def worn(probabilities: Floats, kinds: int | None = None) -> Ints:
-    """For each row, which of the first `kinds` occlusions it wears, from 1, or 0 for none."""
-    strengths = probabilities[:, FIRST_OCCLUSION - 1 :][:, : None if kinds is None else kinds + 1]
-    strengths = strengths.copy()
-    strengths[:, 0] = _LIKELY
-    return np.asarray(strengths.argmax(axis=1))
+    """Which of the first `kinds` occlusions each face wears, counted from 1, or 0 for none."""
+    none = np.full((len(probabilities), 1), _LIKELY)
+    occlusions = probabilities[:, FIRST_OCCLUSION:][:, :kinds]
+    return np.asarray(np.concatenate([none, occlusions], axis=1).argmax(axis=1))
+
+
+def is_poor(probabilities: Floats) -> Bools:
+    return probabilities[..., POOR_COLUMN] >= _LIKELY
 
 
 def is_unusable(probabilities: Floats) -> Bools:
-    return probabilities[..., 1] >= _LIKELY
+    return probabilities[..., UNUSABLE_COLUMN] >= _LIKELY

@@ -12,7 +12,7 @@ from functools import partial
 import numpy as np
 
 from core.arrays import Bools, Floats, Ints
-from core.scoring.calibration import states
+from core.scoring.calibration import CLEAR_STATE, states
 from core.scoring.matcher import Matcher
 from core.scoring.template import Templates
 from core.scoring.thresholds import identify_threshold, neg_log_fmr_of_score
@@ -24,9 +24,9 @@ Two clear photos below the first are two people, and above the second are taken 
 them lie both a person's hard photos and strangers before one camera, so the cohort decides.
 """
 BEYOND_DOUBT = 6.0
-"""From this resemblance on, nobody asks whether the face is somebody else's."""
+"""From this resemblance on, a face is accepted with no check that it is somebody else's."""
 CLEAR_PAIR_IS_CHOSEN = 2.0
-"""The multiple at which a face is taken out of a group unasked. It is then checked like any."""
+"""The multiple at which a face is picked from a group photo. It is then checked like any other."""
 PER_TENFOLD_REFERENCES = 0.7
 """Each of a person's photos gives a stranger another chance, though not an independent one."""
 CLEAR_LEAD = 2.0
@@ -45,8 +45,9 @@ def screening_bar(threshold: float) -> float:
 
 
 def _bar(matcher: Matcher, face: Templates, references: Templates, if_clear: float) -> Floats:
-    """The resemblance asked of one face and each reference: `if_clear` times more if both are."""
-    clear = (states(face.conditions)[0, 0] * states(references.conditions)[:, 0]).clip(0, 1)
+    """The resemblance needed with each reference. It is `if_clear` times higher for clear pairs."""
+    both = states(face.conditions)[:, CLEAR_STATE] * states(references.conditions)[:, CLEAR_STATE]
+    clear = both.clip(0, 1)
     least = matcher.least_genuine_resemblance * (1 + (if_clear - 1) * clear)
     return np.asarray(least + PER_TENFOLD_REFERENCES * math.log10(len(references)))
 
@@ -87,7 +88,7 @@ def people_among(matcher: Matcher, faces: Templates, score: Callable[[int], floa
 
     Each face is linked to the older ones that enrolment would accept it for; `score(n)` verifies
     face n against them. A person is all the faces that a chain of links joins, so a profile may
-    hang on a half-profile.
+    be linked through a half-profile.
     """
     people = np.arange(len(faces))
     for face in range(1, len(faces)):
@@ -98,7 +99,7 @@ def people_among(matcher: Matcher, faces: Templates, score: Callable[[int], floa
 
 
 def main_person(people: Ints, known_elsewhere: Bools) -> int:
-    """Whom a subject stands for: who has most faces, then who has no other name, then the first."""
+    """The person with most of a subject's faces. Ties go to one with no other name, then oldest."""
 
     def claim(person: int) -> tuple[int, bool, int]:
         theirs = people == person

@@ -15,12 +15,16 @@ from core.scoring.conditions import FIRST_OCCLUSION, worn
 from core.scoring.template import Templates
 
 NOT_CODED = -1
-"""The class of a face that is of none of the people in the dictionary."""
+"""The class of a gallery face whose person has no face in the dictionary."""
 
 _MOST_NAMES = 3
 """Up to this many subjects who are all alike are taken for one person under several names."""
 _SAME_PHOTO = 0.92
 """A similarity that only copies of one photo reach."""
+_CHANCE_SHARE = 1 / 3
+"""The share of `same_person` that strangers reach merely because both are near one probe."""
+_COMMON_HEADROOM = 1.25
+"""What the subjects have in common varies from pair to pair, so it counts this many times."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +49,7 @@ class ScorerSettings:
 
     @classmethod
     def of_paper(cls, penalty: float) -> "ScorerSettings":
-        """The class residual alone, over the whole gallery."""
+        """The paper's settings: the score is the class residual alone, over the whole gallery."""
         return cls(penalty, penalty, 0, 1, 0, coded_faces=None)
 
 
@@ -63,7 +67,7 @@ class Scorer:
     def templates(
         self, vectors: Floats, conditions: Floats | None = None, looks: Floats | None = None
     ) -> Templates:
-        """From (n, views, dimension) vectors of any length: clear faces, unless told otherwise."""
+        """Templates of (n, views, dimension) vectors. By default: clear faces, with no look."""
         vectors = unit(vectors)
         nearest = np.sort(vectors @ self.background.T)[..., -self.settings.neighbours :]
         return Templates(
@@ -87,7 +91,7 @@ class Scorer:
     def scores(self, probes: Templates, gallery: Templates, subjects: Ints) -> tuple[Floats, Ints]:
         """The score of each probe against each face, and the class that the face was coded in.
 
-        Both are (probes, gallery). A probe y meets the view g_i of each face that wears its
+        Both are (probes, gallery). A probe y is compared with each face's view g_i for its own
         occlusion. It is coded over faces G, background atoms B and occlusion atoms A (eq. 16):
 
             b, c, a = argmin |y - bG - cB - aA|^2 + penalty |b, c|_1 + atom_penalty |a|_1
@@ -111,14 +115,14 @@ class Scorer:
     def _scores(
         self, probes: Templates, gallery: Templates, view: int, subjects: Ints
     ) -> tuple[Floats, Ints]:
-        """For probes that share a dictionary."""
+        """As `scores`, for probes that are all coded over the same dictionary."""
         settings, atoms = self.settings, self._occlusion_atoms
         vectors, faces = probes.vectors[:, 0], gallery.vectors[:, view]
         coded, background = np.arange(len(faces)), self.background
         if settings.coded_faces is not None:
-            away = -vectors[0]
-            coded = (faces @ away).argsort(kind="stable")[: settings.coded_faces]
-            background = background[(background @ away).argsort()[: settings.coded_background]]
+            (probe,) = vectors
+            coded = np.argsort(-(faces @ probe), kind="stable")[: settings.coded_faces]
+            background = background[np.argsort(-(background @ probe))[: settings.coded_background]]
         dictionary = np.concatenate([faces[coded], background, atoms])
         first_atom = len(dictionary) - len(atoms)
         penalties = np.array([settings.penalty] * first_atom + [settings.atom_penalty] * len(atoms))
@@ -131,7 +135,7 @@ class Scorer:
         explained = _explained(
             codes[:, : len(coded)] / length, cosines[:, coded], faces[coded], classes[coded]
         )[:, classes] * (classes != NOT_CODED)
-        # Under another name than its class, a face gets no more than it could explain alone.
+        # A face that joined another subject's class gets at most what it alone would explain.
         alone = 1 - np.sqrt(1 - (cosines**2 - (settings.penalty / 2) ** 2).clip(0, 1))
         own = subjects == subjects[coded[classes]]
         scores = (
@@ -142,21 +146,28 @@ class Scorer:
         return scores, classes[None].repeat(len(scores), axis=0)
 
     def _classes(self, faces: Floats, subjects: Ints, coded: Ints) -> Ints:
-        """For each face, the position in `coded` of the same person's first face, or `NOT_CODED`.
+        """Each face's class: the position in `coded` of its person's first face, or `NOT_CODED`.
 
         One person under two names makes one class. As two, each would explain half the probe.
         """
         same = subjects[:, None] == subjects[coded]
         if math.isfinite(self.same_person):
             cosines = faces @ faces[coded].T
-            shared = 0.0
-            if len(set(subjects[coded].tolist())) > _MOST_NAMES:
-                # What most of these people have in common, such as a camera, makes no two of them
-                # one person. People who are merely near one probe share up to a third of it.
-                typical = statistics.median(cosines[coded][~same[coded]].tolist())
-                shared = max(typical - self.same_person / 3, 0) / (1 - self.same_person / 3)
-            same |= cosines >= min(shared * 1.25 + (1 - shared) * self.same_person, _SAME_PHOTO)
+            same |= cosines >= self._same_person_among(cosines[coded], subjects[coded])
         return np.where(same.any(axis=1), same.argmax(axis=1), NOT_CODED)
+
+    def _same_person_among(self, cosines: Floats, subjects: Ints) -> float:
+        """The similarity that makes two faces one person's, given the coded faces' cosines.
+
+        It is `same_person`, raised by whatever most of these subjects have in common beyond
+        chance, such as a camera: that is no evidence that two of them are one person.
+        """
+        common = 0.0
+        if len(set(subjects.tolist())) > _MOST_NAMES:
+            typical = statistics.median(cosines[subjects[:, None] != subjects].tolist())
+            by_chance = _CHANCE_SHARE * self.same_person
+            common = max(typical - by_chance, 0) / (1 - by_chance)
+        return min(_COMMON_HEADROOM * common + (1 - common) * self.same_person, _SAME_PHOTO)
 
     @cached_property
     def _occlusion_atoms(self) -> Floats:
@@ -164,7 +175,10 @@ class Scorer:
 
 
 def _explained(coefficients: Floats, cosines: Floats, faces: Floats, classes: Ints) -> Floats:
-    """1 - |z - b_k G| for unit probes z, given z G', in column k for each class k."""
+    """The share 1 - |z - b_k G| of each unit probe z that class k explains, in column k.
+
+    It needs only the cosines z G', since |z - b_k G|^2 = 1 - b_k (2 z G' - b_k G G')'.
+    """
     members = (classes[:, None] == np.arange(len(classes))).astype(faces.dtype)
     within_class = (faces @ faces.T) * (classes[:, None] == classes)
     gains = (coefficients * (2 * cosines - coefficients @ within_class)) @ members

@@ -11,7 +11,7 @@ from core.scoring.conditions import FIRST_OCCLUSION
 
 _STORED = np.dtype("<f2")
 _WITH_LOOK = np.array(2, _STORED).tobytes()
-"""How a template with a look starts. One without starts with a unit vector's first coordinate."""
+"""Marks a template that has a look. Others start with a unit vector's coordinate, never with 2."""
 _UNKNOWN_LOOK = np.full(LOOK_LENGTH, np.nan, _STORED).tobytes()
 
 
@@ -51,7 +51,7 @@ class Templates:
     def from_bytes(
         cls, stored: Sequence[bytes], views: int, dimension: int, conditions: int
     ) -> "Templates":
-        """Conditions come last, so a kind of occlusion that a template predates reads as absent.
+        """Reads stored templates. A kind of occlusion that a template predates reads as absent.
 
         A damaged template reads as an unusable face, so it changes nobody else's score.
         """
