@@ -20,7 +20,7 @@ MAX_SECONDS = 180
 MAX_FRAMES = 5400
 MAX_FRAME_PIXELS = 4096 * 2304
 MAX_TOTAL_PIXELS = 1920 * 1080 * 1800
-"""In all frames together, which is what decoding costs: a minute of 1080p at 30 a second."""
+"""The limit on all frames together, which bounds the cost: a minute of 1080p at 30 a second."""
 
 _FORMAT_NAMES = "MP4, MOV, MKV, WebM, AVI, MJPEG, GIF or WebP"
 _DECODERS = ("h264", "hevc", "vp8", "vp9", "libdav1d", "mpeg4", "mjpeg", "prores", "ffv1", "gif")
@@ -89,7 +89,7 @@ def timed_frames(container: InputContainer, stream: av.VideoStream) -> Iterator[
 
 
 def decoded(packet: "av.Packet[av.VideoStream]") -> list[av.VideoFrame]:
-    """A damaged packet is passed over, as in a player. Recordings often start with some."""
+    """A packet's frames, or none if it is damaged, as those at a recording's start often are."""
     try:
         return packet.decode()
     except av.InvalidDataError:
@@ -111,13 +111,13 @@ def shown_frame(frame: av.VideoFrame, time: float, pixel_aspect: float = 1) -> V
 
 
 def pixel_aspect_of(stream: av.VideoStream) -> float:
-    """Some recorders store frames at half their width. A ratio far beyond that is a mistake."""
+    """A pixel's width over its height. Some recorders use 2; a ratio beyond 3 is ignored."""
     ratio = float(stream.sample_aspect_ratio or 1)
     return ratio if 1 / 3 <= ratio <= 3 else 1
 
 
 def _demuxer(data: bytes) -> str:
-    """By signature. Left to guess, FFmpeg would also take playlists, which name other files."""
+    """The demuxer for the file's signature. FFmpeg's own guess would also accept playlists."""
     if data[4:8] in (b"ftyp", b"moov", b"mdat", b"wide", b"free", b"skip"):
         if data[8:12] in _PHOTO_BRANDS:
             raise UnsupportedImageError("This is a photo, not a video. Send it as `image`.")
@@ -181,7 +181,7 @@ def _frames(data: bytes) -> Iterator[VideoFrame]:
 
 
 def _measure_webp(data: bytes) -> tuple[int, float, int]:
-    """From the chunks' headers, since the decoder allocates its canvas as it opens the file."""
+    """As `_measure`, from the chunks' headers: the decoder allocates a whole frame on opening."""
     count, milliseconds, pixels, at = 0, 0, 0, 12
     while at + 8 <= len(data) and count <= MAX_FRAMES:
         kind, head = data[at : at + 4], data[at + 8 : at + 24]
@@ -212,7 +212,7 @@ def _resized(image: Image.Image, width: int, height: int) -> Pixels:
 
 
 def _checked(frames: Iterator[VideoFrame]) -> Iterator[VideoFrame]:
-    """A stream may change its size on the way, and a packet may hold several frames."""
+    """Checks the limits while decoding: frames may change size, and a packet may hold several."""
     count = total = 0
     with _damage_reported():
         for count, frame in enumerate(frames, 1):

@@ -1,29 +1,38 @@
-"""One template from several frames of a face, so that a track gets one chance and not many."""
+"""Averaging the frames of a track into one template, so that it has one chance of a false match."""
 
 import numpy as np
 
-from core.arrays import Floats
-from core.scoring.conditions import is_unusable, worn
+from core.arrays import Bools, Floats
+from core.scoring.conditions import POOR_COLUMN, is_unusable, worn
 from core.scoring.scorer import Scorer
 from core.scoring.template import Templates
 
-LEAST_WEIGHT = 0.5
-"""A frame with less than this share of the best one's weight would only blur the template."""
+_LEAST_WEIGHT = 0.5
+"""A frame with less than this share of the best one's weight would make the template worse."""
+_POOR_LOSS, _OCCLUDED_FACTOR, _UNUSABLE_FACTOR = 0.5, 0.4, 0.01
+"""A poor frame loses up to this share of its weight. The other two multiply the weight."""
+_LEAST_MERIT = 1e-3
 
 
 def frame_weights(frames: Templates, merits: Floats) -> Floats:
-    """Each frame's merit, less what the model holds against it. No gallery has a say in it."""
-    poor = frames.conditions[:, 0]
-    occluded, unusable = worn(frames.conditions) > 0, is_unusable(frames.conditions)
-    factors = (1 - poor / 2) * np.where(occluded, 0.4, 1) * np.where(unusable, 0.01, 1)
-    return np.asarray(np.maximum(merits, 1e-3) * factors)
+    """Each frame's merit, lowered if it is poor, occluded or unusable. No gallery affects it."""
+    factors = (
+        (1 - _POOR_LOSS * frames.conditions[:, POOR_COLUMN])
+        * np.where(worn(frames.conditions) > 0, _OCCLUDED_FACTOR, 1)
+        * np.where(is_unusable(frames.conditions), _UNUSABLE_FACTOR, 1)
+    )
+    return np.asarray(np.maximum(merits, _LEAST_MERIT) * factors)
+
+
+def is_good(weights: Floats) -> Bools:
+    return np.asarray(weights >= _LEAST_WEIGHT * weights.max())
 
 
 def fused(scorer: Scorer, frames: Templates, weights: Floats) -> Templates:
-    """The weighted mean of the good frames that wear what the best one wears."""
+    """The weighted mean of the good frames that have the same occlusion as the best one."""
     occlusions = worn(frames.conditions)
-    taken = (weights >= LEAST_WEIGHT * weights.max()) & (occlusions == occlusions[weights.argmax()])
-    shares = (weights * taken / (weights * taken).sum()).astype(np.float32)
+    weights = weights * (is_good(weights) & (occlusions == occlusions[weights.argmax()]))
+    shares = (weights / weights.sum()).astype(np.float32)
     vectors, conditions, looks = (
         np.tensordot(shares, values, 1)[None]
         for values in (frames.vectors, frames.conditions, frames.looks)

@@ -10,9 +10,9 @@ MOTION_SIDE = 160
 """Frames are compared at this size, where a sensor's noise has averaged out."""
 
 _LEAST_CHANGE = 8
-"""In grey levels."""
+"""The grey levels by which a pixel must differ to count as changed."""
 _LEAST_PIXELS = 4
-"""About the area of the smallest face that can be found."""
+"""How many pixels must change: about the area of the smallest face that can be found."""
 
 
 class MotionGate:
@@ -22,7 +22,7 @@ class MotionGate:
         self._last: Pixels | None = None
 
     def changed(self, small: Pixels) -> bool:
-        """`small` is the RGB frame, reduced to `MOTION_SIDE`."""
+        """Whether the scene has changed. `small` is the RGB frame, reduced to `MOTION_SIDE`."""
         now, last = grey(small), self._last
         if last is not None and last.shape == now.shape:
             moved = np.count_nonzero(cv2.absdiff(now, last) >= _LEAST_CHANGE)

@@ -1,7 +1,7 @@
 """Following faces from frame to frame, by their place and their pixels.
 
 A *tracklet* is a run of frames that surely shows one face. It ends at any doubt, as when the face
-is hidden, turns quickly or gives way to another. `tracks` joins tracklets by their templates.
+is hidden, turns quickly or is replaced by another. `people` joins tracklets by their templates.
 """
 
 import math
@@ -26,17 +26,24 @@ BEST_FRAMES = 5
 LONGEST_GAP = 0.7
 """The seconds for which a tracklet waits for a face that the detector has missed."""
 LARGEST_CHANGE = 0.28
-"""Between consecutive thumbnails of a tracklet, as 1 less their correlation."""
+"""The most that consecutive thumbnails of a tracklet may differ, as 1 less their correlation."""
 SAFE_CHANGE = 0.09
-"""Strangers in one studio's pose and light differ by 0.1 or more."""
+"""A change up to this is always allowed: even in one pose and light, strangers differ by 0.1."""
 JUMP = 3
-"""Between those two, a change of this many times the face's recent ones may be a cut."""
+"""Between those limits, a change of over this many times the recent ones ends the tracklet."""
 
-_FRAME = FACE.widened(8)
+_MARGIN = 8
+_FRAME = FACE.widened(_MARGIN)
+_HALF_SIZE, _INNER_FACE = (64, 64), np.s_[22:56, 17:47]
+_BLUR_SIGMAS = 0.8, 1.6, 4
 _SLACK = 2
 """The pixels by which thumbnails are shifted against each other, since landmarks jitter."""
-_WIDTHS_PER_SECOND = 8
-"""How fast a face may move, in its own widths: a brisk walk across the view."""
+_WIDTHS_PER_SECOND, _LONGEST_MOVE = 8, 0.25
+"""A face may move this many of its widths a second (a brisk walk), for at most so many seconds."""
+_BOX_JITTER, _LARGEST_GROWTH = 0.5, 1.7
+"""In no time at all, its box may shift by this share of its width and grow by this factor."""
+_REPLACED = 0.5
+"""A tracklet ends at once if a face that does not continue it overlaps it by more than this."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +53,7 @@ class Observation:
     time: float
     face: Face
     thumbnail: Floats
-    """The aligned face, without its overall light and its finest detail."""
+    """The aligned face, band-pass filtered to remove its overall light and its finest detail."""
     merit: float
     """Higher for a larger, sharper, better lit and more frontal view. It ranks one person's frames.
 
@@ -58,21 +65,23 @@ class Observation:
     @classmethod
     def of(cls, time: float, photo: Photo, face: Face) -> "Observation":
         crop = align(photo, face.landmarks, _FRAME)
-        quality = measure(face, crop[8:-8, 8:-8], unusable=False)
-        levels = cv2.resize(grey(crop), (64, 64), interpolation=cv2.INTER_AREA).astype(np.float32)
-        fine, medium, coarse = (cv2.GaussianBlur(levels, (0, 0), s) for s in (0.8, 1.6, 4))
-        detail = float(np.abs(fine - medium)[22:56, 17:47].mean())
-        merit = detail * (quality.pose * face.confidence) ** 2 * math.sqrt(min(quality.size, 112))
+        quality = measure(face, crop[_MARGIN:-_MARGIN, _MARGIN:-_MARGIN], unusable=False)
+        levels = cv2.resize(grey(crop), _HALF_SIZE, interpolation=cv2.INTER_AREA).astype(np.float32)
+        fine, medium, coarse = (cv2.GaussianBlur(levels, (0, 0), sigma) for sigma in _BLUR_SIGMAS)
+        detail = float(np.abs(fine - medium)[_INNER_FACE].mean())
+        useful_size = min(quality.size, FACE.width)
+        merit = detail * (quality.pose * face.confidence) ** 2 * math.sqrt(useful_size)
         return cls(time, face, np.asarray(fine - coarse)[::2, ::2].copy(), merit, quality.pose)
 
     def is_near(self, other: "Observation") -> bool:
         """Whether one face could have moved from the one place to the other."""
         smaller, larger = sorted((self.face.box.area**0.5, other.face.box.area**0.5))
-        reach = 0.5 + _WIDTHS_PER_SECOND * min(abs(self.time - other.time), 0.25)
+        reach = _BOX_JITTER + _WIDTHS_PER_SECOND * min(abs(self.time - other.time), _LONGEST_MOVE)
         distance = math.dist(self.face.box.centre, other.face.box.centre)
-        return bool(larger < 1.7 * smaller and distance < reach * larger)
+        return bool(larger < _LARGEST_GROWTH * smaller and distance < reach * larger)
 
     def change(self, other: "Observation") -> float:
+        """1 less the correlation of the two thumbnails, at the shift that fits best."""
         inner = other.thumbnail[_SLACK:-_SLACK, _SLACK:-_SLACK]
         return 1 - float(cv2.matchTemplate(self.thumbnail, inner, cv2.TM_CCOEFF_NORMED).max())
 
@@ -92,7 +101,7 @@ class Tracklet(Generic[T]):
         return change <= min(max(JUMP * usual, SAFE_CHANGE), LARGEST_CHANGE)
 
     def offer(self, keep: Callable[[], T]) -> None:
-        """Calls `keep` for the last frame, if that is among the best."""
+        """If the last frame is among the best so far, stores what `keep` returns for it."""
         if len(self.best) < BEST_FRAMES or self.last.merit > self.best[-1][0].merit:
             ranked = sorted([*self.best, (self.last, keep())], key=lambda one: -one[0].merit)
             self.best = ranked[:BEST_FRAMES]
@@ -101,11 +110,13 @@ class Tracklet(Generic[T]):
 class Tracker(Generic[T]):
     def __init__(self) -> None:
         self.open: list[Tracklet[T]] = []
+        self.frames = 0
 
     def update(
         self, time: float, photo: Photo, faces: Sequence[Face]
     ) -> tuple[list[Tracklet[T]], list[Tracklet[T]]]:
         """The tracklet of each of a frame's faces, and the tracklets that have ended."""
+        self.frames += 1
         seen = [Observation.of(time, photo, face) for face in faces]
         pairs = [
             (tracklet.last.change(one), one, tracklet)
@@ -126,7 +137,7 @@ class Tracker(Generic[T]):
             tracklet
             for tracklet in missed
             if time - tracklet.last.time > LONGEST_GAP
-            or any(face.box.overlap(tracklet.last.face.box) > 0.5 for face in faces)
+            or any(face.box.overlap(tracklet.last.face.box) > _REPLACED for face in faces)
         ]
         self.open = current + [tracklet for tracklet in missed if tracklet not in ended]
         return current, ended
