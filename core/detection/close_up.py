@@ -1,4 +1,4 @@
-"""A second look at one proposal: whether it is a face, which way up, and where its landmarks are.
+"""Checking a proposal in a close-up: whether it is a face, which way up, and its landmarks.
 
 A network's landmarks shift by several pixels with a face's size and tilt. Past 30 degrees they are
 plainly wrong, though its confidence stays high. So each face is cut out, stood upright at a fixed
@@ -19,10 +19,10 @@ from core.images.align import FACE, MIRRORED_ORDER, grey
 from core.images.decode import Photo
 from core.images.geometry import inverse, resize, rotation, shift, transform
 
-WORTH_A_LOOK = 0.6
-"""The confidence from which a proposal is more than a hint of where to look."""
+LIKELY = 0.6
+"""A proposal of less confidence than this is a *hint*, and needs more evidence to be confirmed."""
 MIN_CONFIDENCE = 0.7
-"""The least that a reported face has, as first proposed or in its close-up."""
+"""The least confidence of a reported face, either as proposed or in its close-up."""
 SURE = 0.82
 """The confidence that few things but faces reach."""
 UPRIGHT = 0.9
@@ -31,19 +31,19 @@ UPRIGHT = 0.9
 # Thresholds on a close-up's `agreement`.
 _SURE_HOLDS = 0.7
 _LIKELY_HOLDS = 0.74
-"""Enough for a proposal of that confidence. One masked face in a hundred has under 0.82."""
+"""What confirms a `SURE` proposal, and a `LIKELY` one. 1 masked face in 100 has under 0.82."""
 _PAST_SEAMS = 0.89
-"""Shuffled tiles stay under this, so straight edges on such a face are a mask's."""
+"""Shuffled tiles stay under this. Above it, straight edges are a mask's and are not checked."""
 _HINT_HOLDS = 0.87
-"""Enough for a hint, or for a face that is not upright: more tries give more accidents."""
+"""What confirms a hint or a turned face. These are tried more ways, so pass by chance more."""
 _CLEAR = 0.92
-"""Needs no further check."""
+"""A close-up that reaches this needs no further check."""
 
 _FRAME = FACE.widened(24, 0.8)
 _CENTRED = FACE.landmarks - FACE.landmarks.mean(axis=0)
 _MIRROR = np.array([[-1.0, 0, _FRAME.width - 1], [0, 1, 0], [0, 0, 1]])
 _SETTLED = 7
-"""Landmarks that a close-up moves by fewer of its pixels than this were good enough to cut it."""
+"""A close-up has settled if it moves the landmarks by fewer of its own pixels than this."""
 _ASKEW = 15
 """Degrees of tilt from which a network's landmarks fall short of the true tilt."""
 _CELL = 64
@@ -62,10 +62,10 @@ class CloseUp:
 
 
 def close_up(network: Network, photo: Photo, landmarks: Floats) -> CloseUp | None:
-    """The face at about `landmarks`, from an aligned crop and its mirror image."""
+    """Detects the face near `landmarks` again, in an aligned crop and in its mirror image."""
     to_crop = _FRAME.from_photo(landmarks)
     crop = photo.warp(to_crop, _FRAME.width, _FRAME.height)
-    plain, mirrored = network.each([crop, np.asarray(cv2.flip(crop, 1))], WORTH_A_LOOK)
+    plain, mirrored = network.each([crop, np.asarray(cv2.flip(crop, 1))], LIKELY)
     seen = []
     if face := _in_middle(plain):
         seen.append(face)
@@ -93,9 +93,9 @@ def confirm(network: Network, photo: Photo, proposal: Face, thorough: bool = Tru
     needed = _SURE_HOLDS if proposal.confidence >= SURE else _LIKELY_HOLDS
     if is_turned:
         needed = _HINT_HOLDS
-    is_hint = proposal.confidence < WORTH_A_LOOK and not is_tight
+    is_hint = proposal.confidence < LIKELY and not is_tight
     if is_hint:
-        # Most hints are of nothing, which one pass over the turns shows.
+        # Most hints are not faces, and one pass over all eight turns is enough to reject them.
         turned = _best_turn(network, photo, proposal) if thorough else None
         if turned is None:
             return None
@@ -104,21 +104,21 @@ def confirm(network: Network, photo: Photo, proposal: Face, thorough: bool = Tru
     if thorough and has_lines(photo, proposal):
         proposal = replace(proposal, lined=True)
         photo = without_lines(photo, proposal)
-    look = _settle(network, photo, proposal.landmarks)
-    if look and look.settled and min(look.agreement, proposal.confidence) >= _CLEAR:
-        return _refined(proposal, look)
-    if thorough and not is_hint and not (look and look.settled and look.agreement >= _CLEAR):
-        look = _turned_look(network, photo, proposal, look) or look
+    close = _settle(network, photo, proposal.landmarks)
+    if close and close.settled and min(close.agreement, proposal.confidence) >= _CLEAR:
+        return _refined(proposal, close)
+    if thorough and not is_hint and not (close and close.settled and close.agreement >= _CLEAR):
+        close = _turned_close_up(network, photo, proposal, close) or close
 
-    if look and look.agreement >= needed:
-        is_doubtful = thorough and not is_tight and look.agreement < _PAST_SEAMS
-        is_pieced = is_doubtful and _has_seams(photo, look.face)
-        return None if is_pieced else _refined(proposal, look)
+    if close and close.agreement >= needed:
+        is_doubtful = thorough and not is_tight and close.agreement < _PAST_SEAMS
+        is_pieced = is_doubtful and _has_seams(photo, close.face)
+        return None if is_pieced else _refined(proposal, close)
     if not is_tight or (is_turned and proposal.confidence < UPRIGHT):
         return None
-    # A tight crop leaves its close-up no hair or chin to go by, so the first proposal counts.
-    if look and max(proposal.confidence, look.face.confidence) >= MIN_CONFIDENCE:
-        return _refined(proposal, look)
+    # The close-up of a tight crop shows no hair or chin, so the proposal's own confidence counts.
+    if close and max(proposal.confidence, close.face.confidence) >= MIN_CONFIDENCE:
+        return _refined(proposal, close)
     return proposal if proposal.confidence >= SURE else None
 
 
@@ -130,33 +130,33 @@ def roll(face: Face) -> float:
 
 
 def _settle(network: Network, photo: Photo, landmarks: Floats) -> CloseUp | None:
-    """Up to six close-ups, each cut by the landmarks of the last, until they stop moving."""
-    look = close_up(network, photo, landmarks)
+    """Repeats the close-up, at most six times in all, until the landmarks stop moving."""
+    close = close_up(network, photo, landmarks)
     for _ in range(5):
-        if look is None or look.settled:
+        if close is None or close.settled:
             break
-        again = close_up(network, photo, look.face.landmarks)
-        if again is None or again.agreement < look.agreement - 0.02:
+        again = close_up(network, photo, close.face.landmarks)
+        if again is None or again.agreement < close.agreement - 0.02:
             break
-        look = again
-    return look
+        close = again
+    return close
 
 
-def _turned_look(
-    network: Network, photo: Photo, proposal: Face, look: CloseUp | None
+def _turned_close_up(
+    network: Network, photo: Photo, proposal: Face, close: CloseUp | None
 ) -> CloseUp | None:
-    """The close-up of the face another way up, if that is better than `look`."""
-    turned, so_far = _best_turn(network, photo, proposal), look.face if look else proposal
+    """The close-up of the face another way up, if that is better than `close`."""
+    turned, so_far = _best_turn(network, photo, proposal), close.face if close else proposal
     if turned is None or _angle(turned, so_far) < _ASKEW:
         return None
     other = _settle(network, photo, turned.landmarks)
     # An occluded face scores low any way up, so turning it right over takes a clear win.
     margin = 0.03 if _angle(turned, so_far) > 75 else 0
-    return other if _agreement(other) >= max(_HINT_HOLDS, _agreement(look) + margin) else None
+    return other if _agreement(other) >= max(_HINT_HOLDS, _agreement(close) + margin) else None
 
 
 def _best_turn(network: Network, photo: Photo, proposal: Face) -> Face | None:
-    """The face as it shows best of eight ways up, or None if it shows in none.
+    """The most confident detection of the face among eight rotations, or None if there is none.
 
     The eight views are tiled into one image, for one pass of the network.
     """
@@ -175,19 +175,19 @@ def _best_turn(network: Network, photo: Photo, proposal: Face) -> Face | None:
     return None
 
 
-def _refined(proposal: Face, look: CloseUp) -> Face:
+def _refined(proposal: Face, close: CloseUp) -> Face:
     """The proposal with its close-up's landmarks, and its box too unless it is upright."""
-    is_level = max(abs(roll(proposal)), abs(roll(look.face))) < _ASKEW
-    box = proposal.box if is_level else look.face.box
-    confidence = max(proposal.confidence, look.face.confidence)
-    return Face(box, look.face.landmarks, confidence, proposal.lined)
+    is_level = max(abs(roll(proposal)), abs(roll(close.face))) < _ASKEW
+    box = proposal.box if is_level else close.face.box
+    confidence = max(proposal.confidence, close.face.confidence)
+    return Face(box, close.face.landmarks, confidence, proposal.lined)
 
 
 def _has_seams(photo: Photo, face: Face) -> bool:
     """Whether straight edges cut through the face both across and down, as in shuffled tiles.
 
-    A network takes loose eyes and mouths for a face. Most of such an edge's length stands out
-    from the pixels beside it, which holds for under 0.45 of any row or column of a real face.
+    A network takes loose eyes and mouths for a face. A seam stands out from the pixels beside it
+    along most of its length. No row or column of a real face does so along 0.45 of its length.
     """
     box = face.box.within(Box(1, 1, photo.width - 2, photo.height - 2))
     side = min(box.width, box.height)
@@ -208,8 +208,8 @@ def _distance(one: Floats, other: Floats) -> float:
     return sum(map(math.dist, one.tolist(), other.tolist())) / len(one)
 
 
-def _agreement(look: CloseUp | None) -> float:
-    return look.agreement if look else 0
+def _agreement(close: CloseUp | None) -> float:
+    return close.agreement if close else 0
 
 
 def _in_middle(faces: list[Face]) -> Face | None:

@@ -19,7 +19,7 @@ _NARROWEST = 60
 
 _XX, _XY = np.outer([1.0, 2, 1], [1, -2, 1]), np.outer([1.0, 0, -1], [1, 0, -1])
 _CURVATURES = (_XX + _XX.T, _XX - _XX.T, 2 * _XY)
-"""From Sobel's second derivatives."""
+"""Sobel filters for the Laplacian, and for curvature along the axes and along the diagonals."""
 
 _PORTRAIT = FACE.widened(8, 0.5)
 _MOST_PORTRAITS = 4
@@ -27,7 +27,7 @@ _MOST_PORTRAITS = 4
 
 
 def has_lines(photo: Photo, face: Face) -> bool:
-    """Whether thin, parallel lines run over the face, and on past it as a mask's pleats do not."""
+    """Whether thin, parallel lines run over the face and beyond it. A mask's pleats end on it."""
     # Few faces have lines, so a large photo is not decoded again to look for them.
     widest = min(max(face.box.width * photo.decoded_scale, _NARROWEST), _WIDEST)
     return (
@@ -38,7 +38,7 @@ def has_lines(photo: Photo, face: Face) -> bool:
 
 
 def _parallelism(view: Pixels) -> float:
-    """How far fine detail runs one way all over a view: about 0 on a face, and 0.2 under lines."""
+    """How much a view's fine detail has one direction: about 0 for a face, and 0.2 with lines."""
     pixels = grey(view)
     laplacian, along_axes, diagonal = [cv2.filter2D(pixels, cv2.CV_32F, k) for k in _CURVATURES]
     # At each pixel, the direction across a light or dark line as a vector at twice its angle, so
@@ -69,7 +69,7 @@ def without_lines(photo: Photo, face: Face) -> Photo:
 
 
 def without_faint_copy(photo: Photo, faces: list[Face]) -> list[Face]:
-    """The faces, largest first, less any of some size that is a washed-out print of another."""
+    """The faces, which come largest first, without any that is a faint print of another."""
     if not 2 <= len(faces) <= _MOST_PORTRAITS or faces[1].box.width < faces[0].box.width / 3:
         return faces
     crops = [grey(align(photo, face.landmarks, _PORTRAIT)).astype(np.float32) for face in faces]
@@ -81,7 +81,7 @@ def without_faint_copy(photo: Photo, faces: list[Face]) -> list[Face]:
 
 
 def _is_faint_copy(crop: Floats, original: Floats) -> bool:
-    """Paler, of much less contrast, and the same picture. Dark skin or shade is never paler."""
+    """Whether it is the same picture, but paler and flatter. Dark skin or shade is never paler."""
     if crop.mean() <= original.mean() or crop.std() >= 0.65 * original.std():
         return False
     detail, original_detail = (

@@ -19,7 +19,7 @@ FORMAT_VERSION = 1
 PACKAGED = Path(__file__).with_name("landmarks.npz")
 
 FRAME = FACE.widened(8, 0.75)
-"""Where each step looks at the face."""
+"""The crop in which each step describes the face."""
 CONTEXT = FACE.widened(48, 0.75)
 """The crop around a first guess that holds every `FRAME` that the steps may come to."""
 
@@ -30,7 +30,7 @@ _LOCAL = cv2.HOGDescriptor((_PATCH, _PATCH), (12, 12), (6, 6), (6, 6), 9)
 
 @dataclass(frozen=True, eq=False)
 class Glance:
-    """A face as one step sees it."""
+    """The input of one regression step: the face, aligned by its current landmarks."""
 
     to_frame: Floats
     centres: Floats

@@ -1,7 +1,7 @@
-"""What the detectors share: views of a whole photo, and one list of faces from many proposals.
+"""What the detectors share: cutting views from a photo, and merging proposals into faces.
 
-A proposal is a `Face` as one view shows it. The same face may be proposed in several views, and
-some proposals are of no face at all.
+A *proposal* is a `Face` that one scan has found and that is not yet confirmed. Several scans may
+propose the same face, and some proposals are not faces at all.
 """
 
 import math

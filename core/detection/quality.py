@@ -34,7 +34,7 @@ class Quality:
 
 
 def measure(face: Face, crop: Pixels, unusable: bool) -> Quality:
-    """`crop` is aligned to `FACE`.
+    """The quality of a face, given its `crop` aligned to `FACE`.
 
     `unusable` is the model's verdict that it shows too little to tell people apart. Brightness
     and sharpness only explain that verdict: fixed limits on them would turn away dark skin.

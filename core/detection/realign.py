@@ -43,7 +43,7 @@ class Realigner:
 
     @classmethod
     def fit(cls, kind: str, examples: Sequence[Example], rng: Generator) -> "Realigner":
-        """Each photo is also tried with the detector's errors on two others."""
+        """Trains on each photo three times: with its own detector error, and with two others'."""
         top, bottom = VISIBLE_ROWS[kind]
         errors = np.array([_shift(true, seen) for _, seen, true in examples])
         photos = [photo for photo, _, _ in examples] * 3

@@ -8,7 +8,7 @@ show more: turned ones for faces on their side, and finer ones for far faces in 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from core.detection.close_up import MIN_CONFIDENCE, SURE, WORTH_A_LOOK, confirm, roll
+from core.detection.close_up import LIKELY, MIN_CONFIDENCE, SURE, confirm, roll
 from core.detection.detector import Face, Network
 from core.detection.id_cards import without_faint_copy
 from core.detection.proposals import (
@@ -23,7 +23,7 @@ from core.detection.proposals import (
 from core.detection.quality import SMALLEST_SIZE
 from core.images.decode import WORKING_SIDE, Photo
 
-__all__ = ["MIN_CONFIDENCE", "WORTH_A_LOOK", "Network", "NetworkSearch"]
+__all__ = ["MIN_CONFIDENCE", "NetworkSearch"]
 
 FAINT = 0.2
 """The least confidence that is followed up. Tiny and sideways faces often get little more."""
@@ -43,17 +43,17 @@ SMALL_FACE = 28
 PORTRAIT = 0.25
 """A photo with a face wider than this share of its longer side gets no scans for others."""
 NEAR = 1 / 7
-"""The share that spares a photo larger than `FINEST_SIDE` its finer scan, which doubles its cost.
+"""The same share for a photo larger than `FINEST_SIDE`, whose finer scan would double its cost.
 
-The first scan shows nearly all faces of a sixth of that one's width, and some of a tenth.
+The first scan already finds nearly all faces a sixth as wide as that one, and some a tenth as wide.
 """
-_GLANCED_FACE = 40
-"""The width of the widest face in a sideways glance, which then finds faces of half that."""
+_SIDEWAYS_FACE = 40
+"""A sideways scan reduces the widest known face to this width, and finds faces of half that."""
 
 # These bound the cost of a photo that is full of faces, or of things like them.
 _SPARE_CLOSE_UPS = 60
 """How many more proposals are followed up than the photo may have faces."""
-_MAX_THOROUGH_LOOKS = 60
+_MAX_THOROUGH_CHECKS = 60
 _CROWD = 20
 
 
@@ -68,7 +68,7 @@ class NetworkSearch:
         search.scan_reduced(0)
         for turn in search.other_turns():
             search.scan_reduced(turn)
-        search.glance_sideways()
+        search.scan_sideways()
         for side in search.finer_sides():
             search.follow_up(search.propose(side, search.main_turn()))
         return without_faint_copy(photo, largest_first(search.faces, photo))
@@ -82,7 +82,7 @@ class _Search:
     photo: Photo
     faces: list[Face] = field(default_factory=list)
     followed_up: int = 0
-    thorough_looks: int = 0
+    thorough_checks: int = 0
 
     @property
     def longer(self) -> int:
@@ -93,14 +93,14 @@ class _Search:
         return face_limit(self.photo) + _SPARE_CLOSE_UPS
 
     def propose(self, side: int, turn: int) -> list[Face]:
-        """One pass, on a view whose longer side is `side`, turned by `turn` degrees."""
+        """The proposals in a view whose longer side is `side`, turned by `turn` degrees."""
         view, to_photo = whole_view(self.photo, side / self.longer, turn)
         proposals = self.network(view, FAINT)
         check_face_count(self.photo, sum(face.confidence >= SURE for face in proposals))
         return [moved(face, to_photo) for face in proposals[: self.max_close_ups]]
 
     def scan_reduced(self, turn: int) -> None:
-        """At the working size, and coarsely too if a face could be too large for that."""
+        """Scans at the working size, and coarsely too if a face could be too large for that."""
         side = min(max(self.longer, 64), WORKING_SIDE)
         proposals = self.propose(side, turn)
         coarse = self.propose(COARSE_SIDE, turn) if side > 2 * COARSE_SIDE else []
@@ -110,39 +110,39 @@ class _Search:
             self.follow_up([face for face in coarse if face.box.width <= large])
 
     def follow_up(self, proposals: list[Face]) -> None:
-        """Confirm those that are new, the most confident first."""
+        """Checks each proposal that is not a known face, most confident first."""
         for proposal in distinct(proposals, self.faces):
             if self.followed_up == self.max_close_ups:
                 return
             if not self._worth_it(proposal):
                 continue
-            # Thorough looks are not spent on bystanders, or on the sure faces of a crowd.
+            # Thorough checks are not spent on bystanders, or on the sure faces of a crowd.
             is_plain = len(self.faces) >= _CROWD and proposal.confidence >= SURE
             is_plain |= self._is_bystander(proposal)
-            thorough = not is_plain and self.thorough_looks < _MAX_THOROUGH_LOOKS
+            thorough = not is_plain and self.thorough_checks < _MAX_THOROUGH_CHECKS
             self.followed_up += 1
-            self.thorough_looks += thorough
+            self.thorough_checks += thorough
             face = confirm(self.network, self.photo, proposal, thorough)
             self.faces += distinct([face] if face else [], self.faces)
             check_face_count(self.photo, len(self.faces))
 
     def other_turns(self) -> Iterator[int]:
-        """Turns to scan at: each until a face is sure, then the one that stands the faces up."""
+        """Further turns to scan at: all of them until a face is `SURE`, then only `main_turn`."""
         remaining = [90, 270, 180]
         while remaining and best_confidence(self.faces) < SURE:
             yield remaining.pop(0)
         if (turn := self.main_turn()) in remaining:
             yield turn
 
-    def glance_sideways(self) -> None:
-        """Two tiny scans for someone lying beside the faces found, who may have left no hint."""
+    def scan_sideways(self) -> None:
+        """Makes two tiny scans for someone who lies sideways, whom upright scans can miss."""
         if not self.faces or self._is_portrait():
             return
-        scale = min(_GLANCED_FACE / self._widest(), 1)
+        scale = min(_SIDEWAYS_FACE / self._widest(), 1)
         side = min(round(self.longer * scale), 2 * COARSE_SIDE)
         for turn in (90, 270):
             proposals = self.propose(side, self.main_turn() + turn)
-            self.follow_up([face for face in proposals if face.confidence >= WORTH_A_LOOK])
+            self.follow_up([face for face in proposals if face.confidence >= LIKELY])
 
     def main_turn(self) -> int:
         """The quarter turn that stands the most confident face up."""
@@ -178,8 +178,8 @@ class _Search:
         return min((face.box.width for face in self.faces), default=0) * side / self.longer
 
     def _worth_it(self, proposal: Face) -> bool:
-        """A mere hint is not, if it is too small to recognise or is part of a known face."""
-        if proposal.confidence >= WORTH_A_LOOK:
+        """Whether to check a proposal. Tiny hints and those on a known face are skipped."""
+        if proposal.confidence >= LIKELY:
             return True
         box = proposal.box
         return max(box.width, box.height) >= SMALLEST_SIZE and all(

@@ -21,7 +21,7 @@ def stored_crop(photo: Photo, face: Face, bystanders: Sequence[Face]) -> bytes:
         to_photo = inverse(HEAD.from_photo(face.landmarks))
         own = _reach(face, to_photo)
         others = np.min([_reach(other, to_photo) for other in bystanders], axis=0)
-        # A bystander's whole head goes, except where it is hidden behind the person's own face.
+        # A bystander's whole head is blanked, except where the person's own face covers it.
         crop[(others < 1.6) & (own > np.minimum(others, 1))] = _BLANK
     return encode_jpeg(crop)
 

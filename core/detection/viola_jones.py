@@ -32,7 +32,7 @@ UPRIGHT = 0.95
 """A confidence past which no other way up is tried."""
 SMALLEST_FACE = 36
 """In pixels of the photo. Texture features say little about a smaller one."""
-CLOSE_UP_SIDE = 56
+COARSE_SIDE = 56
 """The longer side of the scan for a face that fills the photo."""
 FINE_SIDE = 1600
 """The longer side of the scan for small faces in a large photo."""
@@ -57,15 +57,15 @@ class Cascade(threading.local):
     def scan(self, photo: Photo, turn: float = 0, side: int = WORKING_SIDE) -> list[Floats]:
         """For each box, the transform from the unit square to its place in the photo.
 
-        A second, coarse look with a border finds a face that fills the frame.
+        A second, coarse scan with a border finds a face that fills the frame.
         """
         longer = max(photo.width, photo.height)
         scale = min(_WINDOW / SMALLEST_FACE, side / longer)
-        return self._look(photo, turn, scale, 0) + self._look(
-            photo, turn, CLOSE_UP_SIDE / longer, CLOSE_UP_SIDE // 5
+        return self._boxes(photo, turn, scale, 0) + self._boxes(
+            photo, turn, COARSE_SIDE / longer, COARSE_SIDE // 5
         )
 
-    def _look(self, photo: Photo, turn: float, scale: float, border: int) -> list[Floats]:
+    def _boxes(self, photo: Photo, turn: float, scale: float, border: int) -> list[Floats]:
         view, back = whole_view(photo, scale, turn, border)
         # The cascade is lax here, because the regressor turns down what is no face.
         boxes = self._classifier.detectMultiScale(grey(view), 1.15, 1)
@@ -93,7 +93,7 @@ class ViolaJones:
             if best_confidence(turned) > best_confidence(faces):
                 turn, faces = other, turned
 
-        # A large photo was reduced by more than its smallest faces can bear. It is scanned again,
+        # Reducing a large photo may have made its faces too small to find. It is scanned again,
         # more finely, if it showed no face or one near the cascade's lower limit.
         longer = max(photo.width, photo.height)
         narrowest = min((face.box.width for face in faces), default=0) * WORKING_SIDE / longer
@@ -126,7 +126,7 @@ def _near(guess: Floats, landmarks: Floats) -> bool:
 
 
 def _box(landmarks: Floats, photo: Photo) -> Box:
-    """From the landmarks, which are steadier than the cascade's boxes."""
+    """The face's box, made from the landmarks, which are steadier than the cascade's boxes."""
     outline = transform(inverse(FACE.from_photo(landmarks)), _OUTLINE) + 0.5
     middles = (outline + np.roll(outline, 1, axis=0)) / 2
     box = Box(*middles.min(axis=0).tolist(), *np.ptp(middles, axis=0).tolist())

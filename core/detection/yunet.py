@@ -40,7 +40,7 @@ class YuNet:
         return self.each([image], min_confidence)[0]
 
     def each(self, images: Sequence[Pixels], min_confidence: float) -> list[list[Face]]:
-        """`min_confidence` is above 0."""
+        """The faces in each of several images of one size. `min_confidence` must be above 0."""
         height, width, _ = images[0].shape
         batch = np.zeros((len(images), -(-height // 32) * 32, -(-width // 32) * 32, 3), np.uint8)
         for padded, image in zip(batch, images, strict=True):
