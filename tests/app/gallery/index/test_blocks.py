@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 from app.gallery.index.blocks import VectorBlocks
 from core.arrays import unit
+from tests.app.gallery.index.held import held_by
 
 
 def vectors(count, dimension=128, seed=0):
@@ -74,24 +75,24 @@ def test_gaps_do_not_crowd_out_faces_that_are_all_unlike_the_probe():
     assert len(nearest(index, -unit(values.mean(axis=0)), 4)) == 4
 
 
-def test_a_removed_vector_and_its_code_are_overwritten():
+def test_memory_keeps_no_trace_of_a_removed_vector():
+    """Two indexes that differ only in two faces hold the same bytes once those are removed."""
     first, second = vectors(300), vectors(300)
-    second[[40, 290]] = vectors(2, seed=1)
-
-    def memory_without_them(values):
-        index = filled(values, block=256)
+    second[[40, 290]] = vectors(2, seed=1)  # one in a full block, which has codes, and one beyond
+    one, other = filled(first, block=256), filled(second, block=256)
+    assert held_by(one) != held_by(other)
+    for index in (one, other):
         index.remove(np.array([41, 291]))
-        closed, _ = index._blocks
-        codes = closed.codes._index.reconstruct_n()
-        return [array.tobytes() for array in (closed.vectors, codes, index._room.vectors)]
-
-    assert memory_without_them(first) == memory_without_them(second)
+    assert held_by(one) == held_by(other)
 
 
-def test_blocks_that_have_thinned_out_are_joined():
-    index = filled(vectors(64 * 20), block=64)
-    index.remove(np.flatnonzero(np.arange(64 * 20 + 1) % 20))
-    assert [len(block.numbers) for block in index._blocks] == [64, 0]
+def test_an_index_that_lost_most_of_its_faces_is_as_compact_as_a_new_one():
+    values, every_number = vectors(64 * 20), np.arange(1, 64 * 20 + 1)
+    left = every_number[::20]
+    thinned, new = filled(values, block=64), VectorBlocks(128, block=64)
+    thinned.remove(np.setdiff1d(every_number, left))
+    new.add(left, values[left - 1])
+    assert held_by(thinned) == held_by(new)
 
 
 def test_searches_find_a_face_while_others_come_and_go():

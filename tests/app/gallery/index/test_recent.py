@@ -1,47 +1,79 @@
-"""A replica that keeps shortlisted rows still honours every change that another has made."""
+"""A service keeps shortlisted faces in memory, and still honours every change by another one."""
 
-from contextlib import closing
 from datetime import timedelta
 
+import pytest
+from sqlalchemy import select, update
+
+from app.gallery import tables
 from app.gallery.index import recent
-from app.gallery.queries import templates
-from app.gallery.records import Role, now
-from app.service.access.callers import OPERATOR
-from app.service.people import enrolment, subjects
-from app.service.runtime import upkeep
-from app.service.runtime.opening import open_service
-from app.service.search import open_gallery, rank
-from core.images.decode import open_photo
+from app.gallery.records import now
+from tests.app.gallery.index.held import held_by
+from tests.support.api import ok
+from tests.support.processes import wait_for
+from tests.support.server import api_of, service_in
 
 
-def test_no_change_is_missed_and_no_erased_name_is_kept(service, orl, engine, monkeypatch):
-    photo = open_photo(orl(1, 3))
-    probes = engine.describe(photo, engine.detect(photo))
+@pytest.fixture
+def other(api, tmp_path, database_url):
+    """The API of a second service on the database of `api`."""
+    with service_in(tmp_path, database_url=database_url) as second, api_of(second) as calls:
+        yield calls
 
-    def candidates():
-        gallery = open_gallery(service, OPERATOR, Role.MATCH, "default")
-        return [match.subject for match in rank(service, gallery, probes)[0]]
 
-    with closing(open_service(service.settings)) as other:
-        first = enrolment.enroll(other, OPERATOR, orl(1, 1), "first").subject_id
-        second = enrolment.enroll(other, OPERATOR, orl(2, 1), "second").subject_id
-        assert candidates() == ["first", "second"]
-        with monkeypatch.context() as patched:
-            patched.delattr(templates, "of_faces")
-            assert candidates() == ["first", "second"]
+@pytest.fixture
+def candidates(api, orl):
+    """Gives the names that `api` lists for a photo of Augusta, best first."""
 
-        subjects.update_subject(other, OPERATOR, first, name="renamed")
-        assert candidates() == ["renamed", "second"]
+    def listed():
+        (face,) = ok(api.identify(orl(1, 3), top_k=2))["faces"]
+        return [candidate["subject"] for candidate in face["candidates"]]
 
-        subjects.update_subject(other, OPERATOR, second, expires_at=now() + timedelta(hours=1))
-        assert candidates() == ["renamed", "second"]
-        with monkeypatch.context() as patched:
-            patched.setattr(recent, "now", lambda: now() + timedelta(hours=2))
-            assert candidates() == ["renamed"]
+    return listed
 
-        subjects.merge_subjects(other, OPERATOR, first, second, keep="target")
-        assert candidates() == ["second"]
 
-        subjects.delete_subject(other, OPERATOR, second)
-        upkeep.follow(service)
-        assert service.recent._kept == {}
+@pytest.fixture
+def ids(other, candidates, orl):
+    """The ids of two subjects whom `other` has enrolled and `api` has already shortlisted."""
+    people = {"Augusta": orl(1, 1), "Grace": orl(2, 1)}
+    enrolled = {name: ok(other.enroll(photo, name))["subject_id"] for name, photo in people.items()}
+    assert candidates() == ["Augusta", "Grace"]
+    return enrolled
+
+
+def test_the_faces_of_an_unchanged_collection_are_not_read_again(service, ids, candidates):
+    with service.database.write() as connection:  # unlike the API, this leaves the revision alone
+        connection.execute(update(tables.subjects).values(name=tables.subjects.c.id))
+    assert candidates() == ["Augusta", "Grace"]
+
+
+def test_each_change_by_another_service_shows_in_the_next_answer(other, ids, candidates):
+    ok(other.patch(f"/v1/subjects/{ids['Augusta']}", name="Countess"))
+    assert candidates() == ["Countess", "Grace"]
+    ok(other.post(f"/v1/subjects/{ids['Grace']}/merge", **{"from": ids["Augusta"]}))
+    assert candidates() == ["Grace"]
+    ok(other.delete(f"/v1/subjects/{ids['Grace']}"))
+    assert candidates() == []
+
+
+def test_a_subject_who_expires_is_dropped_with_no_write(other, ids, candidates, monkeypatch):
+    in_an_hour = now() + timedelta(hours=1)
+    ok(other.patch(f"/v1/subjects/{ids['Grace']}", expires_at=in_an_hour.isoformat()))
+    assert candidates() == ["Augusta", "Grace"]
+    monkeypatch.setattr(recent, "now", lambda: in_an_hour + timedelta(seconds=1))
+    assert candidates() == ["Augusta"]
+
+
+def test_an_erased_name_template_and_vector_leave_memory_with_no_request(service, other, ids):
+    templates = tables.templates.c
+    with service.database.read() as connection:
+        oldest_first = select(templates.template, templates.key).order_by(templates.face_number)
+        traces = [b"Augusta", *connection.execute(oldest_first).first()]
+
+    def still_held():
+        held = held_by(service.recent, service.index)
+        return [trace for trace in traces if any(trace in content for content in held)]
+
+    assert still_held() == traces
+    ok(other.delete(f"/v1/subjects/{ids['Augusta']}"))
+    wait_for(lambda: not still_held(), seconds=20)
