@@ -14,7 +14,7 @@ Pixels = NDArray[np.uint8]
 
 
 def lengths(vectors: Floats) -> Floats:
-    """Along the last axis, which is kept with a size of one."""
+    """The Euclidean length of each vector along the last axis, which is kept with a size of one."""
     return np.asarray(np.sqrt(np.vecdot(vectors, vectors)))[..., None]
 
 

@@ -12,10 +12,10 @@ U = TypeVar("U")
 @dataclass(frozen=True)
 class SpareThreads:
     pool: Executor | None = None
-    """Without one, the caller does all of the work."""
+    """Without a pool, the calling thread does all of the work."""
 
     def each(self, run: Callable[[T], U], items: Sequence[T]) -> list[U]:
-        """Spare threads work back from the last item. This thread does what they have not begun."""
+        """Runs each item. Spare threads start from the last, and this thread from the first."""
         if not self.pool:
             return [run(item) for item in items]
         offers = {i: self.pool.submit(run, items[i]) for i in range(len(items) - 1, 0, -1)}

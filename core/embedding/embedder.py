@@ -25,7 +25,7 @@ def split_feature(feature: str) -> tuple[str, str]:
 
 
 def outputs_of_bands(bands: Floats) -> dict[str, Floats]:
-    """From (n, rows, length): what each row of a network's last map adds to its embedding.
+    """An embedder's outputs from (n, rows, length) *bands*: each map row's part of the embedding.
 
     Keeping the bands apart lets a projection trust the rows that an occlusion leaves alone.
     """

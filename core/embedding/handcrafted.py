@@ -48,7 +48,7 @@ def landmark_gabor(view: View) -> Floats:
 
 
 def folded_lbp(view: View) -> Floats:
-    """Each cell pooled with its mirror image, so that a turn or a side light changes less."""
+    """LBP histograms averaged over both sides of the face, so pose and side light matter less."""
     right, left = (lbp.histograms(side, 4, 4) for side in both_sides(view, *_LBP_PATCHES))
     return (right + left) / 2
 
@@ -70,7 +70,7 @@ def pixels(view: View) -> Floats:
 
 
 def entry(describe: Callable[[View], Floats]) -> Entry[Embedder]:
-    """A function of one view, as an embedder."""
+    """The registry entry for an embedder that applies `describe` to each view."""
 
     def embed(views: Sequence[View]) -> dict[str, Floats]:
         return {EMBEDDING: np.array([describe(view) for view in views])}

@@ -34,7 +34,7 @@ class Convention:
     mean: float = 127.5
     std: float = 127.5
     size: int | None = None
-    """The image's side. Without it, the one that the file fixes, or else 112."""
+    """The image's side in pixels. By default it is the one that the file fixes, or else 112."""
 
     def part(self, path: Path) -> Part:
         """What a model file records of the network at `path`."""
@@ -78,7 +78,7 @@ class OnnxNetwork:
             raise DataError(f"{name} is no ONNX network that can be run here: {error}") from error
 
     def __call__(self, views: Sequence[View]) -> dict[str, Floats]:
-        """One run for each view, since many files fix the batch at one."""
+        """Runs the network once for each view, since many files fix the batch size at one."""
         vectors = [self._run(view.crop(self.frame))[self.output].ravel() for view in views]
         return {EMBEDDING: unit(np.nan_to_num(np.array(vectors, np.float32), posinf=0, neginf=0))}
 
@@ -118,7 +118,7 @@ def _input_layout(session: Any, convention: Convention) -> tuple[Frame, bool]:
 
 
 def _embedding_among(outputs: Sequence[Floats]) -> int:
-    """Some networks also give a single number, such as the embedding's norm."""
+    """The index of the embedding. Some networks also output a single number, such as its norm."""
     shapes = [np.shape(output) for output in outputs]
     arrays = [index for index, shape in enumerate(shapes) if math.prod(shape) > 1]
     if len(arrays) != 1 or not 8 <= math.prod(shapes[arrays[0]]) == max(shapes[arrays[0]]):

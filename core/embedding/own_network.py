@@ -21,7 +21,7 @@ class OwnNetwork:
         return cls(runtime.session(OWN_EMBEDDER.path))
 
     def __call__(self, views: Sequence[View]) -> dict[str, Floats]:
-        """Beside the embedding and its bands, `conditions`: a logit for each built-in one."""
+        """The embedding, its bands, and as `conditions` a logit for each built-in condition."""
         images = (
             np.ascontiguousarray(v.crop().transpose(2, 0, 1)[None], np.float32) for v in views
         )

@@ -33,12 +33,12 @@ _BOTH_SIDES = np.vstack([_RIGHT_SIDE, _RIGHT_SIDE[:, [1, 0, 2, 4, 3]]])
 
 
 def around_landmarks(view: View, scales: Sequence[float], side: int) -> Floats:
-    """(scales x 5, side, side) in grey. At a scale of one, a pixel is that of `align.FACE`."""
+    """Grey patches, as (scales x 5, side, side). Scale 1 has the resolution of `align.FACE`."""
     return _patches(view, _LANDMARKS, scales, side).reshape(-1, side, side)
 
 
 def both_sides(view: View, scales: Sequence[float], side: int) -> tuple[Floats, Floats]:
-    """Patches of the face's right side, and mirror images of their fellows on its left."""
+    """Patches of the face's right side, and mirror images of the same places on its left."""
     right, left = np.split(_patches(view, _BOTH_SIDES, scales, side), 2, axis=1)
     return right.reshape(-1, side, side), left[..., ::-1].reshape(-1, side, side)
 

@@ -20,13 +20,13 @@ class SFace:
 
     @classmethod
     def open(cls, runtime: Runtime) -> "SFace":
-        """In 8 bits on a CPU. CUDA has no kernels for that, and keeps to floats."""
+        """Opens SFace in 8-bit integers on a CPU, and in floats on CUDA, which lacks those."""
         graph = _in_floats if runtime.provider == "cuda" else _in_integers
         return cls(runtime.open(SFACE, graph), runtime)
 
     @classmethod
     def in_floats(cls, runtime: Runtime) -> "SFace":
-        """As published, on any provider."""
+        """Opens SFace in floats, as it is published, on any provider."""
         return cls(runtime.session(_in_floats(runtime.locate(SFACE))), runtime)
 
     def __call__(self, views: Sequence[View]) -> dict[str, Floats]:

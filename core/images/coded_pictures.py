@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from core.images.limits import at_most
 
 MAX_UNITS = 200
-"""In one image or tile. Encoders write a few, or a slice for each row of blocks."""
+"""The most coded units in an image or tile. Encoders write a few, or one for each row of blocks."""
 _SEQUENCE_HEADER, _FRAME_HEADER, _FRAME = 1, 3, 6
 _SHOWN_KEY_FRAME = 0x10
 
@@ -17,7 +17,7 @@ def hevc_pictures(data: bytes, config: bytes) -> int:
 
 
 def av1_pixels(data: bytes) -> int:
-    """In all frames together, at most. libavif scales a frame of any size to the stated one."""
+    """The most pixels that all frames hold. libavif decodes any size, whatever the box states."""
     units = at_most(_obus(data), "frames", MAX_UNITS)
     [header] = {start for kind, start in units if kind == _SEQUENCE_HEADER}
     return sum(
@@ -50,7 +50,7 @@ def _obus(data: bytes) -> Iterator[tuple[int, bytes]]:
 
 
 def _frame_pixels(sequence_header: bytes, frame_header: bytes) -> int:
-    """The most that this frame may hold (AV1 specification, sections 5.5 and 5.9.2)."""
+    """The most pixels that this frame may hold (AV1 specification, sections 5.5 and 5.9.2)."""
     bits, unread = int.from_bytes(sequence_header), 8 * len(sequence_header)
 
     def take(count: int) -> int:

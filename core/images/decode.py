@@ -1,4 +1,4 @@
-"""Photos as people save them, read by content and shown as a viewer would."""
+"""Opening photos. The format is told from the bytes, and the EXIF orientation is applied."""
 
 import math
 from collections.abc import Callable
@@ -35,13 +35,13 @@ _ORIENTATIONS = {
 
 
 def _carry_on() -> None:
-    """The checkpoint of work that nobody stops."""
+    """The default checkpoint, which never stops the work."""
 
 
 class Photo:
     """A photo whose pixels are decoded when asked for, and no finer than asked for.
 
-    `width`, `height` and all coordinates are those that a viewer shows. One thread at a time.
+    `width`, `height` and all coordinates are those that a viewer shows. It is not thread-safe.
     """
 
     def __init__(

@@ -20,7 +20,7 @@ from core.images.jpeg import END, read_jpeg
 
 Size = tuple[int, int]
 Checkpoint = Callable[[], None]
-"""Called between the steps of long work. To stop it, it raises, at that call and at later ones."""
+"""Called between the steps of long work. It stops the work by raising, then and at later calls."""
 
 _FORMATS = ("JPEG", "PNG", "AVIF", "HEIF", "WEBP", "TIFF", "BMP", "GIF", "PPM")
 _FORMAT_NAMES = "JPEG, PNG, HEIC, AVIF, WebP, TIFF, BMP, GIF or PGM"
@@ -104,7 +104,7 @@ class ImageSource:
         return image
 
     def _unfinished_jpeg(self, checkpoint: Checkpoint) -> Image.Image:
-        """With an end marker added. Its pixels are whole if what precedes that changes none."""
+        """Decodes a JPEG with no end marker. If two paddings give different pixels, it is cut."""
         data = self.data.removesuffix(b"\xff")
         first, second = (
             self._by_pillow(data + 256 * filler + END, self.size, checkpoint)
@@ -148,7 +148,7 @@ def _has_signature(format: str, data: bytes) -> bool:
 
 
 def _opened(data: bytes, formats: list[str], checkpoint: Checkpoint) -> ImageFile.ImageFile:
-    """As the first of `formats` that takes it: HEIF and AVIF share some signatures."""
+    """Opens the file as the first of `formats` that accepts it. HEIF and AVIF share signatures."""
     try:
         return Image.OPEN[formats[0]][0](limits.MeteredFile(data, checkpoint), "")
     except SyntaxError:
@@ -158,9 +158,9 @@ def _opened(data: bytes, formats: list[str], checkpoint: Checkpoint) -> ImageFil
 
 
 def _needs_opencv(header: ImageFile.ImageFile) -> bool:
-    """Where Pillow falls short.
+    """Whether OpenCV should decode this file, because Pillow does it badly.
 
-    It holds four copies of a WebP's pixels, drops the low byte of 16-bit colour, and decodes
+    Pillow holds four copies of a WebP's pixels, drops the low byte of 16-bit colour, and decodes
     run-length BMP and all but the plainest PGM in Python, at a microsecond for each pixel.
     """
     if header.format == "WEBP":
@@ -180,7 +180,7 @@ def _stated_white(header: ImageFile.ImageFile) -> int:
 
 
 def _eight_bit(values: NDArray[Any]) -> Pixels:
-    """Cameras store 10 or 12 bits in 16-bit files, so white is the next power of two."""
+    """Scales to 8 bits. White is the next power of two, since cameras use 10 or 12 bits of 16."""
     brightest = float(np.nanmax(values))
     white = 1.0 if brightest <= 1 else max(255, 2 ** int(brightest).bit_length() - 1)
     native = values.astype(values.dtype.newbyteorder("="), copy=False)

@@ -62,10 +62,10 @@ def reframed(matrix: Floats, width: int, height: int, border: int = 0) -> tuple[
 
 
 def snapped(coordinates: Floats) -> Floats:
-    """Rounded to a sixteenth of a pixel.
+    """The coordinates rounded to a sixteenth of a pixel.
 
-    A network's last digits differ from one processor to another. Without them, all cut the same
-    crop, and so make the same template.
+    A network's last digits differ from one processor to another. After rounding, all processors
+    cut the same crop, and so make the same template.
     """
     return np.rint(coordinates * 16) / 16
 

@@ -14,16 +14,16 @@ from core.images.coded_pictures import av1_pixels, hevc_pictures
 from core.images.limits import Coded, at_most, too_many
 
 Boxes = list[tuple[bytes, memoryview]]
-"""The kind and the content of each."""
+"""The kind and the content of each box."""
 
 MAX_HEADER_BYTES = 2_000_000
-"""Of the boxes that describe items and tracks, however they are nested."""
+"""The limit on the boxes that describe items and tracks, however they are nested."""
 MAX_ITEMS = 1000
-"""As in libheif. A phone's 200 megapixels are 768 tiles."""
+"""The same limit as libheif's. A phone's 200 megapixels are 768 tiles."""
 MAX_REUSED_BYTES = 30_000_000
-"""By which the items and their properties, counted at each use, may outgrow their file."""
+"""How far the items and their properties, counted at each use, may exceed the file's size."""
 _LEAST_PIXELS = 256 * 256
-"""Starting on an image costs about as much as these."""
+"""Setting up the decoder for an image costs about as much as decoding this many pixels."""
 _ALPHA = (b"urn:mpeg:mpegB:cicp:systems:auxiliary:alpha", b"urn:mpeg:hevc:2015:auxid:1")
 
 
@@ -70,7 +70,7 @@ class _Fields(io.BytesIO):
 
 
 def read_heif(data: bytes) -> Coded:
-    """All that is decoded for the primary image.
+    """The pixels and bytes that are decoded for the primary image.
 
     Raises `ValueError`, `IndexError` or `RecursionError` if the file is damaged.
     """
@@ -92,7 +92,7 @@ def as_still_image(data: bytes) -> bytes:
 
 
 def _coded(number: int, items: dict[int, _Item], known: dict[int, Coded]) -> Coded:
-    """The item itself, and the images that it is made from as often as it uses them."""
+    """What is decoded for an item: itself, and each image that it is made from, once per use."""
     if number not in known:
         item = items[number]
         alpha = [other for other in item.auxiliaries if _is_alpha(items[other])]
@@ -103,7 +103,7 @@ def _coded(number: int, items: dict[int, _Item], known: dict[int, Coded]) -> Cod
 
 
 def _pixels(item: _Item) -> int:
-    """Of the pictures that are coded in the item itself."""
+    """The number of pixels that are coded in the item itself."""
     if item.kind in (b"grid", b"iden"):
         return _LEAST_PIXELS
     if item.kind == b"av01":
@@ -118,7 +118,7 @@ def _pixels(item: _Item) -> int:
 
 
 def _is_alpha(item: _Item) -> bool:
-    """Depth and gain maps, the other auxiliary images, are not decoded."""
+    """Whether it is an alpha plane. Other auxiliary images, such as depth maps, are not decoded."""
     return any(role.startswith(_ALPHA, 4) for role in item.having(b"auxC"))
 
 
@@ -201,6 +201,6 @@ def _each_box(data: memoryview) -> Iterator[tuple[bytes, memoryview]]:
 
 
 def _only(boxes: Boxes, kind: bytes) -> memoryview:
-    """Of two, the decoder might read the other."""
+    """The one box of this kind. Two raise `ValueError`, since the decoder might read the other."""
     [content] = [content for name, content in boxes if name == kind]
     return content

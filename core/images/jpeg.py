@@ -18,7 +18,7 @@ _MAX_GAP = 4096
 _FRAMES = set(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
 _BASELINE, _PROGRESSIVE = (0xC0, 0xC1), 0xC2
 _SHOWN_BY = (b"JFIF", b"Exif", b"http://ns.adobe.com/xap", b"Adobe")
-"""How the metadata begins that tells the colour space or the orientation."""
+"""The prefixes of the metadata segments that give the colour space or the orientation."""
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Jpeg:
     """The file with only the metadata that says how to show it."""
     scans: int
     is_common: bool
-    """Huffman-coded, as all cameras write. Arithmetic and lossless coding are far slower."""
+    """Whether it is Huffman-coded, as cameras' files are. The other codings are far slower."""
     needs_end: bool
     """Whether it has several scans and no end marker, without which a decoder waits for more."""
 

@@ -30,9 +30,9 @@ PHONE_PIXELS, PHONE_BYTES = 56_000_000, 14_000_000
 MAX_READS = 60_000
 """Pillow reads a file two or three times for each chunk, tag or block, and each time in Python."""
 MAX_PARTS = 10_000
-"""Of one kind, such as the boxes of a HEIC or the chunks of a WebP."""
+"""The most parts of one kind in a file, such as the boxes of a HEIC or the chunks of a WebP."""
 MAX_COMPRESSED_TEXTS = 100
-"""In a PNG. Each may unpack to a megabyte."""
+"""The most compressed chunks of text in a PNG. Each may unpack to a megabyte."""
 MAX_TIFF_VALUES = 100_000
 
 # The effort for each pixel and for each byte of the file.
@@ -174,7 +174,7 @@ def _jpeg_effort(header: Image.Image, jpeg: Jpeg) -> float:
 
 
 def _tiff_effort(header: TiffImagePlugin.TiffImageFile, data: bytes) -> float:
-    """Tiles may reach far past the picture, and may all be stored in the same bytes."""
+    """Counts whole tiles, which may reach far past the picture and may all share their bytes."""
     tags, compression = header.tag_v2, header.info["compression"]
     across, down = (int(tags.get(tag, 1)) for tag in (Tag.TileWidth, Tag.TileLength))
     pixels = (header.width + across - 1) * (header.height + down - 1)

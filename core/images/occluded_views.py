@@ -1,4 +1,4 @@
-"""A clear face with a plain mask or sunglasses painted on, to meet probes who wear the same."""
+"""A clear face with a plain mask or sunglasses painted on, to match probes that wear them."""
 
 from functools import cache
 

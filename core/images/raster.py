@@ -1,4 +1,4 @@
-"""Decoded pixels, in whichever form a view of them is cut from fastest."""
+"""Decoded pixels, held as a NumPy array or a Pillow image, whichever is faster to crop from."""
 
 from functools import cached_property
 
@@ -31,11 +31,11 @@ class Raster:
 
     @cached_property
     def shrunk(self) -> "Raster":
-        """`SHRINK` times smaller."""
+        """A copy that is `SHRINK` times smaller."""
         return Raster(self._image.reduce(SHRINK))
 
     def part(self, region: Region, factor: int) -> Pixels:
-        """Reduced. A small raster keeps the last, which scans take at several turns."""
+        """A region, reduced by `factor`. A small raster caches the last one, for turned scans."""
         if self._last_part and self._last_part[0] == (region, factor):
             return self._last_part[1]
         part = np.asarray(self._image.reduce(factor, region))

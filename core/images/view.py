@@ -1,4 +1,4 @@
-"""What every feature is computed from."""
+"""A view of a face: its photo and landmarks, from which embedders cut aligned crops."""
 
 from dataclasses import dataclass, field
 
@@ -18,7 +18,7 @@ class View:
     landmarks: Floats
     mirrored: bool = False
     _crops: dict[Frame, Pixels] = field(default_factory=dict, repr=False)
-    """Those cut so far, which a view shares with its mirror image."""
+    """The crops cut so far, which a view shares with its mirror image."""
 
     def mirror(self) -> "View":
         return View(self.photo, self.landmarks, not self.mirrored, self._crops)

@@ -27,7 +27,7 @@ class ChiSquareKernel:
 
     @classmethod
     def scaled_to(cls, samples: Floats, spread: float = 3.0) -> "ChiSquareKernel":
-        """With sigma at `spread` times the mean root of the distance, which frees it of scale."""
+        """The kernel whose sigma is `spread` times the mean root of the samples' distances."""
         samples = thinned(samples)
         return cls(spread * mean_root(chi_square(samples, samples)))
 

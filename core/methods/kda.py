@@ -42,7 +42,7 @@ class Scatter:
 
     @classmethod
     def of(cls, spaces: Sequence[KernelMap], features: Features, labels: Ints) -> "Scatter":
-        """In the coordinates of all `spaces` side by side, gathered a chunk at a time."""
+        """The scatter in the coordinates of all `spaces` side by side, summed chunk by chunk."""
         _, classes, sizes = np.unique(labels, return_inverse=True, return_counts=True)
         dimension = sum(space.coefficients.shape[1] for space in spaces)
         sums, moment = np.zeros((len(sizes), dimension)), np.zeros((dimension, dimension))

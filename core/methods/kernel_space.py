@@ -8,7 +8,7 @@ from core.arrays import Floats
 from core.methods.kernels import Kernel, Linear
 
 CHUNK = 1024
-"""Rows handled at a time, so that memory does not follow the square of the sample count."""
+"""Rows handled at a time, so that memory does not grow with the square of the sample count."""
 
 
 @dataclass(frozen=True, eq=False)

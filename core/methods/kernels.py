@@ -31,7 +31,7 @@ class Rbf:
 
     @classmethod
     def scaled_to(cls, samples: Floats, spread: float = 3.0) -> "Rbf":
-        """With sigma at `spread` times the mean distance between samples, as in eq. 20."""
+        """The kernel whose sigma is `spread` times the mean distance between samples (eq. 20)."""
         samples = thinned(samples)
         return cls(spread * mean_root(squared_distances(samples, samples)))
 

@@ -13,7 +13,7 @@ Solver = Callable[[Floats, Floats, Floats], Floats]
 minimises |y - x D|^2 + sum_j penalties_j |x_j|."""
 
 FEW = 48
-"""In a dictionary of at most this many atoms, the search starts from all that could be used."""
+"""With at most this many atoms, the search starts with all whose correlation beats the penalty."""
 
 
 def lasso(gram: Floats, correlations: Floats, penalties: Floats | float) -> Floats:

@@ -51,7 +51,7 @@ def load_model(path: Path) -> Model:
 
 
 def save_model(model: Model, path: Path) -> Model:
-    """Returns the model as it will be read back, rounding included. No half file is left."""
+    """Returns the model as it will be read back, rounding included. The write is atomic."""
     data, partial = model_bytes(model), path.with_name(f".{path.name}.partial")
     saved = parse_model(data, "The new model")
     try:
@@ -63,7 +63,7 @@ def save_model(model: Model, path: Path) -> Model:
 
 
 def model_bytes(model: Model) -> bytes:
-    """The same model always gives the same bytes."""
+    """The content of the model's file. The same model always gives the same bytes."""
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
         members = _Members(archive)
@@ -140,9 +140,9 @@ def _manifest(model: Model, members: _Members) -> Json:
     conditions = acquisition.conditions
 
     def projection(name: str, features: tuple[str, ...], of: Projection, bulky: bool) -> Json:
-        """Three digits are enough for an explicit linear map, which is the bulk of a file.
+        """Stores a projection. If `bulky`, its linear maps, most of a file, are stored in 16 bits.
 
-        They are not for a kernel's coefficients, whose terms nearly cancel.
+        A kernel's coefficients keep 32 bits, because their terms nearly cancel.
         """
         kernels = [
             {

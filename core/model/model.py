@@ -39,7 +39,7 @@ class Acquisition:
     detector: Part
     embedders: tuple[Part, ...]
     features: tuple[str, ...]
-    """One for each of the projection's kernels."""
+    """The name of the feature that each of the projection's kernels takes."""
     conditions: Conditions
     realigners: Mapping[str, Realigner]
     views: Views
@@ -69,7 +69,7 @@ class Model:
     notes: Mapping[str, str | int | float]
     """What it was trained on, for people to read."""
     compatible_ids: tuple[str, ...] = ()
-    """Earlier models with this projection, whose templates serve where no crop is left."""
+    """Earlier models with this projection. Their templates are used for faces with no crop."""
     recorded_ids: Mapping[str, str] = field(default_factory=dict)
     """By `digest`, the id that a version 1 file had. Galleries hold it, so it must not change."""
 

@@ -14,7 +14,7 @@ from core.scoring.camera_margin import SIGNS
 
 
 def validate(model: Model) -> None:
-    """Raises `ValueError`, or whatever a value of the wrong type leads to.
+    """Raises `ValueError` if the parts do not fit. A value of a wrong type may raise any error.
 
     Whether the features have the lengths that it expects shows when an engine is opened on it.
     """

@@ -53,7 +53,7 @@ class GraphBuilder:
         return output
 
     def serialised(self, outputs: list[str]) -> bytes:
-        """The outputs are floats."""
+        """The graph as the bytes of an ONNX file. Its `outputs` must be floats."""
         results = [helper.make_tensor_value_info(n, onnx.TensorProto.FLOAT, None) for n in outputs]
         graph = helper.make_graph(self.nodes, "kedface", [self._input], results, self.constants)
         operators = [helper.make_opsetid("", 21), helper.make_opsetid("com.microsoft", 1)]

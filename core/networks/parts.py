@@ -16,7 +16,7 @@ class Part:
     name: str
     """Its key in `DETECTORS` or `EMBEDDERS`."""
     sha256: str | None = None
-    """Of its weights, if it has any."""
+    """The hash of its weights, if it has any."""
     options: Mapping[str, str | int | float] = field(default_factory=dict)
     """Whatever else changes its output."""
     path: str | None = None

@@ -11,9 +11,9 @@ Levels = NDArray[np.int8]
 
 _ZEROS = (64, 96, 128)
 _STEPS = np.geomspace(0.01, 0.25, 24, dtype=np.float32)
-"""The choices for an activation, which batch normalisation gives a spread of about 1."""
+"""The zeros and steps that are tried. Batch normalisation gives activations a spread of about 1."""
 _HEADROOM = 1.15
-"""For photos that are harsher than those which a scale was fitted to."""
+"""Steps are widened by this, for photos with larger activations than those of the fit."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +26,7 @@ class Scale:
 
     @classmethod
     def fit(cls, values: Floats, slope: Floats) -> "Scale":
-        """With the least squared error after a PReLU, on (channels, samples) of its input."""
+        """The scale of least squared error after a PReLU, for (channels, samples) of its input."""
         weight = np.where(values > 0, 1, slope[:, None]).astype(np.float32)
 
         def error(step: float, zero: int) -> Floats:
@@ -50,7 +50,7 @@ def round_rows(weights: Floats) -> tuple[Levels, Floats]:
 
 
 def round_filters(filters: Floats, covariance: Floats, limit: int) -> tuple[Levels, Floats]:
-    """Short rows as levels up to `limit`, and the step of each, for inputs of that covariance.
+    """Rounds filters to levels up to `limit`, for inputs of that covariance. Also gives each step.
 
     Rounded plainly, an edge filter no longer sums to zero, and in a dark photo that error drowns
     the edges. So each weight's error is passed on to those not yet rounded (Frantar and others,

@@ -34,7 +34,7 @@ class Runtime:
     """Where the views of one photo may run side by side."""
 
     def locate(self, file: WeightsFile) -> Path:
-        """The path of a sound copy. Raises `WeightsError` if there is none."""
+        """The path of a copy with the right hash. Raises `WeightsError` if there is none."""
         in_folder = self.weights_dir / file.name if self.weights_dir else None
         places = [path for path in (in_folder, file.last_seen) if path]
         cause = f"{file.name} was not found."

@@ -17,7 +17,7 @@ from core.networks.onnx_graphs import Constants, GraphBuilder, attributes_of, re
 SIDE = 112
 BANDS = 7
 MID_GREY = 127.5
-"""The first layer takes pixels less this."""
+"""This is subtracted from each pixel before the first layer."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +37,7 @@ class Layer:
 
     @property
     def attributes(self) -> dict[str, int | list[int]]:
-        """Those of its ONNX node."""
+        """The attributes of its ONNX `Conv` node."""
         return {
             "group": len(self.weights) if self.is_depthwise else 1,
             "pads": [self.weights.shape[2] // 2] * 4,
@@ -88,7 +88,7 @@ def on_scaled_inputs(weights: Floats, factors: Floats) -> Floats:
 
 
 def float_graph(network: SFaceNetwork, show_layers: bool = False) -> bytes:
-    """With `show_layers`, the outputs are instead what each layer gives before its PReLU."""
+    """The graph in floats. With `show_layers`, it outputs each layer's values before its PReLU."""
     graph = GraphBuilder(np.uint8, [1, SIDE, SIDE, 3])
     x = graph.add("Sub", graph.add("Cast", "image", to=onnx.TensorProto.FLOAT), np.array(MID_GREY))
     x = graph.add("Transpose", x, perm=[0, 3, 1, 2])

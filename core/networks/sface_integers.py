@@ -62,7 +62,7 @@ def integer_graph(network: SFaceNetwork, scales: Sequence[Scale]) -> bytes:
 def _first_convolution(
     graph: GraphBuilder, x: str, layer: Layer, incoming: Scale, scale: Scale
 ) -> str:
-    """As a convolution from runs of pixels to runs of pixels."""
+    """Adds the first layer, as a convolution that treats each run of `_RUN` pixels as one."""
     weights, outputs = layer.weights, len(layer.weights)
     colours_and_places = np.kron(0.9 + 0.1 * np.eye(3), 0.99**_DISTANCES)
     # Up to 64, so that no two neighbours sum to more than 128: see `round_rows`.

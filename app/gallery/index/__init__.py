@@ -1,4 +1,4 @@
-"""The shortlist: which enrolled faces are nearest to a probe. The database is the only truth."""
+"""Indexes find the enrolled faces nearest to a probe. They hold only copies from the database."""
 
 from collections.abc import Sequence
 from typing import Protocol
@@ -15,7 +15,7 @@ from core.spare_threads import SpareThreads
 
 
 class Index(Protocol):
-    """Used from many threads at once."""
+    """A nearest-neighbour search over each collection's faces. It must be thread-safe."""
 
     def search(
         self,

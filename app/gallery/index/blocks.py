@@ -19,15 +19,15 @@ if TYPE_CHECKING:
 BLOCK = 65_536
 """The vectors in a full block. Fewer than this are searched exactly, and without faiss."""
 OVERSAMPLING = 48
-"""How many times the wanted number of vectors all codes put forward, to be ranked exactly."""
+"""The codes of all blocks select this many times the wanted vectors, to be ranked exactly."""
 LEAST_OVERSAMPLING = 2
-"""The same for one block, however many there are: all the nearest faces may be in it."""
+"""The least such multiple for each block, since all the nearest faces may be in one."""
 WIDEST_CODED = 1024
 """With more values in a vector, the 16-bit sums of a scan of codes could overflow."""
 QUERIES_AT_ONCE = 64
-"""Their inner products with a full block take 16 MB."""
+"""Queries are searched in batches of this size, whose products with a full block take 16 MB."""
 _ERASED = 0
-"""In place of a face's number. The database counts from 1."""
+"""The number in the row of a removed face. The database numbers faces from 1."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +54,7 @@ class _Block:
     def candidates(self, queries: Floats, count: int, coded: int) -> list[tuple[Ints, Floats]]:
         """For each query, numbers and inner products, among which are the `count` nearest.
 
-        Codes put forward `coded` of them.
+        In a block with codes, these are the `coded` vectors whose codes are nearest.
         """
         if self.codes is None:
             products = queries @ self.vectors.T
@@ -91,7 +91,7 @@ class VectorBlocks:
         return found
 
     def add(self, numbers: Ints, vectors: Floats) -> None:
-        """Numbers that are here already are passed over."""
+        """Adds the vectors of these faces, skipping any face that is here already."""
         here = np.concatenate([block.numbers[block.rows_of(numbers)] for block in self._blocks])
         if len(here):
             new = ~np.isin(numbers, here)
@@ -107,7 +107,7 @@ class VectorBlocks:
             numbers, vectors = numbers[fitting:], vectors[fitting:]
 
     def remove(self, numbers: Ints) -> None:
-        """Overwrites their vectors at once. A closed block is made anew once it has many gaps."""
+        """Overwrites these faces' vectors at once. A closed block with many gaps is rebuilt."""
         *closed, last = (block.without(numbers) for block in self._blocks)
         kept: list[_Block] = []
         for block in closed:
@@ -147,7 +147,7 @@ class VectorBlocks:
 
 
 def _largest(numbers: Ints, scores: Floats, count: int) -> tuple[Ints, Floats]:
-    """Those of the `count` largest scores, and any that tie with them."""
+    """The `count` largest scores with their numbers, and any that tie with them."""
     if len(scores) <= count:
         return numbers, scores
     best = np.flatnonzero(scores >= np.partition(scores, -count)[-count])

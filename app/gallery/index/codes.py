@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from core.arrays import Floats, Ints
 
 _LEVELS = np.array([-1.51, -0.453, 0.453, 1.51], np.float32)
-"""In standard deviations: the four that fit a normal distribution best (Max, 1960)."""
+"""The four levels that quantise a normal distribution best, in standard deviations (Max, 1960)."""
 _BOUNDS = (_LEVELS[1:] + _LEVELS[:-1]) / 2
 _PAIRS = np.array([(first, second) for second in _LEVELS for first in _LEVELS])
 """faiss scans codes of 4 bits, so each stands for two values."""
@@ -39,7 +39,7 @@ class Codes:
         return [rows[rows >= 0] for rows in found]
 
     def erase(self, rows: Ints) -> None:
-        """Overwrites their codes where they lie, interleaved with those of their group."""
+        """Overwrites these rows' codes in place. faiss interleaves the codes of a group of rows."""
         (blank,) = self._encode(np.zeros((1, len(self._rotation)), np.float32))
         packed, packer = self._index.codes, self._packer
         groups = faiss.rev_swig_ptr(packed.get(), packed.size()).reshape(-1, 1, packer.block_size)
@@ -55,7 +55,7 @@ class Codes:
 
 @cache
 def _rotation(dimension: int) -> Floats:
-    """From vectors to values in standard deviations, as many as fill whole bytes."""
+    """A fixed rotation that gives values of unit variance, as many as fill whole bytes of code."""
     width = dimension + -dimension % 4
     turn, _ = np.linalg.qr(np.random.default_rng(0).standard_normal((width, width)))
     return np.asarray(turn[:dimension] * math.sqrt(width), np.float32)

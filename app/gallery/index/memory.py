@@ -23,7 +23,7 @@ class _Replica:
         self._changing = threading.Lock()
 
     def as_of(self, connection: Connection, revision: int) -> VectorBlocks | None:
-        """Only a caller that needs a change waits for the thread that is making it."""
+        """The vectors at `revision` or later. A caller waits only if they are at another one."""
         if revision != self._revision:
             with self._changing:
                 self._catch_up(connection, revision)

@@ -4,7 +4,7 @@ A trigger copies each search vector into a narrow table, and a foreign key erase
 template. Both act in the writer's own transaction, so a search is never behind, whichever process
 wrote. The table is no part of the migrations, because plain Postgres could not make it.
 
-Every vector is compared, since an HNSW index loses names.
+Every vector is compared, since an approximate HNSW index misses some true matches.
 """
 
 import json

@@ -1,7 +1,7 @@
 """Shortlisted templates and their owners, kept for as long as their collection stays unchanged.
 
-Reading a shortlist's rows takes longer than deciding on them. Whatever changes such a row also
-takes a revision, and each request reads the revision, so no replica answers from an old one.
+Reading a shortlist's rows takes longer than deciding on them. Every change to such a row raises the
+collection's revision, which each request reads, so no replica answers from an outdated row.
 """
 
 from collections.abc import Sequence
@@ -13,11 +13,11 @@ from app.gallery.queries.templates import Reference
 from app.gallery.records import Collection, now
 
 MOST_FACES = 20_000
-"""In all collections together: about 25 MB. A larger collection is always read."""
+"""The most faces kept in all, about 25 MB. A larger collection is always read from the database."""
 
 
 class RecentFaces:
-    """Used from many threads at once."""
+    """A thread-safe cache in front of `templates.of_faces`."""
 
     def __init__(self) -> None:
         self._kept: dict[tuple[int, int, str], dict[int, Reference]] = {}

@@ -16,7 +16,7 @@ class Subspace:
     mean: Floats
     """(d,)"""
     basis: Floats
-    """(d, k), the most telling direction first."""
+    """(d, k), the most important direction first."""
 
     def project(self, rows: Floats) -> Floats:
         return (rows - self.mean) @ self.basis
