@@ -101,7 +101,7 @@ class Matcher:
         lowered = _UNUSABLE_AT_MOST * rarity / (1 + rarity)
         rarity = np.where(unusable | is_unusable(probe.conditions), lowered, rarity)
         # The base margin applies to all pairs, so it is never the reason for withholding a name.
-        unadjusted = calibration.neg_log_fmr(levels - calibration.margin.weights[0])
+        unadjusted = calibration.neg_log_fmr(levels - calibration.margin.base)
         columns = (
             score_of_neg_log_fmr(rarity).tolist(),
             score_of_neg_log_fmr(unadjusted).tolist(),

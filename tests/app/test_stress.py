@@ -23,6 +23,12 @@ def test_kill_9_loses_no_answered_enrolment(tmp_path, orl):
 
 
 @pytest.mark.slow
+def test_kill_9_loses_no_answered_sighting(tmp_path, database_url, orl):
+    with Server(tmp_path, database_url=database_url) as server:
+        crashes.kill_during_matching(server, orl, rounds=3)
+
+
+@pytest.mark.slow
 def test_schemathesis_finds_no_fault(tmp_path, postgres):
     with Server(tmp_path, database_url=postgres.new_database()) as server:
         fuzzing.run_schemathesis(server, fuzzing.KEEPING_THE_KEY, "examples,fuzzing", examples=4)

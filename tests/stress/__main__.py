@@ -15,6 +15,7 @@ from tests.support.server import Server
 DATABASES = ("sqlite", "postgres")
 ON_ONE_SERVER = {
     "crashes": crashes.kill_during_enrolment,
+    "kills": crashes.kill_during_matching,
     "fuzzing": fuzzing.fuzz,
     "long-run": memory.long_run,
     "giant-uploads": memory.giant_uploads,

@@ -48,14 +48,16 @@ def full_disk(server, disk, orl):
             if not (response := api.enroll(orl(2, 1), f"meanwhile {fitted}")).is_success:
                 break
         _assert_unavailable(response)
-        assert [limited.name_of(orl(1, 3)) for _ in range(20)] == ["before"] * 20
+        names = [limited.name_of(orl(1, 3), source=f"door {number}") for number in range(20)]
+        assert names == ["before"] * 20
         assert {limited.get("/v1/status").status_code for _ in range(60)} - {200} == {429}
     ok(api.enroll(orl(3, 1), "after"))
     assert api.name_of(orl(3, 3)) == "after"
     assert len(api.all_of("/v1/subjects")) == fitted + 2
+    wait_for(lambda: len(api.all_of("/v1/sightings")) == 20)
     with connected(server.settings) as connection:
         assert half_enrolments(connection) == []
-    return "enrolment got 503 and identify went on; the first enrolment with room again succeeded"
+    return "enrolment got 503 and identify went on; with room again, every sighting was stored"
 
 
 @contextmanager
