@@ -1,17 +1,16 @@
 """A small gallery, and all that the API shows of it.
 
-Run as a script on the released code, it fills the gallery that the KEDFACE_* variables name, and
-records the exports and answers. The tests then ask the same questions of today's code.
+A release fills it with as much as its database can hold, and its answers are recorded. The tests
+then ask the same questions of today's code.
 """
 
 import hashlib
 import json
-import sys
-from pathlib import Path
 
-from tests.support.api import Api, ok
+from tests.support.api import ok
 
-# Collection, ORL person, name. The release keeps the names of persons 5 and 7 apart from "Ada".
+# Collection, ORL person, name. Release 0.1.0 keeps the names of persons 5 and 7 apart from "Ada".
+# Later ones drop the space, and tell person 7 from person 1 by the external id.
 PEOPLE = [
     ("default", 1, "Ada"),
     ("default", 3, "李/Strauß"),
@@ -23,26 +22,86 @@ PEOPLE = [
 STRANGERS = [("default", 9), ("default", 13), ("door", 1), ("door", 15)]
 PROBES = [(c, person, photo) for c, person, _ in PEOPLE for photo in (3, 4)]
 PROBES += [(c, person, 1) for c, person in STRANGERS]
+VISITOR = 17
+"""The ORL person who comes twice to the collection `default`, and is not enrolled."""
 
 
-def fill(api, orl, crops):
-    """`crops` says which collections keep them: all, some or none. Gives two keys' secrets."""
+def record(api, orl, crops, revision):
+    """Fills the gallery. `crops` says which collections keep them: all, some or none."""
+    seen = {"revision": revision, "people": enrol_people(api, orl, crops, revision)}
+    seen["secrets"] = make_keys(api)
+    if revision >= 2:
+        seen["dismissed"] = misfile_faces(api, orl, crops)
+        seen["review"] = review_of(api)
+    if revision >= 3:
+        come_and_go(api, orl, crops)
+        seen["presence"] = presence_of(api)
+    seen |= {"gallery": gallery_of(api), "matches": matches_of(api, orl)}
+    seen |= {"status": ok(api.get("/v1/status")), "keys": ok(api.get("/v1/keys"))["items"]}
+    return seen | {"audit": api.all_of("/v1/audit")}
+
+
+def enrol_people(api, orl, crops, revision):
+    """Gives the subject id of each of PEOPLE."""
     ok(api.patch("/v1/collections/default", keep_crops=crops != "none"))
     rates = {"false_name_rate": 0.005, "max_false_name_rate": 0.05}
     ok(api.post("/v1/collections", name="door", keep_crops=crops == "all", **rates))
     ok(api.post("/v1/collections", name="empty", false_match_rate=0.00001))
     erased = ok(api.enroll(orl(13, 1), "Erased"))["subject_id"]
+    ids = []
     for collection, person, name in PEOPLE:
-        metadata = json.dumps({"badge": f"00{person}", "floors": [1, True, "é"]})
-        ok(api.enroll(orl(person, 1), name, collection=collection, metadata=metadata))
-    ok(api.enroll(orl(1, 2), "Ada"))
-    ok(api.enroll(orl(9, 2), "Bob", collection="door", expires_at="2090-01-31T18:00:00Z"))
+        fields = {"metadata": json.dumps({"badge": f"00{person}", "floors": [1, True, "é"]})}
+        if revision >= 2:
+            fields |= {"external_id": f"00{person}", "origin": f"staff.csv, row {person}"}
+        enrolled = ok(api.enroll(orl(person, 1), name, collection=collection, **fields))
+        ids.append(enrolled["subject_id"])
+    ok(api.enroll(orl(1, 2), "Ada", external_id="001" if revision >= 2 else None))
+    bob = ok(api.enroll(orl(9, 2), "Bob", collection="door"))["subject_id"]
+    ok(api.patch(f"/v1/subjects/{bob}", expires_at="2090-01-31T18:00:00Z"))
     ok(api.post("/v1/subjects", name="no face yet"))
     ok(api.delete(f"/v1/subjects/{erased}"))
+    return ids
+
+
+def make_keys(api):
+    """Gives their secrets."""
     door = ok(api.post("/v1/keys", role="match", collections=["door"], rate_limit=600))
+    ok(api.using(door["key"]).get("/v1/status"))
     revoked = ok(api.post("/v1/keys", role="admin", name="lost"))
     ok(api.delete(f"/v1/keys/{revoked['id']}"))
     return {"door": door["key"], "revoked": revoked["key"]}
+
+
+def misfile_faces(api, orl, crops):
+    """Plants two findings of each kind, and dismisses one of each. Gives those that it did."""
+    ok(api.post("/v1/collections", name="untidy", keep_crops=crops != "none"))
+    faces = [(19, "Cy"), (19, "Cyrus"), (21, "Di"), (21, "Diana")]
+    faces += [(23, "Ed"), (25, "Ed"), (27, "Flo"), (29, "Flo")]
+    for person, name in faces:
+        ok(api.enroll(orl(person, 1), name, collection="untidy", force=True))
+    dismissed = list({finding["kind"]: finding for finding in review_of(api)}.values())
+    for finding in dismissed:
+        ok(api.post(f"/v1/review/{finding['id']}/dismiss"))
+    return dismissed
+
+
+def come_and_go(api, orl, crops):
+    if crops != "none":
+        ok(api.patch("/v1/collections/default", visitor_days=365))
+    for person, source in [(1, "lobby"), (1, "lobby"), (3, "Tür 2"), (31, "lobby")]:
+        ok(api.identify(orl(person, 1), source=source))
+    for source in ("lobby", "Tür 2"):
+        ok(api.identify(orl(VISITOR, 1), source=source))
+    ok(api.verify(orl(9, 1), subject="Bob", collection="door", source="side door"))
+    burst = [("image", orl(5, 1))] * 3
+    ok(api.request("POST", "/v1/track", files=burst, data={"source": "lobby", "age": 86_000}))
+
+
+def pass_the_gate(api, orl):
+    """Two people and a stranger come to a new source. Gives the matches, newest first."""
+    where = {"collection": "door", "source": "gate"}
+    faces = [ok(api.identify(orl(person, 1), **where))["faces"][0] for person in (9, 15, 11)]
+    return [face["match"] for face in reversed(faces) if face["match"]]
 
 
 def gallery_of(api):
@@ -63,33 +122,23 @@ def matches_of(api, orl):
     return [ok(api.identify(orl(*photo), collection=c))["faces"][0] for c, *photo in PROBES]
 
 
-def record(folder, photos, crops):
-    from fastapi.testclient import TestClient
-
-    from app.api.application import create_app
-    from app.service.access import OPERATOR
-    from app.service.context import open_service
-    from app.service.exporting import export_gallery
-    from app.service.keys import ensure_admin_key
-    from app.service.startup import settled_model
-    from app.settings import load_settings
-
-    def orl(person, photo):
-        return (photos / f"s{person}" / f"{photo}.pgm").read_bytes()
-
-    service = open_service(load_settings())
-    with settled_model(service), TestClient(create_app(service)) as http:
-        ensure_admin_key(service)
-        api = Api(http)
-        seen = {"secrets": fill(api, orl, crops), "gallery": gallery_of(api)}
-        seen |= {"matches": matches_of(api, orl), "status": ok(api.get("/v1/status"))}
-        with (folder / "gallery.zip").open("wb") as file:
-            export_gallery(service, OPERATOR, file)
-        [bob] = api.all_of("/v1/subjects", collection="door", name="Bob")
-        (folder / "bob.zip").write_bytes(api.get(f"/v1/subjects/{bob['id']}/export").content)
-        seen |= {"keys": ok(api.get("/v1/keys"))["items"], "audit": api.all_of("/v1/audit")}
-    (folder / "seen.json").write_text(json.dumps(seen))
+def review_of(api):
+    return api.all_of("/v1/review", collection="untidy")
 
 
-if __name__ == "__main__":
-    record(Path(sys.argv[1]), Path(sys.argv[2]), sys.argv[3])
+def presence_of(api):
+    """The sightings, the attendance on their days, and the visitors with each visit's crop."""
+
+    def everywhere(path, **params):
+        return [
+            one for c in ("default", "door") for one in api.all_of(path, collection=c, **params)
+        ]
+
+    sightings = everywhere("/v1/sightings")
+    days = sorted(one[end][:10] for one in sightings for end in ("time", "last_seen"))
+    visitors = [f"/v1/visitors/{visitor['id']}" for visitor in api.all_of("/v1/visitors")]
+    return {
+        "sightings": sightings,
+        "attendance": everywhere("/v1/attendance", **{"from": days[0], "to": days[-1]}),
+        "visitors": [ok(api.get(path, images=True)) for path in visitors],
+    }
