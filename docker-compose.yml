@@ -21,6 +21,7 @@ x-replica: &replica
   environment:
     KEDFACE_DATABASE_URL: postgresql://kedface@postgres:5432/kedface
     KEDFACE_ADMIN_KEY: ${KEDFACE_ADMIN_KEY:?put a long random one in .env}
+    KEDFACE_WORKERS: ${KEDFACE_WORKERS:-1} # the two replicas are two processes already
     PGPASSWORD: ${POSTGRES_PASSWORD:?put a long random one in .env}
   depends_on:
     postgres:

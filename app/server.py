@@ -15,6 +15,7 @@ from types import FrameType
 
 import uvicorn
 from fastapi import FastAPI
+from uvicorn.config import STARTUP_FAILURE
 from uvicorn.supervisors import Multiprocess
 
 from app.application import create_app
@@ -24,11 +25,12 @@ from app.logs import configure_logging, fields, log
 from app.service.access.key_management import ensure_admin_key
 from app.service.context import Service
 from app.service.models.choosing import settled_model
-from app.service.models.switching import active_model
+from app.service.models.switching import active_model, count_faces
 from app.service.runtime.monitoring import version
 from app.service.runtime.opening import open_service
 from app.settings import load_settings
 from app.tuning import tune_for_photos
+from app.workers import stop_with_parent, threads_per_worker, worker_count
 from core.errors import KedfaceError
 
 GRACE_SECONDS = 25
@@ -37,9 +39,10 @@ EXIT_SECONDS = 28
 """When the process ends after that signal, whatever its threads are waiting for."""
 RECORDS_LOST = 1
 """The exit code of a process that could not save the records of all answered calls."""
+_NO_START = "The service could not start. The log above has the cause."
 
 
-def serve(host: str, port: int, workers: int) -> None:
+def serve(host: str, port: int, workers: int | None) -> None:
     settings = load_settings()
     configure_logging(settings.log_level)
     _allow_many_sockets()
@@ -49,21 +52,26 @@ def serve(host: str, port: int, workers: int) -> None:
         service = stack.enter_context(closing(open_service(settings)))
         stack.enter_context(settled_model(service))
         _announce(service, host, listener.getsockname()[1])
+        with service.database.read() as connection:
+            workers = workers or worker_count(settings, count_faces(connection))
         if workers == 1:
             server = uvicorn.Server(_config(_application(service)))
             server.run([listener])
             if not server.started:
-                raise KedfaceError("The service could not start. The log above has the cause.")
+                raise KedfaceError(_NO_START)
             return
         service.engines.keep_only(())  # the workers load their own
         metrics_folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="kedface-metrics"))
         os.environ["PROMETHEUS_MULTIPROC_DIR"] = metrics_folder
         if "threads" not in settings.model_fields_set:
-            os.environ["KEDFACE_THREADS"] = str(-(-settings.threads // workers))
+            os.environ["KEDFACE_THREADS"] = str(threads_per_worker(settings.threads, workers))
         supervisor = Multiprocess(_config(f"{__name__}:worker", workers), [listener])
         _exit_in_time(extra_seconds=1.5)  # after the workers, whom it signals within 0.5 s
         supervisor.run()
-        if any(process.exitcode == RECORDS_LOST for process in supervisor.processes):
+        exit_codes = {process.exitcode for process in supervisor.processes}
+        if STARTUP_FAILURE in exit_codes:
+            raise KedfaceError(_NO_START)
+        if RECORDS_LOST in exit_codes:
             sys.exit(RECORDS_LOST)
 
 
@@ -71,6 +79,7 @@ def worker() -> FastAPI:
     """The application of one of several workers. Their parent has settled the model and the key."""
     settings = load_settings()
     configure_logging(settings.log_level)
+    stop_with_parent()
     return _application(open_service(settings))
 
 

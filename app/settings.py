@@ -26,6 +26,7 @@ class Settings(BaseSettings):
 
     max_upload_mb: float = Field(default=30, gt=0)
     max_megapixels: float = Field(default=120, gt=0)
+    workers: int | None = Field(default=None, ge=1)
     threads: int = Field(default_factory=usable_cores, ge=1)
     queue_size: int = Field(default=128, ge=0)
     photo_memory_mb: int = Field(default=1000, ge=1)

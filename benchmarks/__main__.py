@@ -11,7 +11,7 @@ from typer import Argument, Context, Option
 from app.cli.progress import progress_bars
 from app.machine import usable_cores
 from app.settings import load_settings
-from benchmarks import agreement, cameras, enrolment, scale, stages, throughput
+from benchmarks import agreement, cameras, commits, scale, stages, throughput
 from benchmarks.bench import Bench, Table, forms_of
 
 SIZES = [1_000, 10_000, 100_000, 1_000_000]
@@ -19,6 +19,7 @@ SIZES = [1_000, 10_000, 100_000, 1_000_000]
 Sizes = Annotated[list[int], Option("--size", help="Faces in a gallery. Give it once for each.")]
 Large = Annotated[int, Option(min=0, help="How many probes are also sent at 12 megapixels.")]
 Changes = Annotated[int, Option(min=1, help="How many enrolments and deletions are timed.")]
+Commit = Annotated[str, Argument(help="The commit to compare with.")]
 Postgres = Annotated[str, Argument(help="The URL of a database for the benchmark alone.")]
 
 cli = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -57,14 +58,20 @@ def _stages(context: Context, large: Large = 120) -> None:
     _show(stages.stages(context.obj, large))
 
 
+@cli.command("identify")
+def _identify(context: Context, commit: Commit) -> None:
+    """Identify requests a second, with and without a source, beside an earlier commit's."""
+    _show(commits.identify(context.obj, commit))
+
+
 @cli.command("enrolment")
 def _enrolment(
     context: Context,
-    commit: Annotated[str, Argument(help="The commit to compare with.")],
+    commit: Commit,
     people: Annotated[int, Option(min=2)] = 2000,
 ) -> None:
     """Enrolments a second, beside an earlier commit's."""
-    _show(enrolment.enrolment(context.obj, commit, people))
+    _show(commits.enrolment(context.obj, commit, people))
 
 
 @cli.command("start")

@@ -64,7 +64,7 @@ def floors(
         "project": (views * projection + faces * model.scorer.background.size) / floats,
         "shortlist": enrolled * model.dimension * 4 / rates.bytes_read,
         "match": faces * (3 * SHORTLIST * model.dimension + model.scorer.background.size) / floats,
-        "HTTP, key and audit": _loopback(round(mean(map(len, photos)))),
+        "HTTP and key": _loopback(round(mean(map(len, photos)))),
     }
     return {stage: 1000 * s for stage, s in (seconds | {"request": sum(seconds.values())}).items()}
 

@@ -19,7 +19,7 @@ import typer
 
 from app.settings import load_settings
 from benchmarks.bench import kedface
-from benchmarks.enrolment import _tree
+from benchmarks.commits import tree_of
 from benchmarks.servers import ROOT, running
 from benchmarks.varied_requests import Client, Exchange, Script, midday_zone
 
@@ -105,7 +105,7 @@ def main(
         return client.exchanges
 
     with tempfile.TemporaryDirectory() as work:
-        before = answers_of(_tree(commit, Path(work)), Path(work, "before"))
+        before = answers_of(tree_of(commit, Path(work)), Path(work, "before"))
         now = answers_of(ROOT, Path(work, "now"))
     comparison = Comparison()
     for old, new in zip(before, now, strict=True):

@@ -34,7 +34,9 @@ def scale(bench: Bench, galleries: Mapping[str, Gallery], changes: int) -> Itera
     with ExitStack() as stack:
         for name, gallery in galleries.items():
             _into_the_page_cache(Path(gallery["data_dir"]))
-            servers[name] = server = stack.enter_context(bench.run(kedface(gallery)))
+            servers[name] = server = stack.enter_context(
+                bench.run(kedface(gallery | {"workers": "1"}))
+            )
             starts[name] = server.age()
             server.identify(bench.forms[:4])
         for part in bench.progress(in_rounds(bench.forms, ROUNDS), "Taking turns"):

@@ -52,8 +52,9 @@ def _measured(server: Server, forms: Sequence[bytes]) -> dict[str, float]:
         "project": 0,
         "shortlist": spent["shortlist"],
         "match": spent["match"],
+        "record": spent["record"],
     }
-    return own | {"HTTP, key and audit": request - sum(own.values()), "request": request}
+    return own | {"HTTP and key": request - sum(own.values()), "request": request}
 
 
 def _stage_seconds(server: Server) -> dict[str, float]:

@@ -56,12 +56,11 @@ def throughput(
     trials = [{"layout": str(layout), "requests/s": rate} for layout, rate in rates.items()]
     yield f"The reference's trials, photos {kind}", trials
     best = max(rates, key=rates.__getitem__)
-    ours = kedface(bench.gallery(len(bench.real), len(bench.real)))
-    workers = [*ours.command, "--workers", str(PROCESSES.workers)]
+    gallery = bench.gallery(len(bench.real), len(bench.real))
     embedded = replace(bench, model="embedded")
     programs = {
-        "kedface": ours,
-        f"kedface --workers {PROCESSES.workers}": replace(ours, command=workers, keep_alive=False),
+        "kedface": kedface(gallery),
+        "kedface, one worker": kedface(gallery | {"workers": "1"}),
         "kedface, embedded": kedface(embedded.gallery(len(embedded.real), len(embedded.real))),
         REFERENCE: reference.program(best),
         "OpenCV, as many faces": replace(reference, confidence=MIN_CONFIDENCE).program(best),

@@ -40,7 +40,7 @@ warnings.filterwarnings("ignore", module=r"PIL\.")  # remarks on odd metadata ar
 
 @dataclass(frozen=True, eq=False)
 class ImageSource:
-    """A file whose header is within the limits, and what that header says. It can be pickled."""
+    """A file whose header is within the limits, and what that header says."""
 
     data: bytes
     format: str

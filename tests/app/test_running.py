@@ -4,8 +4,9 @@ import json
 import re
 import socket
 import sqlite3
-from contextlib import closing
+from contextlib import closing, suppress
 
+import psutil
 import pytest
 
 from app.server import EXIT_SECONDS
@@ -127,3 +128,19 @@ def test_shutdown_ends_in_its_stated_time_whatever_is_waiting(tmp_path, orl, wor
             running.process.terminate()
             assert running.process.wait(EXIT_SECONDS + 4) == 0
         assert running.start().api.all_of("/v1/subjects") == []
+
+
+def test_workers_end_with_a_parent_that_is_killed(tmp_path, orl):
+    with Server(tmp_path, workers=2) as running:
+        ok(running.api.enroll(orl(1, 1), "Ada"))
+        family = psutil.Process(running.process.pid).children()
+        running.process.kill()
+        running.process.wait()
+        wait_for(lambda: not any(map(is_running, family)), 30)
+        assert running.start().api.name_of(orl(1, 3)) == "Ada"
+
+
+def is_running(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.status() != psutil.STATUS_ZOMBIE
+    return False

@@ -5,6 +5,7 @@ import pytest
 from app.gallery.database import database_url
 from app.machine import usable_cores, usable_memory
 from app.settings import Settings, load_settings
+from app.workers import worker_count
 from core.errors import KedfaceError
 from tests.support.data import ROOT
 
@@ -75,6 +76,26 @@ def test_a_containers_memory_limit_is_seen(tmp_path, membership, files, limit):
     installed = usable_memory(tmp_path)
     write_control_group(tmp_path, membership, files)
     assert usable_memory(tmp_path) == (limit or installed)
+
+
+@pytest.mark.parametrize(
+    ("cores", "gigabytes", "faces", "given", "count"),
+    [
+        (2, 4, 0, {}, 2),
+        (64, 64, 10**6, {}, 2),
+        (1, 64, 0, {}, 1),
+        (4, 2, 0, {}, 1),
+        (4, 24, 10**7, {}, 1),
+        (4, 64, 0, {"provider": "cuda"}, 1),
+        (4, 64, 0, {"photo_memory_mb": 500}, 1),
+        (4, 1, 0, {"workers": 3, "photo_memory_mb": 500}, 3),
+    ],
+)
+def test_workers_fit_the_cores_and_the_memory(monkeypatch, cores, gigabytes, faces, given, count):
+    monkeypatch.setattr("app.workers.usable_memory", lambda: gigabytes * 10**9)
+    monkeypatch.setattr("os.sched_getaffinity", lambda _: range(cores), raising=False)
+    monkeypatch.setattr("app.machine._limits", lambda *_: [])
+    assert worker_count(Settings(**given), faces) == count
 
 
 def test_the_manual_lists_every_setting():

@@ -62,6 +62,15 @@ def test_an_earlier_commit_enrols_beside_this_tree(run):
 
 
 @pytest.mark.slow
+def test_an_earlier_commit_identifies_beside_this_tree(run):
+    rows = run("identify", "HEAD")
+    assert [(row["source"], row["ratio"]) for row in rows[1::2]] == [
+        ("no", "1.00"),
+        ("yes", "1.00"),
+    ]
+
+
+@pytest.mark.slow
 def test_a_gallery_is_filled_searched_and_topped_up(run):
     (row,) = run("scale", "--size", "100", "--changes", "1")
     assert float(row["enrol p50 ms"]) > 0

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from app.workers import DEFAULT_WORKERS
 from tests.stress import crashes, fuzzing, memory, outages, replicas
 from tests.support import data
 from tests.support.postgres import Postgres
@@ -38,7 +39,8 @@ def run(trial, database):
             settings["database_url"] = postgres.new_database()
         if trial == "giant-uploads":
             settings["threads"] = 16  # so that the budget bounds memory, and not a want of cores
-        server = stack.enter_context(Server(folder, **settings))
+        workers = DEFAULT_WORKERS if trial == "kills" else 1
+        server = stack.enter_context(Server(folder, workers=workers, **settings))
         match trial:
             case "replicas":
                 second = stack.enter_context(Server(folder, **settings))

@@ -13,7 +13,7 @@ commands = typer.Typer()
 def serve(
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535)] = 8000,
-    workers: Annotated[int, typer.Option(min=1, help="Processes, which share the cores.")] = 1,
+    workers: Annotated[int | None, typer.Option(min=1, help="Overrides KEDFACE_WORKERS.")] = None,
 ) -> None:
     """Run the service. The KEDFACE_* environment variables configure it."""
     # Each photo gets one core. The libraries read these when they are first imported.
