@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
-from core.arrays import Bools, Ints, Words
+from core.arrays import Words
 from core.data.cache import Arrays
+from core.data.columns import Columns
 from core.data.reader import Reader, labelled_face
 from core.data.samples import Sample
 from core.detection.detector import Detector
@@ -34,7 +36,7 @@ class Variation:
 
 
 @dataclass(frozen=True, eq=False)
-class Captured:
+class Captured(Columns):
     """One row for each view."""
 
     captures: Captures
@@ -42,22 +44,11 @@ class Captured:
     people: Words
     labels: Words
 
-    def __len__(self) -> int:
-        return len(self.paths)
-
-    def __getitem__(self, rows: Ints | Bools) -> "Captured":
-        return Captured(self.captures[rows], self.paths[rows], self.people[rows], self.labels[rows])
-
     @classmethod
-    def joined(cls, parts: Iterable["Captured"]) -> "Captured":
+    def joined(cls, parts: Iterable[Self]) -> Self:
         if not (listed := list(parts)):
             raise DataError("No face was found in any of the photos.")
-        return cls(
-            Captures.joined([part.captures for part in listed]),
-            np.concatenate([part.paths for part in listed]),
-            np.concatenate([part.people for part in listed]),
-            np.concatenate([part.labels for part in listed]),
-        )
+        return super().joined(listed)
 
 
 def read_captured(
@@ -111,19 +102,13 @@ def as_it_is(detector: Detector) -> Variation:
 
 
 @dataclass(frozen=True, eq=False)
-class LabelledTemplates:
+class LabelledTemplates(Columns):
     """Faces as the service would describe and enrol them."""
 
     probes: Templates
     references: Templates
     people: Words
     paths: Words
-
-    def __len__(self) -> int:
-        return len(self.people)
-
-    def __getitem__(self, rows: Ints | Bools) -> "LabelledTemplates":
-        return LabelledTemplates(*(column[rows] for column in vars(self).values()))
 
     @classmethod
     def of(cls, captured: Captured, model: Model) -> "LabelledTemplates":

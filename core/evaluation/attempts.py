@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from core.arrays import Bools, Floats, Ints, Words
+from core.data.columns import Columns
 from core.evaluation.estimates import Estimate
 from core.evaluation.face_sets import FaceSet
 
@@ -14,7 +15,7 @@ STRANGERS_NAMED = 0.02
 
 
 @dataclass(frozen=True, eq=False)
-class Attempts:
+class Attempts(Columns):
     """A row for each probe and its first candidate, or for each pair that was verified."""
 
     paths: Words
@@ -28,17 +29,6 @@ class Attempts:
     accepted: Bools
     withheld: Bools
     """Whether the score would pass for photos in general, but the model withheld the match."""
-
-    def __len__(self) -> int:
-        return len(self.paths)
-
-    def __getitem__(self, rows: Bools | Ints) -> "Attempts":
-        return Attempts(*(column[rows] for column in vars(self).values()))
-
-    @classmethod
-    def joined(cls, parts: Iterable["Attempts"]) -> "Attempts":
-        columns = zip(*(vars(part).values() for part in parts), strict=True)
-        return cls(*map(np.concatenate, columns))
 
     @classmethod
     def of(

@@ -5,13 +5,15 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields, replace
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from core.arrays import Bools, Floats, Ints, Words
+from core.arrays import Bools, Floats, Words
 from core.data.cache import Arrays
 from core.data.captured import as_arrays, captures_from
+from core.data.columns import Columns
 from core.data.reader import Problem, Reader, labelled_face
 from core.data.samples import CLEAR, Sample
 from core.detection.detector import Box, Face
@@ -34,7 +36,7 @@ Alteration = Callable[[Sample, bytes], bytes | None]
 
 
 @dataclass(frozen=True, eq=False)
-class FaceSet:
+class FaceSet(Columns):
     """A row for each photo, all in one condition. Where no face was found, it holds zeros."""
 
     paths: Words
@@ -50,13 +52,9 @@ class FaceSet:
     stages: Mapping[str, Floats] = field(default_factory=dict)
     """The `Vectors` of each simpler method that the engine is compared with."""
 
-    def __len__(self) -> int:
-        return len(self.paths)
-
-    def __getitem__(self, rows: Bools | Ints) -> "FaceSet":
-        """Those rows, without `stages`."""
-        *columns, _ = vars(self).values()
-        return FaceSet(*(column[rows] for column in columns))
+    def columns(self) -> list[Any]:
+        """Returns all fields but `stages`, which is dropped when rows are selected or joined."""
+        return super().columns()[:-1]
 
     def probe(self, row: int) -> Probe:
         """That photo's face, as the service would describe it."""
@@ -71,19 +69,6 @@ class FaceSet:
     def usable(self) -> Bools:
         """Which photos show a usable face. No other face is enrolled or matched."""
         return self.found & ~is_unusable(self.probes.conditions)
-
-    @classmethod
-    def joined(cls, parts: Sequence["FaceSet"]) -> "FaceSet":
-        return cls(
-            np.concatenate([part.paths for part in parts]),
-            np.concatenate([part.people for part in parts]),
-            np.concatenate([part.readable for part in parts]),
-            np.concatenate([part.found for part in parts]),
-            np.concatenate([part.landmarks for part in parts]),
-            np.concatenate([part.assessments for part in parts]),
-            Templates.joined([part.probes for part in parts]),
-            Templates.joined([part.references for part in parts]),
-        )
 
 
 @dataclass(frozen=True)

@@ -14,12 +14,7 @@ from PIL import Image
 
 from core.arrays import Pixels
 from core.errors import DataError
-from core.evaluation.reports.report import (
-    Chart,
-    Report,
-    cell_text,
-    to_json,
-)
+from core.evaluation.reports.report import Chart, Report, cell_text, to_json
 
 
 def write_report(report: Report, folder: Path) -> Path:

@@ -11,13 +11,7 @@ from core.arrays import Floats, Pixels, unit
 from core.data.cache import Arrays
 from core.embedding.sface import SFace
 from core.images.align import FACE, MIRRORED_ORDER, grey
-from core.training.distillation.portraits import (
-    FACE_AREA,
-    MARGIN,
-    PORTRAIT,
-    Portraits,
-    turn_of,
-)
+from core.training.distillation.portraits import FACE_AREA, MARGIN, PORTRAIT, Portraits, turn_of
 
 _SIZE = FACE.width, FACE.height
 _Y, _X = np.indices((FACE.height, FACE.width), np.float32)

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from core.arrays import Bools, Floats, Pixels, Words, unit
+from core.arrays import Floats, Pixels, Words, unit
 from core.data.cache import Arrays
+from core.data.columns import Columns
 from core.data.reader import Reader, labelled_face
 from core.data.samples import Sample
 from core.detection.detector import Box, Detector
@@ -28,7 +29,7 @@ _VALIDATION_ONE_IN = 12
 
 
 @dataclass(frozen=True, eq=False)
-class Portraits:
+class Portraits(Columns):
     """One row for each photo. Coordinates are those of `PORTRAIT`."""
 
     pixels: Pixels
@@ -40,12 +41,6 @@ class Portraits:
     """Unit-length SFace embeddings, each the mean for the face and its mirror image."""
     people: Words
 
-    def __len__(self) -> int:
-        return len(self.people)
-
-    def where(self, chosen: Bools) -> "Portraits":
-        return Portraits(**{name: rows[chosen] for name, rows in vars(self).items()})
-
     def split(self) -> tuple["Portraits", "Portraits"]:
         """Splits the people into a training set and a validation set of about one in twelve."""
         held_out = np.array(
@@ -53,7 +48,7 @@ class Portraits:
         )
         if held_out.all():
             raise DataError("There are too few people to learn from. Give the whole of LFW.")
-        return self.where(~held_out), self.where(held_out)
+        return self[~held_out], self[held_out]
 
     def chances(self) -> Floats:
         """Returns each photo's sampling probability, lower for people with many photos."""
