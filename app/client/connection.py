@@ -7,7 +7,6 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self
-from urllib.parse import quote
 
 import httpx
 
@@ -205,8 +204,3 @@ class Connection:
         if response.status_code in _ABOUT_ONE_CALL and not shared:
             raise RefusalError(problem["code"], detail, problem)
         raise KedfaceError(detail)
-
-
-def segment(text: str) -> str:
-    """Escapes text as one segment of a URL's path, so "a/../b" or ".." cannot change the path."""
-    return quote(text, safe="", errors="surrogateescape").replace(".", "%2E")

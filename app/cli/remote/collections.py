@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from app.cli.remote.options import LOCAL, AsJson, Key, Url, Yes, connect, text_argument
+from app.cli.remote.options import LOCAL, AsJson, Key, Url, Yes, connect, segment, text_argument
 from app.client.terminal import confirm, print_json, print_table, say
 from core.errors import KedfaceError
 
@@ -43,6 +43,7 @@ def list_collections(as_json: AsJson = False, url: Url = LOCAL, key: Key = None)
 
 @collections.command()
 def create(
+    context: typer.Context,
     name: Name,
     false_match_rate: MatchRate = None,
     false_name_rate: NameRate = None,
@@ -54,20 +55,14 @@ def create(
     key: Key = None,
 ) -> None:
     """Make a collection: a separate gallery, with its own error rates."""
-    settings = _given(
-        false_match_rate=false_match_rate,
-        false_name_rate=false_name_rate,
-        max_false_match_rate=max_false_match_rate,
-        max_false_name_rate=max_false_name_rate,
-        keep_crops=keep_crops,
-        visitor_days=visitor_days,
-    )
+    settings = _settings(context)
     with connect(url, key) as connection:
         _print([connection.send("POST", "collections", {"name": name} | settings)])
 
 
 @collections.command("set")
 def change(
+    context: typer.Context,
     name: Name,
     false_match_rate: MatchRate = None,
     false_name_rate: NameRate = None,
@@ -80,16 +75,7 @@ def change(
     key: Key = None,
 ) -> None:
     """Change a collection's settings. Those left out stay as they are."""
-    from app.client.connection import segment
-
-    settings = _given(
-        false_match_rate=false_match_rate,
-        false_name_rate=false_name_rate,
-        max_false_match_rate=max_false_match_rate,
-        max_false_name_rate=max_false_name_rate,
-        keep_crops=keep_crops,
-        visitor_days=visitor_days,
-    )
+    settings = _settings(context)
     if not settings:
         raise KedfaceError("Give a setting to change. --help lists them.")
     with connect(url, key) as connection:
@@ -104,8 +90,6 @@ def change(
 @collections.command()
 def delete(name: Name, yes: Yes = False, url: Url = LOCAL, key: Key = None) -> None:
     """Erase a collection with everyone in it."""
-    from app.client.connection import segment
-
     with connect(url, key) as connection:
         found = connection.send("GET", f"collections/{segment(name)}")
         confirm(f"Erase {name} and its {found['subject_count']} people for good?", already=yes)
@@ -113,8 +97,10 @@ def delete(name: Name, yes: Yes = False, url: Url = LOCAL, key: Key = None) -> N
     say(f"Erased {name}.")
 
 
-def _given(**settings: object) -> "Json":
-    given = {name: value for name, value in settings.items() if value is not None}
+def _settings(context: typer.Context) -> "Json":
+    """Returns the settings that the command was given, as the API takes them."""
+    others = ("name", "yes", "url", "key")
+    given = {k: v for k, v in context.params.items() if k not in others and v is not None}
     return given | {"visitor_days": None} if given.get("visitor_days") == 0 else given
 
 

@@ -1,6 +1,7 @@
 """The options of every command that calls a running service."""
 
 from typing import TYPE_CHECKING, Annotated, Any, Literal
+from urllib.parse import quote
 
 import typer
 
@@ -56,6 +57,11 @@ DateOrder = Annotated[
 AsJson = Annotated[bool, typer.Option("--json", help="Print a line of JSON for each result.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
 Who = Annotated[str, text_argument("The person's whole name, external id or subject id.")]
+
+
+def segment(text: str) -> str:
+    """Escapes text as one segment of a URL's path, so "a/../b" or ".." cannot change the path."""
+    return quote(text, safe="", errors="surrogateescape").replace(".", "%2E")
 
 
 def connect(url: str, key: str | None, collection: str = "default") -> "Connection":

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from app.cli.remote.options import LOCAL, AsJson, Collection, Key, Url, Who, Yes, connect
+from app.cli.remote.options import LOCAL, AsJson, Collection, Key, Url, Who, Yes, connect, segment
 from app.client.terminal import Exit, confirm, note, person_label, print_json, print_table, say
 
 commands = typer.Typer()
@@ -29,7 +29,6 @@ def review(
 
     Exits with 0 if there are none, 1 if there are some, and 2 on an error.
     """
-    from app.client.connection import segment
 
     with connect(url, key, collection) as connection:
         if dismiss is not None:
@@ -61,7 +60,6 @@ def move(
     face_id: FaceId, who: Who, url: Url = LOCAL, key: Key = None, collection: Collection = "default"
 ) -> None:
     """Give a face to the person whom it really shows."""
-    from app.client.connection import segment
     from app.client.lookup import find_person
 
     with connect(url, key, collection) as connection:
@@ -73,7 +71,6 @@ def move(
 @faces.command()
 def delete(face_id: FaceId, yes: Yes = False, url: Url = LOCAL, key: Key = None) -> None:
     """Erase a face. Its person stays."""
-    from app.client.connection import segment
 
     with connect(url, key) as connection:
         path = f"faces/{segment(face_id)}"
