@@ -2,12 +2,10 @@
 
 import time
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any
 
 from app.compreface.requests import Options
-from app.compreface.scales import probability, reaches
-from app.service.photos.face_choice import FaceTest
+from app.compreface.scales import probability
 from app.service.photos.face_description import Box, FaceDescription, Occlusion
 
 Json = dict[str, Any]
@@ -27,9 +25,9 @@ class Answers:
     options: Options
     began: float = field(default_factory=time.perf_counter)
 
-    @property
-    def reports(self) -> FaceTest:
-        return partial(reaches, self.options.det_prob_threshold)
+    def reports(self, found: FaceDescription) -> bool:
+        """Whether the face reaches the call's `det_prob_threshold`, and so is in the answer."""
+        return probability(found) >= self.options.det_prob_threshold
 
     def face(self, found: FaceDescription, photo_size: Size) -> Json:
         plugins = self.options.plugins

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Coroutine
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Request, Response
@@ -71,7 +72,7 @@ class Tenant:
             return identity.named(connection, within.id, check_name(name), any_case=True)
 
 
-async def _tenant_of(request: Request, role: Role) -> Tenant:
+async def _tenant_of(role: Role, request: Request) -> Tenant:
     caller = await caller_of(request, role)
     reach = (DEFAULT_COLLECTION,) if caller.collections is None else caller.collections
     if len(reach) != 1:
@@ -83,13 +84,5 @@ async def _tenant_of(request: Request, role: Role) -> Tenant:
     return Tenant(shared_by(request).service, caller, reach[0])
 
 
-async def _manager(request: Request) -> Tenant:
-    return await _tenant_of(request, Role.ENROLL)
-
-
-async def _matcher(request: Request) -> Tenant:
-    return await _tenant_of(request, Role.MATCH)
-
-
-Manager = Annotated[Tenant, Depends(_manager)]
-Matcher = Annotated[Tenant, Depends(_matcher)]
+Manager = Annotated[Tenant, Depends(partial(_tenant_of, Role.ENROLL))]
+Matcher = Annotated[Tenant, Depends(partial(_tenant_of, Role.MATCH))]

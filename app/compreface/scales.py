@@ -33,7 +33,3 @@ def probability(face: FaceDescription) -> float:
     if face.quality.problem:
         return round(UNUSABLE_AT_MOST * face.confidence, DECIMALS)
     return round(1 - (1 - face.confidence) ** 3, DECIMALS)
-
-
-def reaches(least_probability: float, found: FaceDescription) -> bool:
-    return probability(found) >= least_probability

@@ -1,9 +1,12 @@
 """Subjects, which CompreFace knows by name alone."""
 
+from functools import partial
+
 from app.compreface.answers import Json
 from app.compreface.errors import ComprefaceError, Fault, no_subject
 from app.compreface.requests import Named
 from app.compreface.routing import ORIGIN, Manager, Tenant, new_router
+from app.gallery.queries.common import all_items
 from app.gallery.records import Subject
 from app.service.people import subjects
 
@@ -12,15 +15,10 @@ router = new_router("/recognition/subjects")
 
 @router.get("")
 def list_names(tenant: Manager) -> Json:
-    names: list[str] = []
-    cursor = None
-    while True:
-        page = subjects.list_subjects(
-            tenant.service, tenant.caller, collection=tenant.collection, limit=1000, cursor=cursor
-        )
-        names += [subject.name for subject in page.items]
-        if (cursor := page.next_cursor) is None:
-            return {"subjects": names}
+    pages = partial(
+        subjects.list_subjects, tenant.service, tenant.caller, collection=tenant.collection
+    )
+    return {"subjects": [subject.name for subject in all_items(pages)]}
 
 
 @router.post("", status_code=201)

@@ -19,7 +19,7 @@ _ADVISORY_LOCK = 0x6B656466
 def migrate(database: Database) -> None:
     try:
         with database.read() as connection:
-            current = _revision(connection)
+            current = revision_of(connection)
         if current != migrations.HEAD:  # the usual start need not import Alembic
             _upgrade(database, current)
     except (ServiceError, exc.DBAPIError) as error:
@@ -38,7 +38,8 @@ def alembic_config(connection: Connection | None = None) -> "Config":
     return config
 
 
-def _revision(connection: Connection) -> str | None:
+def revision_of(connection: Connection) -> str | None:
+    """Returns the revision of the database's schema, or None if it was never migrated."""
     if not inspect(connection).has_table(migrations.VERSION_TABLE):
         return None
     found: str | None = connection.scalar(

@@ -71,6 +71,15 @@ def _belongs_to(name: str, parent: str, nullable: bool = False, **options: Any) 
     return Column(name, Number, link, nullable=nullable, **options)
 
 
+def _numbered_table(name: str, *parts: Column[Any] | Index) -> Table:
+    """Returns a table whose primary key `number` is never reused, even after a row is deleted.
+
+    The search index refers to faces by number, and readers of events resume from a sighting's.
+    """
+    number: Column[int] = Column("number", Number, primary_key=True)
+    return Table(name, metadata, number, *parts, sqlite_autoincrement=True)
+
+
 # The model files are kept, so that every replica can follow a switch.
 models = Table(
     "models",
@@ -106,10 +115,8 @@ collections = Table(
     sqlite_autoincrement=True,
 )
 
-subjects = Table(
+subjects = _numbered_table(
     "subjects",
-    metadata,
-    Column("number", Number, primary_key=True),
     Column("id", String(36), nullable=False, unique=True),
     _belongs_to("collection_id", "collections.id"),
     Column("name_bucket", Integer, nullable=False),
@@ -129,13 +136,10 @@ subjects = Table(
     Index(None, "collection_id", "external_id_bucket"),
     Index(None, "collection_id", "reviewed_model"),
     Index(None, "collection_id", "number"),
-    sqlite_autoincrement=True,
 )
 
-faces = Table(
+faces = _numbered_table(
     "faces",
-    metadata,
-    Column("number", Number, primary_key=True),  # never reused: the search index refers to it
     Column("id", String(36), nullable=False, unique=True),
     _belongs_to("collection_id", "collections.id"),
     _belongs_to("subject_number", "subjects.number", index=True),
@@ -146,7 +150,6 @@ faces = Table(
     Column("crop", LargeBinary),
     Column("origin", Text),
     Index(None, "collection_id", "number"),
-    sqlite_autoincrement=True,
 )
 
 # A face has one template, and around a change of model, two.
@@ -172,10 +175,8 @@ stranded_faces = Table(
 )
 
 # What the review shows. `records.Finding` says what each face stands for.
-findings = Table(
+findings = _numbered_table(
     "findings",
-    metadata,
-    Column("number", Number, primary_key=True),
     Column("id", String(36), nullable=False, unique=True),
     _belongs_to("collection_id", "collections.id"),
     Column("kind", String(16), nullable=False),
@@ -186,7 +187,6 @@ findings = Table(
     ),
     Column("score", Double, nullable=False),
     Index(None, "collection_id", "number"),
-    sqlite_autoincrement=True,
 )
 
 # Findings that someone has called wrong: this face is the subject's, or that subject is another.
@@ -210,10 +210,8 @@ changes = Table(
     Column("at", Moment, nullable=False, index=True),
 )
 
-sightings = Table(
+sightings = _numbered_table(
     "sightings",
-    metadata,
-    Column("number", Number, primary_key=True),  # never reused: readers of events resume by it
     _belongs_to("collection_id", "collections.id"),
     _belongs_to("subject_number", "subjects.number", nullable=True),
     Column("source", Text, nullable=False),
@@ -224,14 +222,11 @@ sightings = Table(
     Index(None, "collection_id", "time"),
     Index(None, "collection_id", "source", "time"),
     Index(None, "subject_number", "time"),
-    sqlite_autoincrement=True,
 )
 
 # Unknown people's visits, in collections that keep them.
-visits = Table(
+visits = _numbered_table(
     "visits",
-    metadata,
-    Column("number", Number, primary_key=True),
     Column("id", String(36), nullable=False, unique=True),
     _belongs_to("collection_id", "collections.id"),
     Column("visitor_id", String(36), nullable=False, index=True),
@@ -245,7 +240,6 @@ visits = Table(
     Column("template", LargeBinary, nullable=False),
     Column("crop", LargeBinary, nullable=False),
     Index(None, "collection_id", "time"),
-    sqlite_autoincrement=True,
 )
 
 receipts = Table(
@@ -273,10 +267,8 @@ keys = Table(
     Column("last_used_at", Moment),
 )
 
-audit = Table(
+audit = _numbered_table(
     "audit",
-    metadata,
-    Column("number", Number, primary_key=True),
     Column("at", Moment, nullable=False, index=True),
     Column("key_id", String(36)),
     Column("request_id", String(64)),
@@ -285,5 +277,4 @@ audit = Table(
     Column("subject_id", String(36), index=True),
     Column("target", String(64)),
     Column("outcome", String(16)),
-    sqlite_autoincrement=True,
 )

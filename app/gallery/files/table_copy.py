@@ -11,7 +11,6 @@ from itertools import islice
 from typing import IO, Any
 
 from alembic import command
-from alembic.runtime.migration import MigrationContext
 from alembic.util import CommandError
 from sqlalchemy import (
     JSON,
@@ -39,7 +38,7 @@ from app.gallery.files.backup_file import (
     TableHeader,
 )
 from app.gallery.records import now
-from app.gallery.schema import alembic_config
+from app.gallery.schema import alembic_config, revision_of
 from app.gallery.tables import SQLITE_PAGE_BYTES, sightings
 from core.errors import KedfaceError
 from core.progress import Progress, no_progress
@@ -53,7 +52,7 @@ _PADDING = "padding"
 def save_tables(database: Database, file: IO[bytes], progress: Progress = no_progress) -> Header:
     """Every row as of one moment. It changes nothing and holds up no writer."""
     with database.snapshot() as connection:
-        revision = _revision(connection)
+        revision = revision_of(connection)
         if revision is None:
             raise KedfaceError("This database holds no gallery. Check KEDFACE_DATABASE_URL.")
         header = Header(format="kedface-backup", version=VERSION, made_at=now(), revision=revision)
@@ -86,7 +85,7 @@ def load_tables(
     revision = reader.header.revision
     _table_names(revision)  # refuses one that this release does not know
     with database.write() as connection:
-        if (old := _revision(connection)) is not None:
+        if (old := revision_of(connection)) is not None:
             if not replace:
                 raise KedfaceError(
                     "This database is not empty. Pass --replace to erase all that it holds, "
@@ -102,11 +101,6 @@ def load_tables(
             reader.finish()
         _skip_event_ids(connection, reader.header)
     return reader.header
-
-
-def _revision(connection: Connection) -> str | None:
-    context = MigrationContext.configure(connection, opts={"version_table": VERSION_TABLE})
-    return context.get_current_revision()
 
 
 def _table_names(revision: str) -> list[str]:

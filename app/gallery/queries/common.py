@@ -1,7 +1,7 @@
 """Pieces that the queries of several tables share."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import fields
 from typing import Any, TypeVar
 
@@ -43,3 +43,12 @@ def page_of(
     rows = connection.execute(query.order_by(number.desc() if newest_first else number)).all()
     items = [record(*row[:-1]) for row in rows[:limit]]
     return Page(items, rows[limit - 1][-1] if len(rows) > limit else None)
+
+
+def all_items(read_page: Callable[..., Page[T]]) -> Iterator[T]:
+    """Yields the items of every page that `read_page(limit=..., cursor=...)` returns."""
+    page = read_page(limit=500)
+    yield from page.items
+    while page.next_cursor is not None:
+        page = read_page(limit=500, cursor=page.next_cursor)
+        yield from page.items

@@ -1,8 +1,7 @@
 """Writing a gallery, a collection or one subject to an archive, as of one moment."""
 
-from collections.abc import Callable, Iterator
 from functools import partial
-from typing import IO, TypeVar
+from typing import IO
 
 from sqlalchemy import Connection
 
@@ -15,14 +14,13 @@ from app.gallery.files.archive import (
     SubjectEntry,
 )
 from app.gallery.queries import audit, collections, faces, models, sightings, subjects, templates
-from app.gallery.records import Collection, Page, Role, StoredModel, Subject, now
+from app.gallery.queries.common import all_items
+from app.gallery.records import Collection, Role, StoredModel, Subject, now
 from app.service.access.callers import Caller, enter
 from app.service.context import Service
 from app.service.models.switching import require_active
 from app.service.people.subjects import reach_subject
 from core.progress import Progress, no_progress
-
-T = TypeVar("T")
 
 
 def export_gallery(
@@ -42,7 +40,7 @@ def export_gallery(
         if collection is not None:
             chosen = [enter(connection, caller, Role.ADMIN, collection)]
         archive.add_model(models.file(connection, model.digest))
-        everyone = (s for c in chosen for s in _all(partial(subjects.page, connection, c.id)))
+        everyone = (s for c in chosen for s in all_items(partial(subjects.page, connection, c.id)))
         for subject in progress(everyone, "Exporting", sum(c.subject_count for c in chosen)):
             _write_subject(connection, archive, model, subject)
             written += 1
@@ -60,26 +58,18 @@ def export_subject(service: Service, caller: Caller, subject_id: str, file: IO[b
         collection = enter(connection, caller, Role.ADMIN, subject.collection)
         _write_subject(connection, archive, model, subject)
         events = partial(audit.page, connection, collections=None, subject_id=subject.id)
-        archive.add_events(list(_all(events)))
+        archive.add_events(list(all_items(events)))
         seen = partial(sightings.page, connection, collection.id, subject_number=subject.number)
-        archive.add_sightings(list(_all(seen)))
+        archive.add_sightings(list(all_items(seen)))
     archive.finish(_manifest(model, [collection], 1, has_model_file=False))
     service.records.audit(caller.did("subject.export", subject.collection, subject.id))
-
-
-def _all(page_at: Callable[..., Page[T]]) -> Iterator[T]:
-    page = page_at(limit=500)
-    yield from page.items
-    while page.next_cursor is not None:
-        page = page_at(limit=500, cursor=page.next_cursor)
-        yield from page.items
 
 
 def _write_subject(
     connection: Connection, archive: ArchiveWriter, model: StoredModel, subject: Subject
 ) -> None:
     entries = []
-    for face in _all(partial(faces.page, connection, subject.collection_id, subject)):
+    for face in all_items(partial(faces.page, connection, subject.collection_id, subject)):
         vector, template = templates.vector_and_template(connection, model.id, face.number)
         stored = {"search_vector": vector, "template": template}
         entries.append(FaceEntry.model_validate(vars(face) | stored))
