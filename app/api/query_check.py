@@ -23,7 +23,9 @@ async def check_query(request: Request) -> None:
 
 
 def _query_names(dependant: Dependant) -> Iterator[str]:
-    yield from (parameter.alias for parameter in dependant.query_params)
+    for parameter in dependant.query_params:
+        kind = parameter.field_info.annotation
+        yield from getattr(kind, "model_fields", [parameter.alias])  # a model stands for its fields
     if isinstance(dependant.call, PhotoBody):
         shape = dependant.call.shape
         yield from (name for name in shape.model_fields if name not in shape.photo_fields)

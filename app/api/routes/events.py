@@ -16,7 +16,7 @@ from fastapi import APIRouter, Depends, Header, Request
 from fastapi.responses import StreamingResponse
 from fastapi.sse import format_sse_event
 
-from app.api.schemas.common import file_of
+from app.api.schemas.common import CollectionOrDefault, file_of
 from app.api.schemas.sightings import SightingEvent
 from app.errors import Code, ServiceError
 from app.gallery.queries.sightings import Sighting
@@ -50,14 +50,13 @@ async def _count_stream(request: Request, caller: ReportKey) -> AsyncIterator[No
 async def stream_events(
     request: Request,
     caller: ReportKey,
-    collection: str = DEFAULT_COLLECTION,
+    collection: CollectionOrDefault = DEFAULT_COLLECTION,
     last_event_id: Annotated[
         int | None, Header(ge=0, description="Resume after this event. 0 gives all that are kept.")
     ] = None,
 ) -> StreamingResponse:
     """An event `sighting` or `unknown` for each new visit, from now on. The answer has no end."""
     shared = shared_by(request)
-    collection = collection or DEFAULT_COLLECTION
     open_feed = partial(sightings.open_feed, shared.service, caller, collection, last_event_id)
     start = await shared.limits.look_up(caller.key_id, open_feed)
     unbuffered = {"X-Accel-Buffering": "no"}  # for nginx

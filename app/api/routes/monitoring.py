@@ -8,9 +8,10 @@ from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from app.api.schemas import monitoring as shapes
+from app.api.schemas.common import ListQuery
 from app.errors import Code
 from app.gallery.records import COLLECTION_NAME, ID
-from app.http.deps import AdminKey, AnyKey, Cursor, Limit, TheService, position
+from app.http.deps import AdminKey, AnyKey, Cursor, Limit, TheService
 from app.http.problems import keyed, refusals
 from app.http.state import shared_by
 from app.service.runtime import monitoring
@@ -43,26 +44,20 @@ def get_status(service: TheService, caller: AnyKey) -> Any:
     return monitoring.status(service, caller)
 
 
+class AuditQuery(ListQuery):
+    collection: Annotated[str | None, Query(pattern=COLLECTION_NAME)] = None
+    subject_id: IdFilter = None
+    key_id: IdFilter = None
+    limit: Limit = 100
+    cursor: Cursor = ""
+
+
 @router.get("/v1/audit", response_model=shapes.EventPage, responses=keyed())
 def list_audit_events(
-    service: TheService,
-    caller: AdminKey,
-    collection: Annotated[str | None, Query(pattern=COLLECTION_NAME)] = None,
-    subject_id: IdFilter = None,
-    key_id: IdFilter = None,
-    limit: Limit = 100,
-    cursor: Cursor = "",
+    service: TheService, caller: AdminKey, asked: Annotated[AuditQuery, Query()]
 ) -> Any:
     """Which key did what, to whom and when. Newest first."""
-    return monitoring.list_events(
-        service,
-        caller,
-        collection=collection,
-        subject_id=subject_id,
-        key_id=key_id,
-        limit=limit,
-        cursor=position(cursor),
-    )
+    return monitoring.list_events(service, caller, **asked.options())
 
 
 @router.get("/metrics", response_class=PlainTextResponse, responses=keyed())

@@ -27,10 +27,7 @@ IDEMPOTENCY_KEY = {
 }
 
 
-@router.post(
-    "/identify",
-    responses=keyed(*ANY_PHOTO, Code.COLLECTION_NOT_FOUND),
-)
+@router.post("/identify", responses=keyed(*ANY_PHOTO, Code.COLLECTION_NOT_FOUND))
 async def identify(
     service: TheService,
     threads: PhotoThreads,
@@ -43,10 +40,7 @@ async def identify(
     return shapes.Identification.model_validate(vars(found) | {"faces": faces})
 
 
-@router.post(
-    "/verify",
-    responses=keyed(*ONE_FACE, *ONE_SUBJECT, Code.SUBJECT_HAS_NO_FACES),
-)
+@router.post("/verify", responses=keyed(*ONE_FACE, *ONE_SUBJECT, Code.SUBJECT_HAS_NO_FACES))
 async def verify(
     service: TheService,
     threads: PhotoThreads,
@@ -116,10 +110,7 @@ async def enroll(
     return shapes.Enrollment.model_validate(enrolled)
 
 
-@router.post(
-    "/detect",
-    responses=keyed(*ANY_PHOTO),
-)
+@router.post("/detect", responses=keyed(*ANY_PHOTO))
 async def detect(
     service: TheService,
     threads: PhotoThreads,

@@ -1,18 +1,26 @@
 """Finding and settling likely faults in a collection."""
 
-from typing import Any
+from typing import Annotated, Any
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Query
 
 from app.api.schemas import review as shapes
-from app.api.schemas.common import Images, with_images
+from app.api.schemas.common import CollectionOrDefault, Images, ListQuery, with_images
 from app.errors import Code
 from app.gallery.records import DEFAULT_COLLECTION, FindingKind
-from app.http.deps import Cursor, EnrollKey, Limit, TheService, position
+from app.http.deps import Cursor, EnrollKey, Limit, TheService
 from app.http.problems import keyed
 from app.service.people import crops, review
 
 router = APIRouter(prefix="/v1/review", tags=["review"])
+
+
+class ReviewQuery(ListQuery):
+    collection: CollectionOrDefault = DEFAULT_COLLECTION
+    kind: FindingKind | None = None
+    images: Images = False
+    limit: Limit = 100
+    cursor: Cursor = ""
 
 
 @router.get(
@@ -21,25 +29,12 @@ router = APIRouter(prefix="/v1/review", tags=["review"])
     responses=keyed(Code.COLLECTION_NOT_FOUND, Code.MODEL_UNAVAILABLE),
 )
 def list_findings(
-    service: TheService,
-    caller: EnrollKey,
-    collection: str = DEFAULT_COLLECTION,
-    kind: FindingKind | None = None,
-    images: Images = False,
-    limit: Limit = 100,
-    cursor: Cursor = "",
+    service: TheService, caller: EnrollKey, asked: Annotated[ReviewQuery, Query()]
 ) -> Any:
     """Subjects that are likely one person, and faces that do not fit their subject."""
-    found = review.review(
-        service,
-        caller,
-        collection=collection or DEFAULT_COLLECTION,
-        kind=kind,
-        limit=crops.page_size(limit, images),
-        cursor=position(cursor),
-    )
+    found = review.review(service, caller, **asked.options())
     every_face = [face for item in found.items for face in item.faces]
-    shown = crops.of_faces(service, caller, every_face) if images else {}
+    shown = crops.of_faces(service, caller, every_face) if asked.images else {}
     items = [
         vars(item)
         | {"subject_ids": [subject.id for subject in item.subjects]}

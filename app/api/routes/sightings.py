@@ -10,7 +10,7 @@ from pydantic import AfterValidator, AwareDatetime
 
 from app.api.attendance_csv import as_csv
 from app.api.schemas import sightings as shapes
-from app.api.schemas.common import file_of
+from app.api.schemas.common import CollectionOrDefault, ListQuery, file_of
 from app.errors import Code
 from app.gallery.records import DEFAULT_COLLECTION, ID
 from app.http.deps import Cursor, Limit, ReportKey, TheService, position
@@ -36,30 +36,22 @@ TimeCursor = Annotated[
 ]
 
 
+class SightingQuery(ListQuery):
+    collection: CollectionOrDefault = DEFAULT_COLLECTION
+    since: Annotated[Moment | None, Query(description="With its offset from UTC.")] = None
+    until: Annotated[Moment | None, Query(description="Not included.")] = None
+    source: str | None = None
+    subject_id: Annotated[str | None, Query(pattern=ID)] = None
+    limit: Limit = 100
+    cursor: TimeCursor = ""
+
+
 @router.get("/sightings", response_model=shapes.SightingPage, responses=NO_COLLECTION)
 def list_sightings(
-    service: TheService,
-    caller: ReportKey,
-    collection: str = DEFAULT_COLLECTION,
-    since: Annotated[Moment | None, Query(description="With its offset from UTC.")] = None,
-    until: Annotated[Moment | None, Query(description="Not included.")] = None,
-    source: str | None = None,
-    subject_id: Annotated[str | None, Query(pattern=ID)] = None,
-    limit: Limit = 100,
-    cursor: TimeCursor = "",
+    service: TheService, caller: ReportKey, asked: Annotated[SightingQuery, Query()]
 ) -> Any:
     """Who was named at which source, newest first."""
-    return sightings.list_sightings(
-        service,
-        caller,
-        collection=collection or DEFAULT_COLLECTION,
-        subject_id=subject_id,
-        source=source,
-        since=since,
-        until=until,
-        limit=limit,
-        cursor=position(cursor),
-    )
+    return sightings.list_sightings(service, caller, **asked.options())
 
 
 @router.get(
@@ -71,7 +63,7 @@ def list_attendance(
     service: TheService,
     caller: ReportKey,
     request: Request,
-    collection: str = DEFAULT_COLLECTION,
+    collection: CollectionOrDefault = DEFAULT_COLLECTION,
     first: Annotated[Day | None, Query(alias="from", description="By default `to`.")] = None,
     last: Annotated[
         Day | None, Query(alias="to", description="Included. By default today.")
@@ -87,7 +79,7 @@ def list_attendance(
     sheet = attendance.open_sheet(
         service,
         caller,
-        collection=collection or DEFAULT_COLLECTION,
+        collection=collection,
         first=first,
         last=last,
         timezone=timezone,

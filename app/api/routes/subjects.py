@@ -6,10 +6,10 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Query, Response
 
 from app.api.schemas import subjects as shapes
-from app.api.schemas.common import Images, file_of, with_images
+from app.api.schemas.common import CollectionOrDefault, Images, ListQuery, file_of, with_images
 from app.errors import Code
 from app.gallery.records import DEFAULT_COLLECTION
-from app.http.deps import AdminKey, Cursor, EnrollKey, Limit, TheService, position
+from app.http.deps import AdminKey, Cursor, EnrollKey, Limit, TheService
 from app.http.problems import keyed
 from app.http.schemas import RequestModel
 from app.service.people import crops, subjects
@@ -21,41 +21,32 @@ NO_SUBJECT = keyed(Code.SUBJECT_NOT_FOUND)
 NO_FACE = keyed(Code.FACE_NOT_FOUND)
 
 
-@router.get(
-    "/subjects", response_model=shapes.SubjectPage, responses=keyed(Code.COLLECTION_NOT_FOUND)
-)
-def list_subjects(
-    service: TheService,
-    caller: EnrollKey,
-    collection: str = DEFAULT_COLLECTION,
-    name: Annotated[str | None, Query(description="A whole name, exactly.")] = None,
-    external_id: str | None = None,
-    origin: str | None = None,
+class SubjectQuery(ListQuery):
+    collection: CollectionOrDefault = DEFAULT_COLLECTION
+    name: Annotated[str | None, Query(description="A whole name, exactly.")] = None
+    external_id: str | None = None
+    origin: str | None = None
     search: Annotated[
         str | None,
         Query(
             max_length=255,
             description="Parts of a name or an external id, in any letter case and accents.",
         ),
-    ] = None,
-    order: Literal["oldest", "newest"] = "oldest",
-    images: Images = False,
-    limit: Limit = 100,
-    cursor: Cursor = "",
+    ] = None
+    order: Literal["oldest", "newest"] = "oldest"
+    images: Images = False
+    limit: Limit = 100
+    cursor: Cursor = ""
+
+
+@router.get(
+    "/subjects", response_model=shapes.SubjectPage, responses=keyed(Code.COLLECTION_NOT_FOUND)
+)
+def list_subjects(
+    service: TheService, caller: EnrollKey, asked: Annotated[SubjectQuery, Query()]
 ) -> Any:
-    page = subjects.list_subjects(
-        service,
-        caller,
-        collection=collection or DEFAULT_COLLECTION,
-        name=name,
-        external_id=external_id,
-        origin=origin,
-        search=search,
-        newest_first=order == "newest",
-        limit=crops.page_size(limit, images),
-        cursor=position(cursor),
-    )
-    shown = crops.of_subjects(service, caller, page.items) if images else {}
+    page = subjects.list_subjects(service, caller, **asked.options())
+    shown = crops.of_subjects(service, caller, page.items) if asked.images else {}
     return {"items": with_images(page.items, shown), "next_cursor": page.next_cursor}
 
 
@@ -116,31 +107,23 @@ def export_subject(service: TheService, caller: AdminKey, id: str) -> Response:
     return Response(archive.getvalue(), headers=saved_as, media_type="application/zip")
 
 
+class FaceQuery(ListQuery):
+    collection: CollectionOrDefault = DEFAULT_COLLECTION
+    subject_id: Annotated[str | None, Query(description="Only this subject's faces.")] = None
+    origin: str | None = None
+    images: Images = False
+    limit: Limit = 100
+    cursor: Cursor = ""
+
+
 @router.get(
     "/faces",
     response_model=shapes.FacePage,
     responses=keyed(Code.COLLECTION_NOT_FOUND, Code.SUBJECT_NOT_FOUND),
 )
-def list_faces(
-    service: TheService,
-    caller: EnrollKey,
-    collection: str = DEFAULT_COLLECTION,
-    subject_id: Annotated[str | None, Query(description="Only this subject's faces.")] = None,
-    origin: str | None = None,
-    images: Images = False,
-    limit: Limit = 100,
-    cursor: Cursor = "",
-) -> Any:
-    page = subjects.list_faces(
-        service,
-        caller,
-        collection=collection or DEFAULT_COLLECTION,
-        subject_id=subject_id,
-        origin=origin,
-        limit=crops.page_size(limit, images),
-        cursor=position(cursor),
-    )
-    shown = crops.of_faces(service, caller, page.items) if images else {}
+def list_faces(service: TheService, caller: EnrollKey, asked: Annotated[FaceQuery, Query()]) -> Any:
+    page = subjects.list_faces(service, caller, **asked.options())
+    shown = crops.of_faces(service, caller, page.items) if asked.images else {}
     return {"items": with_images(page.items, shown), "next_cursor": page.next_cursor}
 
 

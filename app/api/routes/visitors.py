@@ -1,15 +1,15 @@
 """Unknown visitors, in a collection that keeps them."""
 
-from typing import Any
+from typing import Annotated, Any
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Query
 
 from app.api.routes.recognition import ONE_FACE, ONE_SUBJECT
 from app.api.schemas import visitors as shapes
-from app.api.schemas.common import Images
+from app.api.schemas.common import CollectionOrDefault, Images, ListQuery
 from app.errors import Code
 from app.gallery.records import DEFAULT_COLLECTION
-from app.http.deps import Cursor, EnrollKey, Limit, PhotoThreads, TheService, position
+from app.http.deps import Cursor, EnrollKey, Limit, PhotoThreads, TheService
 from app.http.problems import keyed
 from app.service.people import crops
 from app.service.presence import visitors
@@ -21,24 +21,21 @@ NO_VISITOR = keyed(Code.VISITOR_NOT_FOUND)
 NOT_ENROLLED = (Code.FACE_MISMATCH, Code.SUBJECT_CONFLICT, Code.SUBJECT_EXISTS, Code.LOW_QUALITY)
 
 
+class VisitorQuery(ListQuery):
+    collection: CollectionOrDefault = DEFAULT_COLLECTION
+    images: Images = False
+    limit: Limit = 100
+    cursor: Cursor = ""
+
+
 @router.get("", response_model=shapes.VisitorPage, responses=keyed(Code.COLLECTION_NOT_FOUND))
 def list_visitors(
-    service: TheService,
-    caller: EnrollKey,
-    collection: str = DEFAULT_COLLECTION,
-    images: Images = False,
-    limit: Limit = 100,
-    cursor: Cursor = "",
+    service: TheService, caller: EnrollKey, asked: Annotated[VisitorQuery, Query()]
 ) -> Any:
     """Unknown people, each with their visits grouped. The latest visit's comes first."""
-    found = visitors.list_visitors(
-        service,
-        caller,
-        collection=collection or DEFAULT_COLLECTION,
-        limit=crops.page_size(limit, images),
-        cursor=position(cursor),
-    )
-    shown = visitors.crops_of(service, caller, [one.best for one in found.items]) if images else {}
+    found = visitors.list_visitors(service, caller, **asked.options())
+    best = [one.best for one in found.items]
+    shown = visitors.crops_of(service, caller, best) if asked.images else {}
     return vars(found) | {"items": [_summary(one, shown) for one in found.items]}
 
 

@@ -5,9 +5,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from app.api.schemas.common import (
-    Id,
-)
+from app.api.schemas.common import Id
 from app.gallery.records import Role
 from app.http.schemas import Answer, RequestModel
 

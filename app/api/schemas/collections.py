@@ -4,11 +4,7 @@ from datetime import datetime
 
 from pydantic import Field
 
-from app.api.schemas.common import (
-    CollectionName,
-    FalseMatchRate,
-    FalseNameRate,
-)
+from app.api.schemas.common import CollectionName, FalseMatchRate, FalseNameRate
 from app.gallery.records import COLLECTION_NAME
 from app.http.schemas import Answer, RequestModel
 

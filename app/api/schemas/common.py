@@ -5,32 +5,22 @@ from collections.abc import Mapping, Sequence
 from typing import Annotated, Any
 
 from fastapi import Query
-from pydantic import BeforeValidator, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field
 
-from app.gallery.records import StoredFace, Subject
-from app.service.people.crops import MOST_ON_A_PAGE
+from app.gallery.records import DEFAULT_COLLECTION, StoredFace, Subject
+from app.http.deps import position
+from app.service.people.crops import MOST_ON_A_PAGE, page_size
 from app.service.photos.face_description import FaceDescription
 from app.service.values import HIGHEST_RATES, LOWEST_RATE, METADATA_BYTES, NAME_LENGTH
 
 Id = Annotated[str, Field(examples=["0b7e3a5c-52d1-4c86-9f0e-6d1f2a8c4e37"])]
 ModelId = Annotated[str, Field(description="The id of the model that decided.")]
-Name = Annotated[
-    str,
-    Field(
-        # Checked after normalisation, by the use case.
-        json_schema_extra={"minLength": 1, "maxLength": NAME_LENGTH},
-        examples=["Grace Hopper"],
-    ),
-]
-ExternalId = Annotated[
-    str, Field(json_schema_extra={"minLength": 1, "maxLength": NAME_LENGTH}, examples=["004711"])
-]
-Origin = Annotated[
-    str, Field(json_schema_extra={"minLength": 1, "maxLength": NAME_LENGTH}, examples=["list"])
-]
-Source = Annotated[
-    str, Field(json_schema_extra={"minLength": 1, "maxLength": NAME_LENGTH}, examples=["door"])
-]
+# The limits are only documented here. The use case checks them, after normalising the text.
+_ShortText = Annotated[str, Field(json_schema_extra={"minLength": 1, "maxLength": NAME_LENGTH})]
+Name = Annotated[_ShortText, Field(examples=["Grace Hopper"])]
+ExternalId = Annotated[_ShortText, Field(examples=["004711"])]
+Origin = Annotated[_ShortText, Field(examples=["list"])]
+Source = Annotated[_ShortText, Field(examples=["door"])]
 CollectionName = Annotated[str, Field(examples=["default"])]
 Metadata = Annotated[
     dict[str, Any],
@@ -65,10 +55,23 @@ NextCursor = Annotated[
     BeforeValidator(lambda number: None if number is None else str(number)),
     Field(description="Pass it as `cursor` for the next page. Null on the last."),
 ]
+CollectionOrDefault = Annotated[str, AfterValidator(lambda name: name or DEFAULT_COLLECTION)]
+"""A collection's name in a query, where an empty one means the default collection."""
 Images = Annotated[
     bool,
     Query(description=f"Include the crops. A page then has at most {MOST_ON_A_PAGE} items."),
 ]
+
+
+class ListQuery(BaseModel):
+    """The base of a list's query parameters. Each subclass has a `limit` and a `cursor`."""
+
+    def options(self) -> dict[str, Any]:
+        """Returns the parameters as keyword arguments for the use case."""
+        options = dict(self)
+        options["limit"] = page_size(options["limit"], options.pop("images", False))
+        options["cursor"] = position(options["cursor"])
+        return options
 
 
 def with_images(

@@ -4,12 +4,7 @@ from datetime import datetime
 
 from pydantic import Field
 
-from app.api.schemas.common import (
-    CollectionName,
-    Id,
-    ModelId,
-    NextCursor,
-)
+from app.api.schemas.common import CollectionName, Id, ModelId, NextCursor
 from app.gallery.records import Role
 from app.http.schemas import Answer
 

@@ -1,27 +1,16 @@
 """Uniting what two records say about one person, so that nothing is lost unless the caller asks."""
 
-from datetime import datetime
-from typing import Any, Literal, Protocol
+from typing import Any, Literal
 
 from app.errors import Code, Conflict, ServiceError
+from app.gallery.files.archive import SubjectEntry
 from app.gallery.records import Subject
 from app.service.values import clean_metadata, same_json
 
 Keep = Literal["target", "source"]
 """Whose values stand where the two records differ."""
-
-
-class Person(Protocol):
-    """A subject in the gallery or in an archive."""
-
-    @property
-    def external_id(self) -> str | None: ...
-    @property
-    def origin(self) -> str | None: ...
-    @property
-    def metadata(self) -> dict[str, Any]: ...
-    @property
-    def expires_at(self) -> datetime | None: ...
+Person = Subject | SubjectEntry
+"""A subject in the gallery or in an archive."""
 
 
 def united(target: Subject, source: Person, keep: Keep | None = None) -> dict[str, Any]:
@@ -33,8 +22,8 @@ def united(target: Subject, source: Person, keep: Keep | None = None) -> dict[st
             "merging them would lose one value. Make them agree, or say whose values to keep.",
             conflicts=found,
         )
-    winner: Person = source if keep == "source" else target
-    loser: Person = target if keep == "source" else source
+    winner = source if keep == "source" else target
+    loser = target if keep == "source" else source
     values = {
         "external_id": winner.external_id or loser.external_id,
         "origin": target.origin or source.origin,

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from types import EllipsisType
-from typing import Any
+from typing import Any, Literal
 
 from sqlalchemy import Connection
 
@@ -13,7 +13,7 @@ from app.gallery.queries import audit, collections, faces, findings, sightings, 
 from app.gallery.records import DEFAULT_COLLECTION, Page, Role, StoredFace, Subject
 from app.service.access.callers import OPERATOR, Caller, enter
 from app.service.context import Service
-from app.service.people import identity
+from app.service.people import crops, identity
 from app.service.people.identity import SubjectNamed, no_subject
 from app.service.people.merging import Keep, united
 from app.service.values import (
@@ -85,7 +85,7 @@ def list_subjects(
     external_id: str | None = None,
     origin: str | None = None,
     search: str | None = None,
-    newest_first: bool = False,
+    order: Literal["oldest", "newest"] = "oldest",
     limit: int = 100,
     cursor: int | None = None,
 ) -> Page[Subject]:
@@ -108,7 +108,7 @@ def list_subjects(
             origin=clean_origin(origin),
             limit=limit,
             cursor=cursor,
-            newest_first=newest_first,
+            newest_first=order == "newest",
         )
 
 
@@ -298,16 +298,12 @@ def get_face(service: Service, caller: Caller, face_id: str) -> StoredFace:
 
 def get_crop(service: Service, caller: Caller, face_id: str) -> bytes:
     """The stored JPEG of a face."""
-    caller.require(Role.ENROLL)
-    with service.database.read() as connection:
-        face = reach_face(connection, caller, face_id)
-        crop = faces.crop(connection, face.number)
+    crop = crops.of_faces(service, caller, [get_face(service, caller, face_id)]).get(face_id)
     if crop is None:
         raise ServiceError(
             Code.CROP_NOT_FOUND,
             "This face has no picture: its collection was set to keep no crops.",
         )
-    service.records.audit(caller.did("face.view", face.collection, face.subject_id, face.id))
     return crop
 
 

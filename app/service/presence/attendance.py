@@ -38,14 +38,10 @@ class Sheet:
 
 
 @dataclass(frozen=True)
-class Attendance:
+class Attendance(sightings.Presence):
+    """One subject's row for one day. The times are in the sheet's time zone."""
+
     date: date
-    subject_number: int
-    subject: str
-    subject_id: str
-    external_id: str | None
-    first_seen: datetime | None
-    last_seen: datetime | None
 
 
 def open_sheet(
@@ -83,9 +79,7 @@ def page(service: Service, sheet: Sheet, limit: int, cursor: int | None = None) 
             rows += _of_day(service, sheet, day, after, limit + 1 - len(rows))
         if len(rows) > limit:
             last = rows[limit - 1]
-            return Page(
-                rows[:limit], last.date.toordinal() * _SUBJECT_NUMBERS + last.subject_number
-            )
+            return Page(rows[:limit], last.date.toordinal() * _SUBJECT_NUMBERS + last.number)
     return Page(rows, None)
 
 
@@ -118,13 +112,13 @@ def _of_day(
     last_moment = end - timedelta.resolution
     return [
         Attendance(
-            day,
             one.number,
             one.subject,
             one.subject_id,
             one.external_id,
             one.first_seen and max(one.first_seen, start).astimezone(sheet.zone),
             one.last_seen and min(one.last_seen, last_moment).astimezone(sheet.zone),
+            day,
         )
         for one in found
     ]

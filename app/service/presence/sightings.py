@@ -1,7 +1,7 @@
 """Who was seen where: the list, and the feed of new ones."""
 
 from dataclasses import dataclass
-from datetime import datetime
+from typing import Any
 
 from app.gallery.queries import sightings, subjects
 from app.gallery.queries.sightings import Sighting
@@ -28,12 +28,10 @@ def list_sightings(
     collection: str = DEFAULT_COLLECTION,
     subject_id: str | None = None,
     source: str | None = None,
-    since: datetime | None = None,
-    until: datetime | None = None,
     limit: int = 100,
-    cursor: int | None = None,
+    **filters: Any,
 ) -> Page[Sighting]:
-    """Newest first."""
+    """Returns a page of sightings, newest first. `filters` are those of `sightings.page`."""
     with service.database.read() as connection:
         within = enter(connection, caller, Role.REPORT, collection)
         subject = subjects.find(connection, subject_id) if subject_id else None
@@ -44,10 +42,8 @@ def list_sightings(
             within.id,
             subject_number=subject.number if subject else None,
             source=clean_source(source),
-            since=since,
-            until=until,
             limit=limit,
-            cursor=cursor,
+            **filters,
         )
 
 

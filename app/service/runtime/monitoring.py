@@ -1,9 +1,9 @@
 """The service's state, its metrics and its audit trail."""
 
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import cache
 from importlib import metadata
+from typing import Any
 
 from app.errors import ServiceError
 from app.gallery.queries import audit, collections
@@ -12,21 +12,6 @@ from app.service.access.callers import Caller
 from app.service.context import Service
 from app.service.models.choosing import model_notice
 from app.service.models.switching import ModelChange, active_model, model_change
-
-
-@dataclass(frozen=True)
-class Status:
-    version: str
-    model: str
-    pipeline: str
-    calibration: str | None
-    database: str
-    notice: str | None
-    model_change: ModelChange | None
-    max_upload_mb: float
-    max_megapixels: float
-    records_sightings: bool
-    key: Caller
 
 
 @cache
@@ -39,39 +24,38 @@ def check_ready(service: Service) -> None:
     service.engines.get(active_model(service))
 
 
-def status(service: Service, caller: Caller) -> Status:
+def status(service: Service, caller: Caller) -> dict[str, Any]:
+    """Returns the answer of `GET /v1/status`. The API's `Status` describes each field."""
     settings, model = service.settings, active_model(service)
     with service.database.read() as connection:
         change = model_change(connection)
-    notice: str | None
-    if change and change.stranded:
-        notice = (
+    return {
+        "version": version(),
+        "model": model.id,
+        "pipeline": model.pipeline,
+        "calibration": _calibration(service, model),
+        "database": service.database.kind,
+        "notice": _change_notice(change) if change else model_notice(service, model),
+        # Its counts span all collections, so a limited key is not shown them.
+        "model_change": change if caller.collections is None else None,
+        "max_upload_mb": settings.max_upload_mb,
+        "max_megapixels": settings.max_megapixels,
+        "records_sightings": settings.audit_matches,
+        "key": caller,
+    }
+
+
+def _change_notice(change: ModelChange) -> str:
+    if change.stranded:
+        return (
             "Some faces cannot be carried over to the next model, so the old one stays in use. "
             "`kedface model status` lists them and says what to do."
         )
-    elif change and change.running:
-        notice = (
-            "The gallery is being carried over to the next model. The old one serves meanwhile."
-        )
-    elif change:
-        notice = (
-            "A change of model was interrupted, and the old one serves. "
-            "`kedface model switch` resumes it."
-        )
-    else:
-        notice = model_notice(service, model)
-    return Status(
-        version(),
-        model.id,
-        model.pipeline,
-        _calibration(service, model),
-        service.database.kind,
-        notice,
-        change if caller.collections is None else None,  # its counts span all collections
-        settings.max_upload_mb,
-        settings.max_megapixels,
-        settings.audit_matches,
-        caller,
+    if change.running:
+        return "The gallery is being carried over to the next model. The old one serves meanwhile."
+    return (
+        "A change of model was interrupted, and the old one serves. "
+        "`kedface model switch` resumes it."
     )
 
 
@@ -92,19 +76,11 @@ def list_events(
     caller: Caller,
     *,
     collection: str | None = None,
-    subject_id: str | None = None,
-    key_id: str | None = None,
     limit: int = 100,
-    cursor: int | None = None,
+    **filters: Any,
 ) -> Page[Event]:
-    """Newest first."""
+    """Returns a page of the audit trail, newest first. `filters` are those of `audit.page`."""
     caller.require(Role.ADMIN, collection)
+    reach = caller.collections if collection is None else [collection]
     with service.database.read() as connection:
-        return audit.page(
-            connection,
-            collections=caller.collections if collection is None else [collection],
-            subject_id=subject_id,
-            key_id=key_id,
-            limit=limit,
-            cursor=cursor,
-        )
+        return audit.page(connection, collections=reach, limit=limit, **filters)

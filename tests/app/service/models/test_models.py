@@ -50,7 +50,7 @@ def test_the_old_model_serves_until_all_replicas_switch(
         assert total == 3
         yield from numbers
         assert seen(replica, orl(1, 3)) == (old, "s1")
-        assert status(replica, OPERATOR).model_change.done == 2
+        assert status(replica, OPERATOR)["model_change"].done == 2
         subjects.delete_subject(replica, OPERATOR, enrolled[2].subject_id)
         enrolment.enroll(replica, OPERATOR, orl(4, 1), "latecomer")
 
@@ -109,9 +109,9 @@ def test_no_face_is_dropped_without_the_operators_word(service, enrolled, other_
     _, [stranded] = switching.switch_model(service, other_model)
     assert (stranded.id, stranded.reason) == (bare.face_id, "its collection keeps no crops")
     assert seen(service, orl(1, 3)) == (old, "s1")
-    assert "cannot be carried over" in status(service, OPERATOR).notice
+    assert "cannot be carried over" in status(service, OPERATOR)["notice"]
     switching.cancel_change(service)
-    assert status(service, OPERATOR).notice is None
+    assert status(service, OPERATOR)["notice"] is None
 
     new, dropped = switching.switch_model(service, other_model, drop_stranded=True)
     assert (dropped, seen(service, orl(1, 3))) == ([stranded], (new.id, "s1"))
@@ -133,7 +133,7 @@ def test_faces_with_no_crop_that_come_during_a_change_are_listed_before_they_are
     switching.switch_model(service, other_model)
     faces.append(enrol_bare(6).face_id)
     assert [face.id for face in switching.stranded_faces(service)] == faces
-    assert status(service, OPERATOR).model_change.stranded == 2
+    assert status(service, OPERATOR)["model_change"].stranded == 2
 
     _, stranded = switching.switch_model(service, None, drop_stranded=True, progress=meanwhile)
     assert ([face.id for face in stranded], switching.active_model(service)) == (faces, old)
@@ -144,7 +144,7 @@ def test_choosing_the_active_model_gives_up_a_change(service, enrolled, other_mo
     with service.database.write() as connection:
         assert switching.begin_change(connection, read_model(other_model))
     switching.switch_model(service, "neural")
-    assert status(service, OPERATOR).model_change is None
+    assert status(service, OPERATOR)["model_change"] is None
 
 
 def test_a_face_with_no_crop_keeps_its_template_under_a_compatible_model(

@@ -43,11 +43,11 @@ def test_auto_moves_up_from_classic_to_embedded_and_on_to_neural(start, database
             enrolment.enroll(service, OPERATOR, orl(person, 1), f"s{person}")
     with start(weights=False, database_url=database_url) as service:
         state = status(service, OPERATOR)
-        assert (state.pipeline, "KEDFACE_WEIGHTS_DIR" in state.notice) == ("embedded", True)
+        assert (state["pipeline"], "KEDFACE_WEIGHTS_DIR" in state["notice"]) == ("embedded", True)
         assert names(service) == ["s1", "s2", None]
     with start(database_url=database_url) as service:
         state = status(service, OPERATOR)
-        assert (state.pipeline, state.notice) == ("neural", None)
+        assert (state["pipeline"], state["notice"]) == ("neural", None)
         assert names(service) == ["s1", "s2", None]
 
 
@@ -57,8 +57,8 @@ def test_auto_leaves_a_gallery_with_no_crops_on_its_pipeline(start, orl):
         enrolment.enroll(service, OPERATOR, orl(2, 1), "Ada")
     with start() as service:
         state = status(service, OPERATOR)
-        assert (state.pipeline, state.model_change) == ("embedded", None)
-        assert "no crop" in state.notice
+        assert (state["pipeline"], state["model_change"]) == ("embedded", None)
+        assert "no crop" in state["notice"]
         assert name_of(service, orl(2, 3)) == "Ada"
 
 
@@ -81,7 +81,7 @@ def test_a_replica_with_no_weights_does_not_undo_anothers_move_up(start, orl, mo
         with service.database.write() as connection:
             assert begin_change(connection, read_model("neural"))
     with start(weights=False) as service:
-        assert status(service, OPERATOR).model_change.pipeline == "neural"
+        assert status(service, OPERATOR)["model_change"].pipeline == "neural"
 
     def overtaken(service):
         """The other replica finishes between this one's choice and its lock."""
@@ -101,7 +101,7 @@ def test_status_reads_no_faces(start):
     with start(weights=False) as service:
         event.listen(Engine, "before_cursor_execute", note := lambda *a: statements.append(a[2]))
         try:
-            assert status(service, OPERATOR).notice
+            assert status(service, OPERATOR)["notice"]
         finally:
             event.remove(Engine, "before_cursor_execute", note)
     assert statements
@@ -136,7 +136,7 @@ def test_what_is_asked_for_by_name_is_what_runs(start, tmp_path, other_model):
         pass
     with start(model="classic") as service:
         state = status(service, OPERATOR)
-        assert (state.pipeline, state.notice) == ("classic", None)
+        assert (state["pipeline"], state["notice"]) == ("classic", None)
 
 
 def test_auto_keeps_a_model_of_ones_own(start, other_model, orl):
