@@ -1,4 +1,4 @@
-"""The attendance sheet as a CSV file that Excel opens rightly."""
+"""The attendance sheet as a CSV file that Excel opens correctly."""
 
 import codecs
 import csv
@@ -24,7 +24,7 @@ _SHOWN_UNCHANGED = re.compile(r"[1-9][0-9]{0,10}")
 
 
 def as_csv(days: Iterable[list[Attendance]], separator: str) -> Iterator[bytes]:
-    """Without the byte-order mark, Excel would not read it as UTF-8."""
+    """Yields the file in pieces. It starts with a byte-order mark, so Excel reads it as UTF-8."""
     yield codecs.BOM_UTF8 + _lines([COLUMNS], separator)
     as_text = cache(text_cell)  # the same names come every day
     for rows in days:
@@ -32,7 +32,7 @@ def as_csv(days: Iterable[list[Attendance]], separator: str) -> Iterator[bytes]:
 
 
 def text_cell(text: str) -> str:
-    """An apostrophe keeps a spreadsheet from taking the text for a formula, a number or a date."""
+    """Adds an apostrophe where a spreadsheet would read text as a formula, number or date."""
     if _READ_AS_VALUE.fullmatch(text) and not _SHOWN_UNCHANGED.fullmatch(text):
         text = f"'{text}"
     return _FORMULA_START.sub(r"\1'", text)
@@ -53,11 +53,11 @@ def _cells(row: Attendance, as_text: Callable[[str], str]) -> tuple[str, ...]:
 
 
 def _clock(moment: datetime) -> str:
-    """Excel reads no time that has an offset."""
+    """Formats a time without its offset from UTC, which Excel cannot read."""
     return moment.isoformat(" ")[: len("YYYY-MM-DD HH:MM:SS")]
 
 
 def _duration(first: datetime, last: datetime) -> str:
-    """By timestamps, since Python subtracts two times of one zone as the wall clock shows them."""
+    """Formats the time elapsed. Subtracting datetimes would be wrong across a change of clocks."""
     minutes, seconds = divmod(int(last.timestamp()) - int(first.timestamp()), 60)
     return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"

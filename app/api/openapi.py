@@ -46,7 +46,7 @@ def _photo_routes() -> Iterator[tuple[str, type[UploadModel]]]:
 
 
 def _add_photo_body(operation: dict[str, Any], shape: type[UploadModel]) -> None:
-    """The same fields as a form or as JSON.
+    """Documents a route's body as either a form or JSON, with the same fields in both.
 
     openapi-python-client writes broken code for two kinds of body and no optional parameter.
     """
@@ -57,7 +57,7 @@ def _add_photo_body(operation: dict[str, Any], shape: type[UploadModel]) -> None
 
 
 def _as_form(schema: dict[str, Any], shape: type[UploadModel]) -> dict[str, Any]:
-    """A form has files and text, and leaves out what JSON would send as null."""
+    """Derives the form's schema from the JSON one: photos become files, and nothing is null."""
     properties = {}
     for name, given in schema["properties"].items():
         field = {k: v for k, v in given.items() if k != "anyOf" and v is not None}
@@ -81,7 +81,9 @@ def complete_openapi(app: FastAPI) -> None:
     def completed() -> dict[str, Any]:
         document = generate()
         components = document["components"]
-        if "securitySchemes" in components:  # FastAPI keeps the document, and it is done
+        if (
+            "securitySchemes" in components
+        ):  # FastAPI caches the document, so it is complete already
             return document
         photo_routes = dict(_photo_routes())
         shapes = [(shape, "validation") for shape in (Problem, *photo_routes.values())]

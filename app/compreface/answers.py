@@ -20,7 +20,7 @@ Clients are tuned to such boxes: Double Take drops a match whose box is under 10
 
 @dataclass(frozen=True)
 class Answers:
-    """Writes the parts of one call's answer, with the plugins and the status that it asked for."""
+    """Builds the parts of one call's answer, with the plugins and timings that it asked for."""
 
     options: Options
     began: float = field(default_factory=time.perf_counter)

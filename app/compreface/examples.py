@@ -96,7 +96,7 @@ def get_example_image(tenant: Manager, image_id: str) -> Response:
 
 
 def _enrol(tenant: Tenant, asked: Example) -> enrolment.Enrolled:
-    """A face that is not the subject's is stored too, and shows under review: no client can ask."""
+    """Enrols even a mismatched face, as clients cannot send `force`. The review then lists it."""
     return enrolment.enroll(
         tenant.service,
         tenant.caller,
@@ -108,7 +108,7 @@ def _enrol(tenant: Tenant, asked: Example) -> enrolment.Enrolled:
 
 
 def _stored_name(tenant: Tenant, asked: Example) -> str:
-    """A name in another letter case is the same subject only if more than the name says so."""
+    """Returns the name to enrol under: the same person's in another letter case, or as given."""
     for similar in tenant.find_in_any_case(asked.subject):
         in_another_case = canonical(similar.name) != canonical(asked.subject)
         if in_another_case and _is_same_person(tenant, similar, asked.file):
@@ -117,7 +117,7 @@ def _stored_name(tenant: Tenant, asked: Example) -> str:
 
 
 def _is_same_person(tenant: Tenant, subject: Subject, photo: bytes) -> bool:
-    if subject.face_count == 0:  # these routes let no second subject have the name in any case
+    if subject.face_count == 0:  # no face to compare, so trust a subject that a client added
         return subject.origin == ORIGIN
     claim = identity.SubjectNamed(id=subject.id)
     found = matching.verify(
@@ -131,7 +131,7 @@ def _example(face: StoredFace) -> Json:
 
 
 def _require_own(tenant: Tenant, image_id: str) -> None:
-    """A key for all collections stands for the default one alone here."""
+    """Raises unless the face is in the tenant's collection, even if the key can reach others."""
     if subjects.get_face(tenant.service, tenant.caller, image_id).collection != tenant.collection:
         raise subjects.no_face_by_id()
 

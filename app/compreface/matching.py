@@ -95,7 +95,7 @@ async def verify_two_photos(threads: PhotoThreads, tenant: Matcher, asked: TwoPh
 
 
 def _with_sizes(service: Service, work: Callable[[], T], *photos: bytes) -> tuple[T, list[Size]]:
-    """The result of a use case, and the sizes of its photos, at whose edges padded boxes end."""
+    """Returns the result of `work`, and the photos' sizes, to which padded boxes are clipped."""
     return work(), [service.photos.size_of(photo) for photo in photos]
 
 

@@ -1,4 +1,4 @@
-"""What CompreFace's calls take. Unknown fields are ignored, as they are there."""
+"""The requests of CompreFace's routes. Unknown fields are ignored, as CompreFace does."""
 
 from typing import Annotated, Any, ClassVar
 
@@ -53,12 +53,12 @@ class Named(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _or_a_bare_name(cls, body: object) -> object:
-        """As the .NET SDK sends it."""
+        """Also accepts a bare string as the body, which is what the .NET SDK sends."""
         return {"subject": body} if isinstance(body, str) else body
 
 
 def _parse(shape: type[UploadModel], fields: dict[str, Any], query: QueryParams) -> UploadModel:
-    """The body's fields with the query's. An option that is left blank takes its default."""
+    """Validates the body's fields together with the query's. A blank option takes its default."""
     given = dict(query) | fields
     values = {
         name: given[name]

@@ -15,7 +15,7 @@ _rest = new_router()
 @_keyless.get("/consistence/status")
 @_keyless.get("/consistence/status/")
 async def get_status() -> Json:
-    """Clients poll it to learn that the service is up. It tells nothing of the gallery."""
+    """Tells clients that the service is up. It needs no key, and reveals nothing of the gallery."""
     return {
         "status": "OK",
         "dbIsInconsistent": False,

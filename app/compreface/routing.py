@@ -62,11 +62,11 @@ class Tenant:
     collection: str
 
     def find(self, name: str) -> Subject | None:
-        """By its exact name: two subjects' names may differ in letter case or a space alone."""
+        """Finds a subject by its exact name, since two names may differ only in case or spacing."""
         return subjects.find_subject(self.service, self.caller, name, collection=self.collection)
 
     def find_in_any_case(self, name: str) -> list[Subject]:
-        """What CompreFace would take for that name. Nothing may be changed on this alone."""
+        """Finds subjects ignoring case, like CompreFace. Never change one on this match alone."""
         with self.service.database.read() as connection:
             within = enter(connection, self.caller, Role.ENROLL, self.collection)
             return identity.named(connection, within.id, check_name(name), any_case=True)

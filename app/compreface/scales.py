@@ -1,4 +1,4 @@
-"""kedface's numbers on the scales that CompreFace's clients have their cut-offs for."""
+"""Converts scores and confidences to the scales that CompreFace's clients' cut-offs assume."""
 
 from typing import Any
 
@@ -14,9 +14,10 @@ DECIMALS = 5
 
 
 def similarity(score: float, decision: Decision[Any]) -> float:
-    """Any cut-off from 0.40 to 0.90 gives kedface's own decision, since nothing falls between.
+    """Converts a score to CompreFace's similarity: at most 0.39, or for a match at least 0.90.
 
-    A match gains a nine for each 10,000 times rarer that its score is between strangers.
+    So any cut-off from 0.40 to 0.90 gives kedface's own decision. A match's distance from 1 falls
+    tenfold each time the false match rate of its score falls 10,000-fold.
     """
     if decision.match is None:
         return round(BELOW_THRESHOLD * min(score / decision.threshold, 1), DECIMALS)
@@ -25,10 +26,10 @@ def similarity(score: float, decision: Decision[Any]) -> float:
 
 
 def probability(face: FaceDescription) -> float:
-    """CompreFace's detectors give a clear face 0.999 where ours give 0.9.
+    """Converts a detector's confidence to CompreFace's scale, on which our 0.9 is 0.999.
 
-    Ours are nearly as sure of some flowers and patterns, which the model then finds unusable. What
-    is unusable stays below every usual cut-off.
+    Our detectors are nearly as sure of some flowers and patterns, which the model then finds
+    unusable. An unusable face therefore gets a value below every usual cut-off.
     """
     if face.quality.problem:
         return round(UNUSABLE_AT_MOST * face.confidence, DECIMALS)

@@ -33,7 +33,7 @@ def add_subject(tenant: Manager, body: Named) -> Json:
 
 @router.put("/{name:path}")
 def rename_subject(tenant: Manager, name: str, body: Named) -> Json:
-    """Onto a name that is taken, it merges the two subjects, unless that would lose a value."""
+    """Renames a subject. If the name is taken, the two are merged, unless their values conflict."""
     subject, taken = _existing(tenant, name), tenant.find(body.subject)
     if taken and taken.id != subject.id:
         after = subjects.merge_subjects(tenant.service, tenant.caller, subject.id, taken.id)
@@ -46,7 +46,7 @@ def rename_subject(tenant: Manager, name: str, body: Named) -> Json:
 
 @router.delete("")
 def delete_all_subjects(tenant: Manager) -> Json:
-    """The Python SDK sends this very request for `delete("")`, so the operator must allow it."""
+    """Erases everyone, if a setting allows it: the Python SDK also sends this for `delete("")`."""
     if not tenant.service.settings.compreface_delete_all:
         raise ComprefaceError(
             Fault.NOT_ALLOWED,

@@ -1,4 +1,4 @@
-"""When two names, or two external ids, are the same, and what a search for one finds."""
+"""Normalises names and external ids for storing, comparing and searching."""
 
 import re
 import unicodedata
@@ -13,9 +13,9 @@ _SHAPING = re.compile("[\u180b-\u180f\u200c\u200d\ufe00-\ufe0f\U000e0000-\U000e0
 # A joiner at the end means something after a Malayalam letter, and nothing after a Latin one.
 _ENDS = re.compile(r"^[\s\u200c\u200d]+|(?<=[\x00-\u024f])[\s\u200c\u200d]+$")
 
-# Accents, and the optional vowel marks of Hebrew and Arabic. The marks of other scripts spell.
+# Accents, and the optional vowel marks of Hebrew and Arabic. Other scripts' marks are not optional.
 _ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05bd\u05bf-\u05c7\u0610-\u061a\u064b-\u065f\u0670]")
-# What Unicode does not decompose, as people type it on a keyboard that lacks it.
+# Plain spellings of the characters that Unicode does not decompose, as people would type them.
 _TYPED_AS = {
     "i": "\N{LATIN SMALL LETTER DOTLESS I}",
     "o": "ø",
@@ -38,7 +38,7 @@ def tidy(text: str) -> str:
 
 
 def canonical(text: str) -> str:
-    """Equal for two texts that differ only in invisible characters or in spacing."""
+    """Returns the form in which names are compared: no invisible characters, single spaces."""
     visible = _SHAPING.sub("", _STRAY.sub("", text))
     return unicodedata.normalize("NFC", " ".join(visible.split()))
 

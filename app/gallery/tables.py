@@ -1,9 +1,9 @@
 """The tables, the same on SQLite and Postgres.
 
-Erasure shapes them. SQLite zeroes what is deleted, but when it rebalances a tree it can leave stale
-copies of the cells it moved. It never moves overflow pages. So each table of personal data has a
-`padding` column one page long, which pushes the columns after it onto overflow pages, and no
-personal value is in any index: names and external ids are found through 16-bit buckets.
+They are laid out so that erased data leaves no trace. SQLite zeroes what is deleted, but when it
+rebalances a tree it can leave stale copies of the cells it moved. It never moves overflow pages. So
+each table of personal data has a `padding` column one page long, which pushes the columns after it
+onto overflow pages. Indexes hold no personal value, only 16-bit hashes of names and external ids.
 
 Postgres copies sample values into its planner statistics, where no deletion reaches them. So a
 migration that adds a column after `padding` also turns that column's statistics off.
@@ -131,7 +131,7 @@ subjects = _numbered_table(
     Column("external_id", Text),
     Column("external_id_bucket", Integer),
     Column("origin", Text),
-    Column("reviewed_model", String(64)),  # whose findings are stored; null once its faces change
+    Column("reviewed_model", String(64)),  # the model that checked it; null when a check is due
     Index(None, "collection_id", "name_bucket"),
     Index(None, "collection_id", "external_id_bucket"),
     Index(None, "collection_id", "reviewed_model"),
@@ -189,7 +189,7 @@ findings = _numbered_table(
     Index(None, "collection_id", "number"),
 )
 
-# Findings that someone has called wrong: this face is the subject's, or that subject is another.
+# Dismissed findings. Each says that a face is its subject's, or that two subjects are two people.
 dismissals = Table(
     "dismissals",
     metadata,

@@ -17,7 +17,7 @@ HIGHEST_RATES = {"false_match_rate": 0.1, "false_name_rate": 0.5}
 
 
 def check_name(text: str, field: str = "subject") -> str:
-    """A name to look up or to restore, as it is spelt."""
+    """Validates a name to look up or restore, and returns it unchanged but for NFC form."""
     name = unicodedata.normalize("NFC", text)
     if not name.strip() or len(name) > NAME_LENGTH:
         raise invalid(field, f"give 1 to {NAME_LENGTH} characters, not only spaces.")
@@ -27,7 +27,7 @@ def check_name(text: str, field: str = "subject") -> str:
 
 
 def tidy_name(text: str, field: str = "subject") -> str:
-    """A name to store."""
+    """Validates a name to store, and removes outer spaces and stray invisible characters."""
     name = names.tidy(check_name(text, field))
     if not names.canonical(name):
         raise invalid(field, "give at least one character that can be seen.")
@@ -47,7 +47,7 @@ def clean_source(text: str | None) -> str | None:
 
 
 def same_json(first: object, second: object) -> bool:
-    """Python's own `==` takes 1 for true."""
+    """Whether two values are equal as JSON. Python's `==` would treat 1 and true as equal."""
     return json.dumps(first, sort_keys=True) == json.dumps(second, sort_keys=True)
 
 

@@ -15,7 +15,7 @@ router = APIRouter(prefix="/v1/keys", tags=["keys"])
 
 @router.get("", response_model=shapes.KeyList, responses=keyed())
 def list_keys(service: TheService, caller: UnlimitedKey) -> Any:
-    """The keys in force. Their secrets are not stored."""
+    """List the keys that are not revoked. Their secrets are not stored, so none is shown."""
     return {
         "items": [key for key in key_management.list_keys(service, caller) if not key.revoked_at]
     }
@@ -41,11 +41,11 @@ def create_key(service: TheService, caller: UnlimitedKey, body: shapes.NewKey) -
 
 @router.get("/{id}", response_model=shapes.Key, responses=keyed(Code.KEY_NOT_FOUND))
 def get_key(service: TheService, caller: UnlimitedKey, id: str) -> Any:
-    """Any key that the audit trail names, revoked or not."""
+    """Look up a key by its id, such as one in the audit trail. Revoked keys are found too."""
     return key_management.get_key(service, caller, id)
 
 
 @router.delete("/{id}", status_code=204, responses=keyed(Code.KEY_NOT_FOUND, Code.LAST_ADMIN_KEY))
 def revoke_key(service: TheService, caller: UnlimitedKey, id: str) -> None:
-    """Every replica refuses the key from its next request on."""
+    """Revoke a key. Every replica refuses it from its next request on."""
     key_management.revoke_key(service, caller, id)

@@ -20,7 +20,7 @@ CollectionId = Annotated[
 
 @router.get("", response_model=shapes.CollectionList, responses=keyed())
 def list_collections(service: TheService, caller: AnyKey) -> Any:
-    """The collections that the key reaches."""
+    """List the collections that the key has access to."""
     return {"items": collections.list_collections(service, caller)}
 
 

@@ -55,7 +55,7 @@ async def stream_events(
         int | None, Header(ge=0, description="Resume after this event. 0 gives all that are kept.")
     ] = None,
 ) -> StreamingResponse:
-    """An event `sighting` or `unknown` for each new visit, from now on. The answer has no end."""
+    """Stream a `sighting` or `unknown` event for each new visit. The response never ends."""
     shared = shared_by(request)
     open_feed = partial(sightings.open_feed, shared.service, caller, collection, last_event_id)
     start = await shared.limits.look_up(caller.key_id, open_feed)
@@ -65,10 +65,10 @@ async def stream_events(
 
 async def _events(request: Request, position: FeedPosition) -> AsyncIterator[bytes]:
     shared, check = shared_by(request), request.state.key_check
-    # An id with no data is no event, but lets a reader resume who loses us before the first one.
+    # An id without data is not an event. It lets a client that drops early resume from here.
     yield format_sse_event(id=str(position.number))
     last_sent = time.monotonic()
-    with suppress(ServiceError):  # the stream ends, and the reader's next request is told why
+    with suppress(ServiceError):  # end the stream: the client gets the error when it reconnects
         while not shared.stopping.is_set():
             read_feed = partial(sightings.read_feed, shared.service, check, position)
             found = await shared.limits.look_up(check.caller.key_id, read_feed)

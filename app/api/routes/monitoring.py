@@ -56,7 +56,7 @@ class AuditQuery(ListQuery):
 def list_audit_events(
     service: TheService, caller: AdminKey, asked: Annotated[AuditQuery, Query()]
 ) -> Any:
-    """Which key did what, to whom and when. Newest first."""
+    """List the audit trail, newest first: which key did what, to whom and when."""
     return monitoring.list_events(service, caller, **asked.options())
 
 

@@ -95,7 +95,7 @@ async def enroll(
     request: Request,
     response: Response,
 ) -> shapes.Enrollment:
-    """Create a subject from a photo or a clip's best frame, or add that to one."""
+    """Enrol the face in a photo or in a clip's best frame. The subject is created if needed."""
     token = request.headers.get("idempotency-key")
     enrolled = await threads.enrol(
         enrolment.enroll,
@@ -117,7 +117,7 @@ async def detect(
     caller: MatchKey,
     asked: Annotated[shapes.DetectRequest, photo_body(shapes.DetectRequest)],
 ) -> shapes.Detection:
-    """Find the faces in a photo, and name none."""
+    """Find the faces in a photo, without identifying them."""
     options = asked.model_dump(exclude={"collection"})
     found = await threads.match(matching.detect, service, caller, **options)
     return shapes.Detection.model_validate(found)

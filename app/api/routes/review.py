@@ -1,4 +1,4 @@
-"""Finding and settling likely faults in a collection."""
+"""Listing and dismissing likely faults in a collection."""
 
 from typing import Annotated, Any
 
@@ -31,7 +31,7 @@ class ReviewQuery(ListQuery):
 def list_findings(
     service: TheService, caller: EnrollKey, asked: Annotated[ReviewQuery, Query()]
 ) -> Any:
-    """Subjects that are likely one person, and faces that do not fit their subject."""
+    """List subjects that are likely one person, and faces that do not match their subject."""
     found = review.review(service, caller, **asked.options())
     every_face = [face for item in found.items for face in item.faces]
     shown = crops.of_faces(service, caller, every_face) if asked.images else {}
@@ -46,5 +46,5 @@ def list_findings(
 
 @router.post("/{id}/dismiss", status_code=204, responses=keyed(Code.FINDING_NOT_FOUND))
 def dismiss_finding(service: TheService, caller: EnrollKey, id: str) -> None:
-    """Say that the gallery is right as it is. The finding is not made again."""
+    """Dismiss a finding as a false alarm, so that it is not reported again."""
     review.dismiss(service, caller, id)

@@ -23,7 +23,7 @@ NO_COLLECTION = keyed(Code.COLLECTION_NOT_FOUND)
 
 
 def _of_our_time(moment: date) -> date:
-    """Far from the ends of the calendar, so that adding a day or an offset cannot overflow."""
+    """Refuses a year so extreme that adding a day or a UTC offset could overflow."""
     if not 1900 <= moment.year <= 9998:
         raise ValueError("give a year from 1900 to 9998")
     return moment
@@ -50,7 +50,7 @@ class SightingQuery(ListQuery):
 def list_sightings(
     service: TheService, caller: ReportKey, asked: Annotated[SightingQuery, Query()]
 ) -> Any:
-    """Who was named at which source, newest first."""
+    """List who was recognised at which source, newest first."""
     return sightings.list_sightings(service, caller, **asked.options())
 
 
@@ -75,7 +75,7 @@ def list_attendance(
     limit: Limit = 100,
     cursor: Cursor = "",
 ) -> Any:
-    """Each person's first and last sighting of each day. With `Accept: text/csv`, in one file."""
+    """List each person's first and last sighting per day. `Accept: text/csv` gives one file."""
     sheet = attendance.open_sheet(
         service,
         caller,

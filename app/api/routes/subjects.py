@@ -57,7 +57,7 @@ def list_subjects(
     responses=keyed(Code.COLLECTION_NOT_FOUND, Code.SUBJECT_EXISTS),
 )
 def create_subject(service: TheService, caller: EnrollKey, body: shapes.NewSubject) -> Any:
-    """Create a subject with no face yet. `/v1/enroll` creates one by itself."""
+    """Create a subject with no face yet. This is optional: `/v1/enroll` creates subjects too."""
     return subjects.create_subject(service, caller, **vars(body))
 
 
@@ -100,7 +100,7 @@ def delete_subject(service: TheService, caller: EnrollKey, id: str) -> None:
     responses=NO_SUBJECT | file_of("application/zip"),
 )
 def export_subject(service: TheService, caller: AdminKey, id: str) -> Response:
-    """All that is held about a subject, as an archive that `kedface import` reads too."""
+    """Download all that is stored about a subject, as an archive that `kedface import` reads."""
     archive = io.BytesIO()
     exporting.export_subject(service, caller, id, archive)
     saved_as = {"Content-Disposition": f'attachment; filename="{id}.zip"'}

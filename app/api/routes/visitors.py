@@ -32,7 +32,7 @@ class VisitorQuery(ListQuery):
 def list_visitors(
     service: TheService, caller: EnrollKey, asked: Annotated[VisitorQuery, Query()]
 ) -> Any:
-    """Unknown people, each with their visits grouped. The latest visit's comes first."""
+    """List unknown visitors, most recently seen first. Each groups one person's visits."""
     found = visitors.list_visitors(service, caller, **asked.options())
     best = [one.best for one in found.items]
     shown = visitors.crops_of(service, caller, best) if asked.images else {}

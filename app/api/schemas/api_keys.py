@@ -15,12 +15,12 @@ class Key(Answer):
     name: str = Field(examples=["lobby camera"])
     role: Role
     collections: list[str] | None
-    """Null for all collections."""
+    """The collections that the key is limited to, or null if it has access to all."""
     rate_limit: int | None
-    """Requests a minute."""
+    """The most requests that the key may make in a minute."""
     created_at: datetime
     last_used_at: datetime | None
-    """To within a minute. Null for a key that has not been used."""
+    """When the key was last used, to within a minute. Null if it has never been used."""
     revoked_at: datetime | None
 
 
@@ -35,9 +35,9 @@ class NewKey(RequestModel):
     collections: Annotated[list[str], Field(min_length=1, max_length=1000)] | None = Field(
         default=None, examples=[["default"]]
     )
-    """The only collections that the key reaches. By default all."""
+    """Limits the key to these collections. By default it has access to all."""
     rate_limit: Annotated[int, Field(ge=1, le=1_000_000)] | None = Field(None, examples=[600])
-    """Requests a minute, over all replicas."""
+    """The most requests that the key may make in a minute, counted over all replicas."""
 
 
 class CreatedKey(Key):

@@ -11,7 +11,7 @@ from app.http.schemas import Answer, RequestModel
 
 class Collection(Answer):
     id: int = Field(examples=[1])
-    """A later collection of the same name has another."""
+    """Ids are never reused: a collection that is deleted and created again gets a new one."""
     name: CollectionName
     false_match_rate: float = Field(examples=[1e-4])
     false_name_rate: float = Field(examples=[0.01])
@@ -29,7 +29,7 @@ class CollectionList(Answer):
 
 
 class CollectionChange(RequestModel):
-    """What is left out stays as it is."""
+    """Fields that are left out stay unchanged."""
 
     false_match_rate: FalseMatchRate | None = Field(default=None, examples=[1e-4])
     """The share of impostors that verify accepts."""
@@ -40,9 +40,9 @@ class CollectionChange(RequestModel):
     max_false_name_rate: FalseNameRate | None = Field(default=None, examples=[0.05])
     """The laxest rate that a request may ask for. Null allows only stricter ones."""
     keep_crops: bool | None = None
-    """False erases the crops, and faces must then be enrolled again for a new model."""
+    """Whether face crops are stored. False erases them, so a new model needs new enrolments."""
     visitor_days: float | None = Field(default=None, gt=0, le=365, examples=[None])
-    """Keep unknown visitors' crops for so many days. Null keeps none, and erases those kept."""
+    """How many days unknown visitors' crops are kept. Null keeps none, and erases stored ones."""
 
     def options(self) -> dict[str, object]:
         given = self.model_dump(exclude_unset=True, exclude={"name"})
@@ -51,6 +51,6 @@ class CollectionChange(RequestModel):
 
 
 class NewCollection(CollectionChange):
-    """What is left out takes its default."""
+    """Fields that are left out take their defaults."""
 
     name: str = Field(pattern=COLLECTION_NAME, examples=["front-door"])

@@ -81,7 +81,7 @@ def with_images(
 
 
 def file_of(media_type: str) -> dict[int | str, dict[str, Any]]:
-    """For a route's `responses`: the answer is a file."""
+    """Returns the entry for a route's `responses` that documents its answer as a file."""
     binary = {} if media_type.startswith("text/") else {"format": "binary"}
     return {200: {"content": {media_type: {"schema": {"type": "string"} | binary}}}}
 

@@ -7,6 +7,7 @@ from pydantic import Field
 from app.api.schemas.common import CollectionName, Id, ModelId, NextCursor
 from app.gallery.records import Role
 from app.http.schemas import Answer
+from app.service.models.switching import ModelChange
 
 
 class Event(Answer):
@@ -28,17 +29,6 @@ class EventPage(Answer):
     next_cursor: NextCursor
 
 
-class ModelChange(Answer):
-    model: str
-    pipeline: str
-    faces: int
-    done: int
-    stranded: int
-    """Faces that cannot be carried over."""
-    running: bool
-    """False where the change was interrupted, or has stopped at stranded faces."""
-
-
 class Access(Answer):
     id: Id | None = Field(validation_alias="key_id")
     role: Role
@@ -51,16 +41,16 @@ class Status(Answer):
     pipeline: str = Field(examples=["neural"])
     """`neural`, `embedded` or `classic`."""
     calibration: str | None = Field(examples=["training on 2,903 people"])
-    """What the thresholds in force were set from. Null while the model cannot be loaded."""
+    """The data that the thresholds were calibrated on. Null while the model cannot be loaded."""
     database: str = Field(examples=["sqlite"])
     notice: str | None = Field(examples=[None])
     """Something that the operator should know or do."""
     model_change: ModelChange | None = Field(examples=[None])
-    """The model that the gallery is being carried over to."""
+    """The progress of a change to another model, if one is under way."""
     max_upload_mb: float = Field(examples=[30])
     max_megapixels: float = Field(examples=[120])
     records_sightings: bool
-    """False where `KEDFACE_AUDIT_MATCHES` is."""
+    """Whether sightings are recorded. It follows the setting `KEDFACE_AUDIT_MATCHES`."""
     key: Access
     """What the caller's own key may do."""
 

@@ -80,23 +80,23 @@ class IdentifyRequest(DetectRequest):
     false_name_rate: FalseNameRate | None = None
     """The share of strangers that may get a name. By default the collection's."""
     false_match_rate: FalseMatchRate | None = None
-    """No single comparison is laxer than this. By default the collection's."""
+    """The highest false match rate allowed for any one comparison. By default the collection's."""
 
 
 class EnrollRequest(ClipRequest):
     subject: Name | None = None
-    """The person's name, in any script. Only a subject that exists can do without it."""
+    """The person's name, in any script. It is required unless the subject exists already."""
     external_id: ExternalId | None = None
-    """Your own id for the person, such as a badge number. It decides who is meant."""
+    """Your own id for the person, such as a badge number. It takes precedence over the name."""
     subject_id: Id | None = Field(default=None, examples=[None])
-    """Add the face to this very subject."""
+    """Add the face to the subject with this id."""
     collection: CollectionName = DEFAULT_COLLECTION
     collection_id: int | None = Field(default=None, examples=[None])
     """Store nothing unless `collection` still has this id."""
     metadata: Annotated[Metadata, BeforeValidator(_json_text)] | None = None
     """A JSON object, whose members are added to the subject's."""
     expires_at: AwareDatetime | None = None
-    """When the subject is to be erased. It cannot bring an existing subject's end forward."""
+    """When the subject is to be erased. For an existing subject it can only postpone that."""
     origin: Origin | None = None
     """Where the photo comes from. It is kept with the face, and with a new subject."""
     face_index: FaceIndex | None = None
@@ -104,7 +104,7 @@ class EnrollRequest(ClipRequest):
     new_subject: bool = False
     """Refuse with `subject_exists`, rather than add to a subject that exists."""
     skip_duplicate: bool = True
-    """Add nothing if the subject already has this face of this very file."""
+    """Add nothing if the same face from the same file is already enrolled for the subject."""
     force: bool = False
     """Store the face even if it is clearly not that of the subject's other photos."""
     dry_run: bool = False
@@ -123,9 +123,9 @@ class VerifyRequest(ClipRequest):
     subject: Name | None = None
     """Who the photo is said to show. Send this, `external_id`, `subject_id` or `reference`."""
     external_id: ExternalId | None = None
-    """It decides, if `subject` is sent too."""
+    """The subject's external id. It takes precedence over `subject`."""
     subject_id: Id | None = Field(default=None, examples=[None])
-    """It decides, if `subject` or `external_id` is sent too."""
+    """The subject's id. It takes precedence over `subject` and `external_id`."""
     reference: Photo | None = None
     """A second photo to compare with. It is not stored."""
     collection: CollectionName = DEFAULT_COLLECTION
@@ -168,17 +168,17 @@ class Enrollment(Answer):
     """Null only in a dry run that would store the face."""
     face: Face
     face_index: int | None = Field(examples=[0])
-    """Which face of the photo was taken. Null where the file was known and not looked at."""
+    """Which face of the photo was enrolled. Null for a duplicate file that was not examined."""
     other_faces: list[FaceChoice] = Field(examples=[[]])
     """The photo's other faces that could be enrolled. Check that the right one was taken."""
     created: bool
-    """The subject is new."""
+    """Whether the subject was created by this call."""
     duplicate: bool = Field(examples=[False])
-    """The subject had this face of this file already, as `face_id`."""
+    """Whether the same face from the same file was already enrolled. `face_id` is then its id."""
     mismatch: bool = Field(examples=[False])
-    """With `force`: the face is clearly not that of the subject's other photos."""
+    """Whether `force` stored a face that is clearly not that of the subject's other photos."""
     changes: list[Change] = Field(examples=[[]])
-    """What this changed in a subject that existed."""
+    """The fields that this call changed in an existing subject."""
     image: InlineImage
     """In a dry run, the crop that would be stored."""
     also_matches: list[Match] = Field(examples=[[]])
@@ -191,9 +191,9 @@ class Decision(Answer):
     candidates: list[Match]
     """The best `top_k` subjects, whether or not they reach the threshold."""
     near_ties: list[Match] = Field(examples=[[]])
-    """Other subjects that pass too, such as one person under two names."""
+    """Other subjects that also reach the threshold, such as one person under two names."""
     threshold: float = Field(examples=[0.5])
-    """The least score that gives a name."""
+    """The lowest score at which a face is given a name."""
     withheld: Withheld
 
 
@@ -204,7 +204,7 @@ class IdentifiedFace(Decision, Face):
 class Identification(Answer):
     model: ModelId
     faces: list[IdentifiedFace]
-    """Largest first. Empty where the photo has none."""
+    """The faces in the photo, largest first. Empty if it has none."""
     recorded: Recorded
 
 
@@ -213,7 +213,7 @@ class Verification(Answer):
     match: bool
     score: Score
     threshold: float = Field(examples=[0.5])
-    """The least score that matches."""
+    """The lowest score that counts as a match."""
     withheld: Withheld
     face: Face
     subject: Name | None
@@ -228,4 +228,4 @@ class Verification(Answer):
 class Detection(Answer):
     model: ModelId
     faces: list[Face]
-    """Largest first."""
+    """The faces in the photo, largest first."""

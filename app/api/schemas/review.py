@@ -21,13 +21,13 @@ class Finding(Answer):
     score: Score
     """How alike the first two faces are."""
     subjects: list[Subject]
-    """Those of `subject_ids`."""
+    """The subjects that `subject_ids` lists, in the same order."""
     faces: list[EnrolledFace]
-    """Those of `face_ids`."""
+    """The faces that `face_ids` lists, in the same order."""
 
 
 class Review(Answer):
     items: list[Finding]
     next_cursor: NextCursor
     pending: int = Field(examples=[0])
-    """Subjects that are still being checked. Unless it is 0, ask again later for more findings."""
+    """How many subjects are not checked yet. Unless it is 0, ask again later for more findings."""

@@ -14,7 +14,7 @@ class _Seen(Answer):
     """Also the event's id in `/v1/events`."""
     time: dt.datetime
     last_seen: dt.datetime
-    """It moves on as repeats are joined."""
+    """When the person was last seen. Repeated recognitions extend a sighting and advance this."""
     source: Source
 
 

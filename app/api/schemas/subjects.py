@@ -25,7 +25,7 @@ class Subject(Answer):
     name: Name
     external_id: ExternalId | None
     origin: Origin | None
-    """Where it came from, as its creator said."""
+    """Where the subject came from, as given by the caller that created it."""
     collection: CollectionName
     face_count: int = Field(examples=[1])
     metadata: Metadata
@@ -42,7 +42,7 @@ class SubjectPage(Answer):
 
 
 class SubjectChange(RequestModel):
-    """What is left out stays as it is."""
+    """Fields that are left out stay unchanged."""
 
     name: Name | None = None
     external_id: ExternalId | None = None
@@ -70,11 +70,11 @@ class Merge(RequestModel):
     source: Id = Field(alias="from")
     """The subject that gives up its faces and is erased."""
     keep: Keep | None = Field(default=None, examples=[None])
-    """Whose expiry, external id and metadata stand where they differ. Without it: a refusal."""
+    """Whose expiry, external id and metadata win. Without it, a conflict refuses the merge."""
 
 
 class FaceChange(RequestModel):
-    """What is left out stays as it is."""
+    """Fields that are left out stay unchanged."""
 
     subject_id: Id | None = None
     """Moves the face to this subject of the same collection."""
@@ -92,7 +92,7 @@ class EnrolledFace(Answer):
     has_image: bool
     """Whether `/v1/faces/{id}/image` has a crop of it."""
     face: Face = Field(validation_alias="details")
-    """As it was found in the enrolled photo."""
+    """The face as it was found in the enrolled photo."""
     photo_sha256: str = Field(validation_alias="photo_digest")
     """The SHA-256 of the photo's file, in hexadecimal."""
     origin: Origin | None

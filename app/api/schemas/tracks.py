@@ -24,7 +24,7 @@ class TrackRequest(ClipRequest):
     source: Source | None = None
     """Your name for the camera or door. With it, a named person is recorded as a sighting."""
     age: float = Field(default=0, ge=0, le=86_400)
-    """How many seconds ago the first frame was taken, so that a late sighting gets its time."""
+    """How many seconds ago the first frame was taken. The sighting is backdated by this much."""
     top_k: int = Field(default=1, ge=1, le=100)
     """How many candidates to list for each track."""
     min_face_size: MinFaceSize = 0
@@ -33,11 +33,11 @@ class TrackRequest(ClipRequest):
     false_name_rate: FalseNameRate | None = None
     """The share of strangers' tracks that may get a name. By default the collection's."""
     false_match_rate: FalseMatchRate | None = None
-    """No single comparison is laxer than this. By default the collection's."""
+    """The highest false match rate allowed for any one comparison. By default the collection's."""
     attempt: Annotated[int, Field(ge=1, le=1_000_000)] | None = None
-    """If you may ask about one visit several times, count from 1. Attempts share the error rate."""
+    """Numbers repeated calls about one visit, from 1. Together they keep to the error rate."""
     provisional: bool = False
-    """You will ask again, so an unknown track is not recorded."""
+    """Set it if you will ask again about this visit. An unknown track is then not recorded."""
 
 
 class Track(Decision):
@@ -47,9 +47,9 @@ class Track(Decision):
     frames: int = Field(examples=[26])
     """In how many of the examined frames the face was found."""
     face: Face
-    """In the track's best frame."""
+    """The face as it appears in the track's best frame."""
     face_time: float = Field(examples=[2.1])
-    """When that frame is."""
+    """The time of the best frame, in seconds from the first frame."""
 
 
 class Tracking(Answer):

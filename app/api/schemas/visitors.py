@@ -36,7 +36,7 @@ class VisitorPage(Answer):
 
 class VisitorWithVisits(Visitor):
     visits: list[Visit]
-    """The latest 100, newest first."""
+    """The visitor's latest 100 visits, newest first."""
 
 
 class Naming(RequestModel):
@@ -46,7 +46,7 @@ class Naming(RequestModel):
     external_id: ExternalId | None = None
     subject_id: Id | None = Field(default=None, examples=[None])
     visit_id: Id | None = Field(default=None, examples=[None])
-    """Whose crop to enrol. By default the best."""
+    """The visit whose crop is enrolled. By default it is the one with the best crop."""
     new_subject: bool = False
     """Refuse with `subject_exists`, rather than add to a subject that exists."""
     force: bool = False

@@ -1,4 +1,4 @@
-"""For commands that work on the database named by the settings, beside any running service."""
+"""Opens the database that the settings name, for commands that may run beside a service."""
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
@@ -22,7 +22,7 @@ def local_service(*, create: bool = False) -> Iterator["Service"]:
 
 @contextmanager
 def local_database(*, create: bool = False) -> Iterator["Database"]:
-    """The database as it is, with no migration."""
+    """Opens the database without migrating it."""
     from sqlalchemy.exc import DBAPIError
 
     from app.gallery.database import Database, database_url
@@ -39,7 +39,7 @@ def local_database(*, create: bool = False) -> Iterator["Database"]:
 
 
 def _settings(create: bool) -> "Settings":
-    """Without `create`, a missing SQLite file is taken for a wrong setting."""
+    """Loads the settings. Unless `create` is set, raises if their SQLite file does not exist."""
     from app.gallery.database import database_url, sqlite_file
     from app.logs import configure_logging
     from app.settings import load_settings

@@ -18,7 +18,7 @@ _STOP_SIGNALS = [known for known in signal.Signals if known.name in ("SIGTERM", 
 
 @contextmanager
 def new_file(path: Path, overwrite: bool) -> Iterator[IO[bytes]]:
-    """A file that only its owner can read, and that gets its name only once it is whole."""
+    """Opens a file that only its owner can read. It appears at `path` only once it is complete."""
     if path == PIPE and sys.stdout.isatty():
         raise KedfaceError("The output is a terminal. Redirect it, and give docker compose -T.")
     if path != PIPE and path.exists() and not overwrite:
@@ -49,7 +49,7 @@ def existing_file(path: Path) -> Iterator[IO[bytes]]:
 
 @contextmanager
 def seekable_file(path: Path) -> Iterator[IO[bytes]]:
-    """What comes through a pipe is kept in a file with no name, which ends with the process."""
+    """Opens a file for random access. Piped input is first copied to an unnamed temporary file."""
     with existing_file(path) as file:
         if file.seekable():
             yield file
@@ -61,7 +61,7 @@ def seekable_file(path: Path) -> Iterator[IO[bytes]]:
 
 @contextmanager
 def _renamed_when_whole(path: Path) -> Iterator[IO[bytes]]:
-    """Until then it has a name that shows, in case `kill -9` or a power cut leaves it behind."""
+    """Writes a `.partial` file, then renames it. If a crash leaves it behind, it is easy to see."""
     descriptor, name = tempfile.mkstemp(".partial", f"{path.name}.", path.parent)
     try:
         with os.fdopen(descriptor, "wb") as file:
@@ -75,7 +75,7 @@ def _renamed_when_whole(path: Path) -> Iterator[IO[bytes]]:
 
 @contextmanager
 def _stop_as_exception() -> Iterator[None]:
-    """By default these signals end the process at once, and no `finally` runs."""
+    """Turns SIGTERM and SIGHUP into `SystemExit`, so that `finally` blocks can clean up."""
     fatal = [stop for stop in _STOP_SIGNALS if signal.getsignal(stop) == signal.SIG_DFL]
     for stop in fatal:
         signal.signal(stop, lambda number, _: sys.exit(128 + number))

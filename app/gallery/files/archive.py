@@ -128,7 +128,7 @@ class ArchiveWriter:
 
 
 class ArchiveReader:
-    """Each entry's checksum is tested as it is read. The file must be seekable."""
+    """Reads an archive from a seekable file, and tests each entry's checksum as it is read."""
 
     def __init__(self, file: IO[bytes]) -> None:
         self._file_size = file.seek(0, os.SEEK_END)
@@ -162,7 +162,7 @@ class ArchiveReader:
             return self._read(f"crops/{face.id}.jpg") if face.has_image else None
 
     def _read(self, name: str) -> bytes:
-        """In memory that is bounded by the archive's own size, whatever its headers claim."""
+        """Reads an entry. Memory use is bounded by the archive's real size, not by its headers."""
         info = self._zip.getinfo(name)
         packed = min(info.compress_size, self._file_size)
         if info.file_size > max(UNPACKED_BYTES, UNPACKED_RATIO * packed):
@@ -176,9 +176,10 @@ class ArchiveReader:
             return entry.read(info.file_size + 1)  # reaching the end tests the checksum
 
     def _read_json(self, name: str) -> bytes:
-        """A parsed value takes some 100 bytes, so `[[],[],...]` must not reach the parser.
+        """Reads a JSON entry, unless it holds so many values that parsing could exhaust memory.
 
-        Faces have a value for every 25 bytes or more, and a subject's metadata has at most 16,384.
+        A parsed value takes about 100 bytes. A real face has at most one value per 25 bytes of
+        text, and a subject's metadata has at most 16,384 values.
         """
         text = self._read(name)
         if sum(map(text.count, b",[{")) > 100_000 + len(text) // 16:

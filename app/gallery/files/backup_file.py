@@ -27,7 +27,7 @@ class Header(BaseModel):
     version: int
     made_at: AwareDatetime
     revision: str
-    """Of the database's schema."""
+    """The Alembic revision of the database's schema."""
 
 
 class TableHeader(BaseModel):
@@ -56,7 +56,7 @@ class BackupWriter:
 
 
 class BackupReader:
-    """Damage raises one of `DAMAGE`, at the latest when the last table has been read."""
+    """Reads a backup. A damaged file raises one of `DAMAGE`, in `finish` at the latest."""
 
     def __init__(self, file: IO[bytes]) -> None:
         self._gzip = gzip.GzipFile(mode="rb", fileobj=file)

@@ -19,9 +19,9 @@ _SQLITE_SUFFIXES = ("", "-wal", "-shm")
 
 @contextmanager
 def sole_use(database: Database, replace: bool) -> Iterator[Path | None]:
-    """Refuses while a service runs, since its index would keep the old faces.
+    """Raises if a service uses the database, because its index would keep the old faces.
 
-    With `replace`, a damaged SQLite file makes way for an empty one, and its new path is given.
+    With `replace`, a damaged SQLite file is moved aside for an empty one. Its new path is yielded.
     """
     try:
         with database.read() as connection:
@@ -47,7 +47,7 @@ def sole_use(database: Database, replace: bool) -> Iterator[Path | None]:
 def _in_use(connection: Connection) -> bool:
     if connection.dialect.name == "postgresql":
         return bool(connection.scalar(_OTHER_CLIENTS))
-    try:  # SQLite leaves its write-ahead log only for a connection that is the file's last
+    try:  # SQLite can leave WAL mode only if no other connection has the file open
         connection.exec_driver_sql("PRAGMA journal_mode = DELETE").scalar()
     except exc.OperationalError as error:
         if "locked" in str(error.orig):
@@ -63,7 +63,7 @@ def _passes_check(connection: Connection) -> bool:
 
 @contextmanager
 def _set_aside(database: Database, file: Path) -> Iterator[Path]:
-    """If the block fails, the file is put back."""
+    """Moves the file aside and creates an empty one. If the block fails, the file is put back."""
     aside = file.with_name(f"{file.name}.damaged-{now():%Y%m%d-%H%M%S}")
     _move(database, file, aside)
     try:

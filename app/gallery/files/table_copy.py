@@ -46,11 +46,11 @@ from migrations import VERSION_TABLE
 
 BATCH = 200
 _PADDING = "padding"
-"""A column of zeros that only SQLite needs, so it is made afresh. `tables` says what it is for."""
+"""A column of zeros for SQLite (see `tables`). It is not saved, but filled again on restore."""
 
 
 def save_tables(database: Database, file: IO[bytes], progress: Progress = no_progress) -> Header:
-    """Every row as of one moment. It changes nothing and holds up no writer."""
+    """Writes every row from one snapshot. It changes nothing and blocks no writer."""
     with database.snapshot() as connection:
         revision = revision_of(connection)
         if revision is None:
@@ -79,7 +79,7 @@ def _save(connection: Connection, table: Table, writer: BackupWriter, progress: 
 def load_tables(
     database: Database, file: IO[bytes], *, replace: bool = False, progress: Progress = no_progress
 ) -> Header:
-    """In one transaction, so a damaged backup changes nothing."""
+    """Restores a backup in one transaction, so that a damaged one changes nothing."""
     with _damage_reported():
         reader = BackupReader(file)
     revision = reader.header.revision
@@ -104,7 +104,7 @@ def load_tables(
 
 
 def _table_names(revision: str) -> list[str]:
-    """Those that the migrations make. A Postgres database may hold other programs' tables too."""
+    """Returns the names of our tables at `revision`. Postgres may hold other programs' too."""
     with create_engine("sqlite://", poolclass=NullPool).connect() as scratch:
         try:
             command.upgrade(alembic_config(scratch), revision)
@@ -116,7 +116,7 @@ def _table_names(revision: str) -> list[str]:
 
 
 def _tables(connection: Connection, revision: str) -> list[Table]:
-    """Each after those that it refers to."""
+    """Returns our tables in dependency order: each comes after those that it refers to."""
     found = MetaData()
     found.reflect(connection, only=_table_names(revision))
     for table in found.tables.values():
@@ -137,7 +137,7 @@ def _sequence(connection: Connection, table: Table) -> str | None:
 
 
 def _last_number(connection: Connection, table: Table) -> int | None:
-    """Clients and search indexes rely on it that an erased row's number never comes back."""
+    """Returns the highest row number ever used. Clients and indexes rely on none being reused."""
     if connection.dialect.name == "sqlite":
         query = text("SELECT seq FROM sqlite_sequence WHERE name = :name")
         name: str | None = table.name
@@ -158,7 +158,7 @@ def _set_last_number(connection: Connection, table: Table, number: int) -> None:
 
 
 def _skip_event_ids(connection: Connection, header: Header) -> None:
-    """A reader of events may resume from an id that it got after the backup. New ids lie beyond.
+    """Advances the sightings' numbers past any event id that a client got after the backup.
 
     One is skipped for each millisecond since the backup, which is more than a service gives out.
     """

@@ -36,7 +36,7 @@ def page_of(
     cursor: int | None,
     newest_first: bool = False,
 ) -> Page[T]:
-    """One page in the order of `number`, at the same cost however far in it lies."""
+    """Returns one page in the order of `number`. Late pages cost no more than the first."""
     if cursor is not None:
         query = query.where(number < cursor if newest_first else number > cursor)
     query = query.add_columns(number.label("cursor")).limit(limit + 1)

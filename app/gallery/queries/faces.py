@@ -108,7 +108,7 @@ def add(
     origin: str | None = None,
     **restored: Any,
 ) -> tuple[int, str]:
-    """Gives the face's number and id. The caller adds its template in the same transaction."""
+    """Adds a face and returns its number and id. Add its template in the same transaction."""
     values = {"id": new_id(), "created_at": now(), "origin": origin} | restored
     values |= {"collection_id": subject.collection_id, "subject_number": subject.number}
     values |= {"photo_digest": photo_digest, "details": details, "crop": crop}
@@ -178,7 +178,8 @@ def _log(connection: Connection, collection_id: int, numbers: Sequence[int], rem
 def find_receipt(connection: Connection, token: str) -> tuple[str, StoredFace | None] | None:
     """The fingerprint of the request that first used an idempotency token, and its face.
 
-    The token stays locked, since a rival with the same one may hold another collection's lock.
+    The token is locked until the transaction ends, because a parallel request with the same token
+    may be for another collection, and so hold a different lock.
     """
     if connection.dialect.name == "postgresql":
         connection.execute(select(func.pg_advisory_xact_lock(int(token[:15], 16))))
@@ -189,7 +190,7 @@ def find_receipt(connection: Connection, token: str) -> tuple[str, StoredFace | 
 
 def put_receipt(connection: Connection, token: str, fingerprint: str, face_number: int) -> None:
     values = {"token": token, "fingerprint": fingerprint, "face_number": face_number, "at": now()}
-    connection.execute(delete(receipts).where(receipts.c.token == token))  # of an expired subject
+    connection.execute(delete(receipts).where(receipts.c.token == token))  # an expired subject's
     connection.execute(insert(receipts), values)
 
 

@@ -22,7 +22,7 @@ class FaceToCheck(NamedTuple):
 
 
 def _due(collection_id: int, model_id: str) -> list[ColumnElement[bool]]:
-    """Three ranges of one index: changed since the last check, or checked by another model."""
+    """Returns a condition for each index range of due subjects: unchecked, or by another model."""
     checked_by, here = subjects.c.reviewed_model, subjects.c.collection_id == collection_id
     return [here & c for c in (checked_by.is_(None), checked_by < model_id, checked_by > model_id)]
 
@@ -51,12 +51,12 @@ def is_reviewed(connection: Connection, collection_id: int) -> bool:
 
 
 def faces_of(connection: Connection, subject_numbers: Sequence[int]) -> dict[int, int]:
-    """Each face of these subjects, with its subject."""
+    """Maps the number of each face of these subjects to its subject's number."""
     return _owners(connection, among(connection, faces.c.subject_number, subject_numbers))
 
 
 def owners_of(connection: Connection, face_numbers: Sequence[int]) -> dict[int, int]:
-    """Each of these faces that still exists, with its subject."""
+    """Maps the number of each of these faces that still exists to its subject's number."""
     return _owners(connection, among(connection, faces.c.number, face_numbers))
 
 
@@ -68,7 +68,7 @@ def _owners(connection: Connection, condition: ColumnElement[bool]) -> dict[int,
 def faces_to_check(
     connection: Connection, model_id: str, face_numbers: Sequence[int]
 ) -> list[FaceToCheck]:
-    """Oldest first."""
+    """Returns these faces with their templates under the model, oldest first."""
     query = (
         select(
             faces.c.number,
@@ -136,7 +136,7 @@ def page(
     limit: int,
     cursor: int | None,
 ) -> Page[Finding]:
-    """A duplicate that was found in a smaller collection may no longer stand out from chance."""
+    """Returns a page of findings. Duplicates under the current threshold are left out."""
     query = _ALL.where(
         findings.c.collection_id == collection_id,
         or_(findings.c.kind == FindingKind.MISMATCH, findings.c.score >= least_duplicate_score),
@@ -148,9 +148,9 @@ def page(
 
 class Dismissed(NamedTuple):
     faces: set[tuple[int, int]]
-    """A subject, and a face that is theirs whatever it looks like."""
+    """Pairs of a subject's number and that of a face which an operator confirmed as theirs."""
     pairs: set[frozenset[int]]
-    """Two subjects who are two people."""
+    """Pairs of subjects whom an operator confirmed as different people."""
 
 
 def dismissed(connection: Connection, subject_numbers: Sequence[int]) -> Dismissed:
@@ -168,7 +168,7 @@ def dismiss(connection: Connection, finding: Finding) -> None:
     values = {"subject_number": owners[finding.face_number]}
     if finding.kind == FindingKind.MISMATCH:
         values["face_number"] = finding.face_number
-        _set_reviewed(connection, [values["subject_number"]], None)  # it may vouch for other faces
+        _set_reviewed(connection, [values["subject_number"]], None)  # faces like it may now pass
     else:
         values["other_subject_number"] = owners[finding.other_face_number]
     connection.execute(insert(dismissals), values)
@@ -176,6 +176,6 @@ def dismiss(connection: Connection, finding: Finding) -> None:
 
 
 def pass_on_dismissals(connection: Connection, source: int, target: int) -> None:
-    """What was settled about a subject still holds for the one that it is merged into."""
+    """Moves a subject's dismissals to the subject that it is merged into."""
     for column in (dismissals.c.subject_number, dismissals.c.other_subject_number):
         connection.execute(update(dismissals).where(column == source).values({column: target}))

@@ -1,4 +1,4 @@
-"""Queries on the stored models: the active one, the next one, and those on their way out."""
+"""Queries on the stored models: the active one, the next one, and retired ones."""
 
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -113,7 +113,7 @@ def template_of(connection: Connection, model_id: str, number: int) -> tuple[byt
 
 
 def replace_crop(connection: Connection, face_number: int, crop: bytes) -> None:
-    """Unless the crop has been erased meanwhile."""
+    """Replaces a face's crop, unless the crop has been erased meanwhile."""
     kept = update(faces).where(faces.c.number == face_number, faces.c.crop.is_not(None))
     connection.execute(kept.values(crop=crop))
 
@@ -149,7 +149,7 @@ def strand(connection: Connection, face_number: int, model_id: str, reason: str)
 
 
 def _stranded(connection: Connection) -> Select[*tuple[Any, ...]]:
-    """The faces on which the next model has failed, and those on which it is sure to."""
+    """Selects the faces that the next model failed on, and those that it must fail on (no crop)."""
     coming = find(connection, "next")
     lost: ColumnElement[bool] = stranded_faces.c.reason.is_not(None)
     if coming and not next_reads_active(connection):

@@ -1,4 +1,4 @@
-"""Queries on subjects. An expired subject is found by none of them, even before it is erased."""
+"""Queries on subjects. Lookups leave out an expired subject, even before it is erased."""
 
 import zlib
 from collections.abc import Sequence
@@ -38,7 +38,7 @@ _COUNT_FACES = (
 
 
 def name_columns(name: str, external_id: str | None = None) -> dict[str, Any]:
-    """These two values, and the columns that are derived from them."""
+    """Returns the column values for a name and an external id, including the derived columns."""
     return {
         "name": name,
         "name_bucket": _bucket(name),
@@ -66,7 +66,7 @@ def with_ids(connection: Connection, subject_ids: Sequence[str]) -> list[Subject
 def named(
     connection: Connection, collection_id: int, name: str, *, any_case: bool = False
 ) -> list[Subject]:
-    """Those of that name, oldest first. With `any_case`, failing that, those in another case."""
+    """Returns the subjects of that name, oldest first. `any_case` ignores case if there is none."""
     rows = connection.execute(_BY_NAME, {"collection_id": collection_id, "bucket": _bucket(name)})
     alike = sorted((Subject(*row) for row in rows), key=lambda subject: subject.number)
     wanted = names.canonical(name)
@@ -96,7 +96,7 @@ def page(
     cursor: int | None = None,
     newest_first: bool = False,
 ) -> Page[Subject]:
-    """Each word of `containing` must be somewhere in the name or the external id."""
+    """Returns a page of subjects. Each word of `containing` must be in the name or external id."""
     query = _LIVE.where(subjects.c.collection_id == collection_id)
     if only is not None:
         query = query.where(among(connection, subjects.c.number, [s.number for s in only]))
@@ -131,7 +131,7 @@ def add(
     origin: str | None = None,
     **restored: Any,
 ) -> Subject:
-    """The caller holds the collection's lock, and has seen that no other subject is this one."""
+    """Adds a subject. The caller holds the collection's lock, and has checked for duplicates."""
     values = {"id": new_id(), "created_at": now(), "updated_at": now(), "origin": origin} | restored
     values |= {"collection_id": collection_id, "metadata": metadata, "expires_at": expires_at}
     number = connection.execute(_ADD, values | name_columns(name, external_id)).scalar_one()
@@ -152,7 +152,7 @@ def change(connection: Connection, subject: Subject, **values: Any) -> Subject:
 
 
 def count_faces(connection: Connection, subject_number: int, added: int) -> None:
-    """Keeps the count true, and makes the subject due for review."""
+    """Adds to the subject's face count, and makes the subject due for review."""
     connection.execute(_COUNT_FACES, {"subject": subject_number, "added": added})
 
 

@@ -1,4 +1,4 @@
-"""Queries on templates. Each names a model, so that those of different models never meet."""
+"""Queries on templates. Each takes a model's id, so that different models' are never compared."""
 
 import json
 from collections.abc import Sequence
@@ -57,7 +57,7 @@ def vector_bytes(search_vector: Floats) -> bytes:
 
 
 def search_vectors(stored: Sequence[bytes]) -> Floats:
-    """A row for each. One that is no unit vector, as with a NaN in it, becomes zeros.
+    """Returns stored vectors as rows. One with a NaN or an oversized value becomes zeros.
 
     Otherwise a single damaged face could push everybody else off every shortlist.
     """
@@ -79,7 +79,7 @@ def add(
 
 
 def of_faces(connection: Connection, model_id: str, numbers: Sequence[int]) -> list[Reference]:
-    """In the order asked for, less the faces that are gone or whose subject has expired."""
+    """Returns the faces' templates in the order given, without deleted or expired faces."""
     if connection.dialect.name == "sqlite":
         rows = connection.execute(
             _OF_FACES_ON_SQLITE, {"model_id": model_id, "numbers": json.dumps(numbers)}

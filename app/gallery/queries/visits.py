@@ -23,7 +23,7 @@ class Visit:
     time: datetime
     last_seen: datetime
     quality: float
-    """Of its crop. It only says which of two is better."""
+    """The quality of the visit's crop. It has no unit, and only serves to rank crops."""
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ def change(connection: Connection, number: int, **values: object) -> None:
 
 
 def of_visitors(connection: Connection, visitor_ids: Sequence[str]) -> list[Visit]:
-    """Newest first."""
+    """Returns all visits of these visitors, newest first."""
     query = _ALL.where(among(connection, visits.c.visitor_id, visitor_ids))
     return [Visit(*row) for row in connection.execute(query.order_by(visits.c.number.desc()))]
 
@@ -60,7 +60,7 @@ def of_visitors(connection: Connection, visitor_ids: Sequence[str]) -> list[Visi
 def page_of_visitors(
     connection: Connection, collection_id: int, *, limit: int, cursor: int | None
 ) -> Page[str]:
-    """Their ids, the latest visit's first."""
+    """Returns a page of visitors' ids, most recently seen first."""
     groups = (
         select(visits.c.visitor_id, func.max(visits.c.number).label("latest"))
         .where(visits.c.collection_id == collection_id)
@@ -80,7 +80,7 @@ def crops(connection: Connection, numbers: Sequence[int]) -> dict[int, bytes]:
 def latest_vectors(
     connection: Connection, collection_id: int, model_id: str, limit: int
 ) -> dict[int, bytes]:
-    """By the visit's number."""
+    """Returns the search vectors of the collection's latest visits, by visit number."""
     query = (
         select(visits.c.number, visits.c.search_vector)
         .where(visits.c.collection_id == collection_id, visits.c.model_id == model_id)
@@ -92,7 +92,7 @@ def latest_vectors(
 def templates(
     connection: Connection, model_id: str, numbers: Sequence[int]
 ) -> list[tuple[str, bytes]]:
-    """Each with its visitor's id."""
+    """Returns the visitor's id and the template of each of these visits."""
     query = select(visits.c.visitor_id, visits.c.template).where(
         among(connection, visits.c.number, numbers), visits.c.model_id == model_id
     )

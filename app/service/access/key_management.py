@@ -59,7 +59,7 @@ def get_key(service: Service, caller: Caller, key_id: str) -> Key:
 
 
 def revoke_key(service: Service, caller: Caller, key_id: str) -> None:
-    """The key's row stays, so that the audit trail can still say whose it was."""
+    """Revokes a key. Its row is kept, so that the audit trail's entries can be traced to it."""
     caller.require_unlimited()
     with service.database.write() as connection:
         collections.lock_all(connection)
@@ -77,7 +77,7 @@ def revoke_key(service: Service, caller: Caller, key_id: str) -> None:
 
 
 def ensure_admin_key(service: Service) -> str | None:
-    """Stores `KEDFACE_ADMIN_KEY`. Without it, the first start makes a key, and gives it."""
+    """Stores `KEDFACE_ADMIN_KEY`. Without it, makes the first admin key and returns its secret."""
     configured = service.settings.admin_key
     with service.database.write() as connection:
         collections.lock_all(connection)
@@ -89,7 +89,7 @@ def ensure_admin_key(service: Service) -> str | None:
 
 
 def _adopt(connection: Connection, secret: str) -> None:
-    """The configured key replaces the one set before, and the one printed at the first start."""
+    """Stores the configured key, in place of an earlier one and the one printed at first start."""
     if len(secret) < SAFE_KEY_LENGTH:
         log.warning("KEDFACE_ADMIN_KEY is short enough to guess. Use 20 random characters or more.")
     key = keys.find_by_secret(connection, secret)
@@ -112,7 +112,7 @@ def _adopt(connection: Connection, secret: str) -> None:
 
 
 def _another_admin_is_in_use(connection: Connection, key: Key) -> bool:
-    """A key that was never used does not count: nobody may have seen its secret."""
+    """Whether another unlimited admin key has been used. An unused key's secret may be lost."""
     return any(
         _rules_all(other) and other.last_used_at and not other.revoked_at and other.id != key.id
         for other in keys.every(connection)

@@ -1,4 +1,4 @@
-"""What `kedface serve` settles before it listens: the rules of `KEDFACE_MODEL`."""
+"""Chooses the model when `kedface serve` starts, by the rules of `KEDFACE_MODEL`."""
 
 import threading
 import time
@@ -38,7 +38,7 @@ _NO_CROPS = (
     "could start from. `kedface model switch neural` lists them, and says what to do."
 )
 PATIENCE_SECONDS = 5
-"""A gallery that is carried over within this time is never served by the old model."""
+"""How long start-up waits for a change of model before it serves with the old model."""
 REPORT_SECONDS = 5
 
 
@@ -65,7 +65,7 @@ def settled_model(service: Service) -> Iterator[None]:
 
 
 def model_notice(service: Service, model: StoredModel) -> str | None:
-    """Why `auto` has not put the gallery on the best pipeline, if it has not."""
+    """Returns why `auto` has not put the gallery on the neural pipeline, or None if it has."""
     if (service.settings.model, model.source) != ("auto", "packaged") or model.pipeline == "neural":
         return None
     notice = _NO_CROPS if _began_without_crops(service.database) else _NO_WEIGHTS
@@ -74,13 +74,13 @@ def model_notice(service: Service, model: StoredModel) -> str | None:
 
 @lru_cache(maxsize=1)
 def _began_without_crops(database: Database) -> bool:
-    """Asked once in a process, since it may read every face, and `auto` chooses only at start."""
+    """Whether any face lacks a crop. It is cached, as it is slow and `auto` chooses only once."""
     with database.read() as connection:
         return models.any_without_crop(connection)
 
 
 def _choose(service: Service) -> tuple[ModelFile, str]:
-    """The model to serve, opened, and the setting as it is remembered for the next start."""
+    """Opens the model to serve. Returns it, and the setting to store for the next start."""
     asked = service.settings.model
     with service.database.read() as connection:
         active, coming = models.find(connection, "active"), models.find(connection, "next")
@@ -90,7 +90,7 @@ def _choose(service: Service) -> tuple[ModelFile, str]:
         coming = None
 
     def as_it_is(model: StoredModel) -> ModelFile:
-        """A packaged model is renewed with each release."""
+        """Returns a user's model as stored, or this release's version of a packaged one."""
         own = model.source == "file"
         return service.engines.stored_file(model) if own else read_model(model.pipeline)
 
@@ -99,7 +99,7 @@ def _choose(service: Service) -> tuple[ModelFile, str]:
         file = read_model(asked)
         setting = asked if file.stored.source == "packaged" else file.stored.digest
         if active and setting == last_setting:
-            # The setting has had its effect, so any other model is an operator's later choice.
+            # The setting was applied at an earlier start, so an operator chose any other model.
             named, file = file, as_it_is(coming or active)
             if file.stored.digest != named.stored.digest:
                 log.warning(
@@ -126,9 +126,9 @@ def _opens(service: Service, model: StoredModel) -> bool:
 
 
 def _auto_may_choose(connection: Connection, file: ModelFile) -> bool:
-    """`auto` takes no faces off the neural pipeline, and stops no other replica's move up to it.
+    """Whether `auto` may switch to `file`. It never leaves, or cancels a move to, `neural`.
 
-    The caller holds the lock. Raises where this process could then not serve at all.
+    The caller holds the lock. Raises if the gallery is on `neural` and the weights are missing.
     """
     active, coming = models.find(connection, "active"), models.find(connection, "next")
     resumes_a_switch = coming is not None and coming.digest == file.stored.digest

@@ -31,7 +31,7 @@ class ModelFile:
 
 
 def read_model(name_or_path: str) -> ModelFile:
-    """`neural`, `embedded`, `classic`, or the path of a file from `kedface train`."""
+    """Reads a model: `neural`, `embedded`, `classic`, or the path of a trained model's file."""
     packaged = {name: packaged_model(name) for name in get_args(Pipeline)}
     path = packaged.get(name_or_path) or Path(name_or_path).expanduser()
     model = load_model(path)
@@ -48,7 +48,7 @@ def _described(model: Model, data: bytes, source: str) -> ModelFile:
 
 
 class Engines:
-    """The database says which model is active, so a switch reaches every replica."""
+    """A cache of loaded engines. Callers name the active model, so replicas follow a switch."""
 
     def __init__(self, runtime: HubRuntime, database: Database) -> None:
         self._runtime = runtime
@@ -63,7 +63,7 @@ class Engines:
         return model_from(data, stored.source)
 
     def open(self, file: ModelFile, *, download: bool = True) -> Engine:
-        """Raises `WeightsError` where the networks cannot be had."""
+        """Loads a model's engine, once. Raises `WeightsError` if its networks are unavailable."""
         digest, runtime = file.stored.digest, replace(self._runtime, download=download)
         engine = self._loaded.get(digest) or Engine.open(file.model, runtime)
         self._loaded[digest] = engine

@@ -1,4 +1,4 @@
-"""A stored face under another model, for a change of model and for an import."""
+"""Makes a stored face's template under another model, for a change of model or an import."""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -25,7 +25,7 @@ class Reprojected:
 
 
 def reproject(engine: Engine, crop: bytes | None, old: StoredTemplate | None) -> Reprojected | str:
-    """A new template from the crop, or else the old one if the model reads it, or else why not."""
+    """Returns a new template from the crop, or the old one if compatible, or why neither works."""
     reason = NO_CROP
     if crop is not None:
         reason = "its crop is damaged"

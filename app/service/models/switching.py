@@ -35,8 +35,9 @@ class ModelChange:
     faces: int
     done: int
     stranded: int
+    """How many faces cannot be given a template under the new model."""
     running: bool
-    """Whether some process is working on it now."""
+    """False where the change was interrupted, or has stopped at stranded faces."""
 
 
 def active_model(service: Service) -> StoredModel:
@@ -94,9 +95,9 @@ def templates_by_subject(
 
 
 def begin_change(connection: Connection, file: ModelFile) -> bool:
-    """Whether faces are left to carry over.
+    """Starts a change to the model in `file`, and returns whether faces need re-projecting.
 
-    An empty gallery is switched here and now, and so is one whose templates the file shares.
+    The switch is immediate if the gallery is empty, or if the new model has the active one's id.
     """
     collections.lock_all(connection)
     active = models.find(connection, "active")
@@ -124,7 +125,7 @@ def switch_model(
     drop_stranded: bool = False,
     progress: Progress = no_progress,
 ) -> tuple[StoredModel, list[StrandedFace]]:
-    """Begins a change to the named model, or resumes the one under way, and sees it through."""
+    """Changes to the named model, or resumes a change. Returns the model and any stranded faces."""
     with service.database.read() as connection:
         coming = models.find(connection, "next")
     if name is not None:
@@ -156,9 +157,9 @@ def carry_over(
 ) -> list[StrandedFace]:
     """Finishes what `begin_change` began, from wherever an earlier attempt stopped.
 
-    Gives the faces that cannot be carried over. If there are any, the old model stays active,
-    unless `drop_stranded` says to erase them. That erases no face that was enrolled since the
-    call, which its operator cannot have meant.
+    Returns the stranded faces, which cannot be re-projected. If there are any, the old model stays
+    active, unless `drop_stranded` says to erase them. Nothing is erased if one was enrolled after
+    this call began, because the operator cannot have known of it.
     """
     engine = service.engines.open(file)
     with service.database.read() as connection:
@@ -178,7 +179,7 @@ def carry_over(
     with service.database.write() as connection:
         if not _save(connection, file, batch):
             return []
-        # Writers wait from here, so the few faces enrolled a moment ago are the last.
+        # Writers are locked out now, so only the faces enrolled a moment ago remain.
         while late := models.pending(connection, file.stored.id, after=0, limit=BATCH):
             _save(connection, file, {n: reproject(engine, *_stored(connection, n)) for n in late})
         stranded = models.stranded(connection)
@@ -192,7 +193,7 @@ def carry_over(
 
 
 def purge_retired(service: Service) -> None:
-    """One step of deleting the templates of models that went out of use."""
+    """Deletes one batch of the templates of each model that is no longer in use."""
     with service.database.read() as connection:
         if not models.retired(connection, now() - RETIREMENT):
             return
@@ -203,7 +204,7 @@ def purge_retired(service: Service) -> None:
 
 
 def _stored(connection: Connection, number: int) -> tuple[bytes | None, StoredTemplate | None]:
-    """What there is of a face: its crop, and its template under the active model."""
+    """Returns a face's crop and its template under the active model. Either may be missing."""
     active = require_active(connection).id
     found = models.template_of(connection, active, number)
     return faces.crop(connection, number), found and StoredTemplate(active, *found)
@@ -223,7 +224,7 @@ def _pending(service: Service, file: ModelFile) -> Iterator[int]:
 
 
 def _save(connection: Connection, file: ModelFile, batch: dict[int, Reprojected | str]) -> bool:
-    """False where another replica has finished the change already."""
+    """Stores a batch's results. Returns False if another replica has finished the change."""
     collections.lock_all(connection)
     if _is(connection, "active", file):
         return False

@@ -19,7 +19,7 @@ COLLECTION_DEFAULTS = {
 
 
 def require_same(collection: Collection, collection_id: int | None) -> Collection:
-    """A caller who gives the id never reaches a later collection of the same name."""
+    """Raises if the caller gave an id and the collection of that name now has another."""
     if collection_id not in (None, collection.id):
         raise no_collection()
     return collection
@@ -37,12 +37,12 @@ def get_collection(service: Service, caller: Caller, name: str) -> Collection:
 
 
 def _reading_role(caller: Caller) -> Role:
-    """Either of these may read a collection's settings."""
+    """Returns the role to require for reading a collection: `report` and `match` both suffice."""
     return Role.REPORT if caller.has(Role.REPORT) else Role.MATCH
 
 
 def create_collection(service: Service, caller: Caller, name: str, **options: Any) -> Collection:
-    """`options` are the rates, their `max_` limits, `keep_crops` and `visitor_days`."""
+    """Creates a collection. `options` are its rates and limits, `keep_crops` and `visitor_days`."""
     caller.require_unlimited()
     if not is_collection_name(name):
         raise invalid("name", "use up to 64 ASCII letters, digits, dots, dashes and underscores.")
@@ -62,7 +62,7 @@ def create_collection(service: Service, caller: Caller, name: str, **options: An
 def update_collection(
     service: Service, caller: Caller, name: str, collection_id: int | None = None, **options: Any
 ) -> Collection:
-    """Turning `keep_crops` off erases the crops already stored, and turns visitors off too."""
+    """Changes settings. Turning `keep_crops` off erases the stored crops and visitors."""
     with service.database.write() as connection:
         collection = enter(connection, caller, Role.ADMIN, name, lock=True)
         require_same(collection, collection_id)

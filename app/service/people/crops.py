@@ -1,4 +1,4 @@
-"""The crops of a whole page at once. The caller has already been given the page's records."""
+"""Reads the crops for a page of results. Access was checked when the page was read."""
 
 from collections.abc import Sequence
 
@@ -15,7 +15,7 @@ def page_size(limit: int, with_crops: bool) -> int:
 
 
 def of_faces(service: Service, caller: Caller, shown: Sequence[StoredFace]) -> dict[str, bytes]:
-    """By the id of each face that has one. Each goes into the audit log as viewed."""
+    """Returns the faces' crops by face id, and writes an audit entry for each one viewed."""
     with service.database.read() as connection:
         crops = faces.crops(connection, [face.number for face in shown])
     viewed = {face.id: face for face in shown if face.number in crops}.values()

@@ -41,16 +41,16 @@ class Enrolled:
     face_number: int | None = None
     created: bool = False
     duplicate: bool = False
-    """The subject already had this face of this file."""
+    """Whether the same face from the same file was already enrolled for the subject."""
     mismatch: bool = False
-    """The face is unlike the subject's others, and was forced."""
+    """Whether the face is unlike the subject's others, and was stored because of `force`."""
     replayed: bool = False
-    """An earlier request with the same idempotency key stored this face."""
+    """Whether an earlier request with the same idempotency key stored this face."""
     changes: Sequence[Change] = ()
     face_index: int | None = None
     other_faces: Sequence[FaceChoice] = ()
     also_matches: Sequence[Match] = ()
-    """Other subjects that identify would have given this face."""
+    """The other subjects that this face matches at the threshold of identify."""
     image: bytes | None = None
     """In a dry run, the crop."""
 
@@ -116,7 +116,7 @@ def _attempt(
     order: Order,
     receipt: _Receipt | None,
 ) -> Enrolled | None:
-    """None if the model was switched meanwhile, so that the template must be made again."""
+    """Tries the enrolment once. Returns None if the model changed, so it must be repeated."""
     with service.database.read() as connection:
         if first := _replay(connection, receipt):
             # A retry is for the subject of the first request, whoever has been enrolled since.
@@ -143,7 +143,7 @@ def _attempt(
             enrolled = _replay(connection, receipt) or _store(
                 service, connection, caller, gallery, order, receipt, enrolment
             )
-    # Asked after the commit, so of two parallel enrolments at least the later sees the other.
+    # This runs after the commit, so of two parallel enrolments at least one sees the other.
     itself = [enrolled.face_number] if enrolled.face_number else []
     others = others_named(service, gallery, enrolment.probe.template, enrolled.subject_id, itself)
     return replace(enrolled, face_index=face_index, other_faces=other_faces, also_matches=others)
@@ -193,7 +193,7 @@ def _replay(connection: Connection, receipt: _Receipt | None) -> Enrolled | None
 
 
 def _foreseen(plan: Plan, enrolment: Enrolment) -> Enrolled:
-    """The answer, but for the ids of what is yet to be stored."""
+    """Returns the result that the plan will give, without the ids of rows not yet stored."""
     if plan.duplicate:
         enrolled = _answer(plan.duplicate, duplicate=True)
         return replace(enrolled, external_id=plan.external_id, changes=plan.changes)

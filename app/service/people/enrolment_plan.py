@@ -1,4 +1,4 @@
-"""What an enrolment would do to the gallery, or why it must not. Nothing here writes."""
+"""Plans what an enrolment would change in the gallery, or refuses it. Nothing here writes."""
 
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -23,12 +23,12 @@ from core.scoring.consistency import same_person
 from core.scoring.template import Templates
 
 SAME_FACE_OVERLAP = 0.5
-"""Two boxes in one file that share more than this show one face, even if the detector changed."""
+"""Two boxes in one photo that overlap more than this are one face, whatever the detector."""
 
 
 @dataclass(frozen=True)
 class Order:
-    """What the caller asked for, checked."""
+    """The validated parameters of an enrolment."""
 
     who: SubjectNamed
     photo_digest: str
@@ -49,7 +49,7 @@ class Addressee:
     subject: Subject | None = None
     references: list[Reference] = field(default_factory=list)
     only_if_matching: bool = False
-    """The order brings a new external id, and this is a subject of its name who has none."""
+    """True for a namesake with no external id. It gets the order's id only if the face matches."""
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ class Plan:
     name: str
     external_id: str | None
     subject: Subject | None = None
-    """None where one is to be created."""
+    """The existing subject, or None if one is to be created."""
     values: dict[str, Any] = field(default_factory=dict)
     """The subject's values that change."""
     duplicate: StoredFace | None = None
@@ -72,7 +72,7 @@ class Plan:
 
     @property
     def changes(self) -> list[Change]:
-        """`values` as the caller is told of them, with metadata member by member."""
+        """The changes in `values` as they are reported, with one for each metadata member."""
         if self.subject is None:
             return []
         old = self.subject.metadata
@@ -98,7 +98,7 @@ def find_addressee(connection: Connection, gallery: Gallery, order: Order) -> Ad
     unknown = subject is None
     if unknown:
         name = _new_name(order)
-        # With no external id, it is the name that has just been looked for.
+        # Without an external id, `find` has already searched by name.
         namesakes = identity.named(connection, collection_id, name) if who.external_id else []
         subject = next((namesake for namesake in namesakes if not namesake.external_id), None)
     if subject is None:
@@ -108,7 +108,7 @@ def find_addressee(connection: Connection, gallery: Gallery, order: Order) -> Ad
 
 
 def known_face(connection: Connection, addressee: Addressee, order: Order) -> StoredFace | None:
-    """The subject's face from this file, if the order changes nothing: a rerun needs no network."""
+    """Returns the face already enrolled from this file, if the order would change nothing."""
     subject = addressee.subject
     if subject is None or addressee.only_if_matching:
         return None
@@ -175,7 +175,7 @@ def _verifies(
 def same_face(
     connection: Connection, subject: Subject, photo_digest: str, box: Box
 ) -> StoredFace | None:
-    """The subject's face, if it has one, from this place in this file."""
+    """Returns the subject's face that was enrolled from this box of this file, if there is one."""
     for face in faces.from_photo(connection, subject, photo_digest):
         if Box(**face.details["box"]).overlap(box) > SAME_FACE_OVERLAP:
             return face

@@ -27,9 +27,9 @@ from core.scoring.thresholds import score_of_neg_log_fmr
 NEIGHBOURS = 3
 """How many faces of other subjects each face is compared with."""
 MOST_OWN_FACES = 1000
-"""Of a subject with more, the newest are checked."""
+"""The most faces checked for one subject. If it has more, the newest are taken."""
 FIRST_STEP, LARGEST_STEP, STEP_SECONDS = 8, 512, 0.5
-"""Faces in a step. Steps grow while they are quick, since a search's cost depends on the index."""
+"""The number of faces per step. It grows while a step takes less than `STEP_SECONDS`."""
 
 
 class _Lookalike(NamedTuple):
@@ -111,7 +111,7 @@ def _concerned(found: Sequence[Finding], owners: dict[int, int]) -> set[int]:
 def _neighbours(
     service: Service, connection: Connection, gallery: Gallery, own: dict[int, list[FaceToCheck]]
 ) -> list[FaceToCheck]:
-    """The faces nearest to any of these. A face's nearest are mostly its own subject's."""
+    """Returns each face's nearest neighbours, searching past those of its own subject."""
     by_count: dict[int, list[bytes]] = defaultdict(list)
     for theirs in own.values():
         by_count[len(theirs) + NEIGHBOURS] += [face.search_vector for face in theirs]
@@ -128,7 +128,7 @@ def _lookalikes(
     own: dict[int, list[FaceToCheck]],
     neighbours: list[FaceToCheck],
 ) -> dict[int, list[_Lookalike]]:
-    """By the number of each face that matches other subjects: the likest face of each of them.
+    """Maps each face that matches other subjects to the most similar face of each of them.
 
     One matrix product screens the pairs. The few that pass are scored as identify would score
     them, which allows for a collection whose people all look alike.
@@ -165,7 +165,7 @@ def _mismatches(
     lookalikes: dict[int, list[_Lookalike]],
     dismissed: Dismissed,
 ) -> Iterator[Finding]:
-    """The faces of one subject that show somebody else than most of them do."""
+    """Yields a finding for each of a subject's faces that shows someone other than most do."""
     if len(theirs) < 2:
         return
     matcher = gallery.engine.matcher
@@ -200,7 +200,7 @@ def _duplicates(
     mismatched: set[int],
     dismissed: Dismissed,
 ) -> list[Finding]:
-    """One for each pair of subjects. A face under the wrong name makes no duplicate of its own."""
+    """Returns a finding for each pair of matching subjects. Mismatched faces are not counted."""
     best: dict[frozenset[int], Finding] = {}
     for face, others in lookalikes.items():
         for other in others:

@@ -16,7 +16,7 @@ LISTED_IN_TEXT = 10
 
 @dataclass(frozen=True)
 class SubjectNamed:
-    """The id decides if it is given, else the external id, else the name."""
+    """How a caller refers to a subject. The id takes precedence, then the external id."""
 
     name: str | None = None
     external_id: str | None = None
@@ -42,7 +42,7 @@ def find(connection: Connection, collection_id: int, who: SubjectNamed) -> Subje
 def named(
     connection: Connection, collection_id: int, name: str, *, any_case: bool = False
 ) -> list[Subject]:
-    """Everyone of that name.
+    """Returns all subjects with that name.
 
     A gallery from release 0.1 may hold both "Ann" and "Ann ", with no external id to tell them
     apart. Each is then reached by its own spelling.
@@ -74,7 +74,7 @@ def require_free(
     external_id: str | None,
     own_id: str | None = None,
 ) -> None:
-    """A subject is known by its external id or, if it has none, by its name."""
+    """Raises if another subject has this external id or, when none is given, this name."""
     if external_id is None:
         field, holders = "name", subjects.named(connection, collection_id, name)
         detail = "that name. Choose another, or give an external id that tells them apart."

@@ -1,4 +1,4 @@
-"""Uniting what two records say about one person, so that nothing is lost unless the caller asks."""
+"""Merges two records of one person. No value is lost unless the caller says which to keep."""
 
 from typing import Any, Literal
 
@@ -8,13 +8,13 @@ from app.gallery.records import Subject
 from app.service.values import clean_metadata, same_json
 
 Keep = Literal["target", "source"]
-"""Whose values stand where the two records differ."""
+"""Whose values win where the two records differ."""
 Person = Subject | SubjectEntry
 """A subject in the gallery or in an archive."""
 
 
 def united(target: Subject, source: Person, keep: Keep | None = None) -> dict[str, Any]:
-    """The target's values that change as it takes in the source. Its name never does."""
+    """Returns the target's fields that change when the source is merged in. The name is kept."""
     if keep is None and (found := conflicts(target, source)):
         raise ServiceError(
             Code.SUBJECT_CONFLICT,
@@ -36,7 +36,7 @@ def united(target: Subject, source: Person, keep: Keep | None = None) -> dict[st
 
 
 def conflicts(target: Subject, source: Person) -> list[Conflict]:
-    """An expiry on one side only is a conflict too: it is either dropped, or erases the other."""
+    """Lists the values that differ. A one-sided expiry counts, as it would erase both people."""
     found = []
     if target.external_id and source.external_id and target.external_id != source.external_id:
         found.append(Conflict("external_id", target.external_id, source.external_id))

@@ -29,7 +29,7 @@ PATIENCE_SECONDS = 5
 
 @dataclass(frozen=True)
 class Item:
-    """A `Finding` with its faces in that order, and their subjects."""
+    """A `Finding` with its faces, in the order of its fields, and their subjects."""
 
     id: str
     kind: str
@@ -43,7 +43,7 @@ class Review:
     items: list[Item]
     next_cursor: int | None
     pending: int
-    """Subjects that are still to be checked."""
+    """How many subjects are still to be checked."""
 
 
 def review(
@@ -77,7 +77,7 @@ def review(
 
 
 def _items(connection: Connection, found: list[Finding]) -> list[Item]:
-    """Less those whose subject has expired."""
+    """Adds each finding's faces and subjects. Findings about an expired subject are left out."""
     numbers = [(one.face_number, one.other_face_number, one.matching_face_number) for one in found]
     wanted = [number for three in numbers for number in three if number]
     shown = {face.number: face for face in faces.numbered(connection, wanted)}
@@ -93,7 +93,7 @@ def _items(connection: Connection, found: list[Finding]) -> list[Item]:
 
 
 def dismiss(service: Service, caller: Caller, finding_id: str) -> None:
-    """Says that the gallery is right, so that the finding is not made again."""
+    """Dismisses a finding as a false alarm, so that it is not reported again."""
     caller.require(Role.ENROLL)
     with service.database.write() as connection:
         _, face = _reach(connection, caller, finding_id)

@@ -69,7 +69,7 @@ def _locked_face(connection: Connection, caller: Caller, face_id: str) -> Stored
 
 
 def _neighbour(connection: Connection, collection: str, subject_id: str) -> Subject:
-    """A subject of a collection that the caller has already reached."""
+    """Returns a subject of `collection`, to which the caller's access is already checked."""
     subject = subjects.find(connection, subject_id)
     if subject is None or subject.collection != collection:
         raise no_subject()
@@ -89,7 +89,7 @@ def list_subjects(
     limit: int = 100,
     cursor: int | None = None,
 ) -> Page[Subject]:
-    """Those that pass every filter. Only `search` is loose."""
+    """Returns a page of the subjects that pass every filter. Only `search` matches partly."""
     with service.database.read() as connection:
         within = enter(connection, caller, Role.ENROLL, collection)
         if search and "\0" in search:  # in no name, and Postgres would refuse it
@@ -117,7 +117,8 @@ def find_subject(
 ) -> Subject | None:
     """The subject whose name is spelt exactly so, spaces included. An ambiguous name is refused.
 
-    It is safe before a delete. With a looser match, a request sent twice would erase two people.
+    Use it to find a subject to delete. With a looser match, a repeated request could erase a
+    second person.
     """
     with service.database.read() as connection:
         within = enter(connection, caller, Role.ENROLL, collection)
@@ -143,7 +144,7 @@ def create_subject(
     metadata: dict[str, Any] | None = None,
     expires_at: datetime | None = None,
 ) -> Subject:
-    """A subject with no face yet."""
+    """Creates a subject with no face yet."""
     with service.database.write() as connection:
         within = enter(connection, caller, Role.ENROLL, collection, lock=True)
         name, external_id = tidy_name(name, "name"), clean_external_id(external_id)
@@ -225,7 +226,7 @@ def merge_subjects(
 
 
 def delete_subject(service: Service, caller: Caller, subject_id: str) -> Subject:
-    """Erases the subject with all its faces, and gives it as it was."""
+    """Erases the subject with all its faces, and returns it as it was."""
     caller.require(Role.ENROLL)
     with erasing(service) as connection:
         subject = _locked(connection, caller, subject_id)
@@ -234,7 +235,7 @@ def delete_subject(service: Service, caller: Caller, subject_id: str) -> Subject
 
 
 def delete_all_subjects(service: Service, caller: Caller, collection: str) -> int:
-    """Empties a collection in one transaction, and gives the number of subjects erased."""
+    """Empties a collection in one transaction, and returns the number of subjects erased."""
     erased = 0
     with erasing(service) as connection:
         within = enter(connection, caller, Role.ENROLL, collection, lock=True)

@@ -17,9 +17,9 @@ from core.video.tracks import BURST_INTERVAL, MEMORY_NEEDED, ClipFrame, examined
 MOST_PHOTOS = 30
 
 _MOST_EFFORT = 4
-"""A burst may cost as much to decode as this many of the costliest photos."""
+"""Decoding a burst may take at most this many times the work allowed for one photo."""
 _BYTES_PER_PIXEL = 50
-"""Of a video's frame: the decoder's reference frames, and the copies that detection makes."""
+"""The memory per pixel of a video frame, for the decoder's references and detection's copies."""
 
 Frames = Generator[ClipFrame, None, None]
 
@@ -46,7 +46,7 @@ def too_many_photos() -> ServiceError:
 
 
 def open_clip(engine: Engine, clip: Clip, max_pixels: int) -> tuple[Frames, int]:
-    """The frames, none decoded yet, and the bytes that following them holds at a time."""
+    """Returns the clip's frames, decoded lazily, and the most memory in bytes that they need."""
     frames, memory = _open(engine, clip, max_pixels)
     return (_central_only(frames) if clip.central_only else frames), memory
 

@@ -13,7 +13,7 @@ class _Part(BaseModel):
 
 
 class Box(_Part):
-    """In pixels of the photo as a viewer shows it."""
+    """A rectangle, in pixels of the photo as an image viewer shows it."""
 
     x: float = Field(examples=[168.4])
     y: float = Field(examples=[104.9])
@@ -27,7 +27,7 @@ class Point(_Part):
 
 
 class Landmarks(_Part):
-    """Right and left are the person's own."""
+    """Five points of the face. Right and left are the person's own, not the viewer's."""
 
     right_eye: Point
     left_eye: Point
@@ -77,7 +77,7 @@ class FaceChoice(_Part):
 
 
 def describe_face(seen: Assessment) -> FaceDescription:
-    """Rounded to the precision that the measurements have."""
+    """Returns a face's description, with each number rounded to its meaningful precision."""
     face, quality = seen.face, seen.quality
     points = zip(LANDMARK_NAMES, face.landmarks.tolist(), strict=True)
     measures = ("size", "sharpness", "exposure", "pose", "yaw", "roll")

@@ -20,7 +20,7 @@ _SUBJECT_NUMBERS = 10**11
 
 @dataclass(frozen=True)
 class Sheet:
-    """What was asked for, checked."""
+    """The validated parameters of an attendance sheet."""
 
     collection: Collection
     first: date
@@ -33,7 +33,7 @@ class Sheet:
         return [self.first + n * _DAY for n in range((self.last - self.first).days + 1)]
 
     def start_of(self, day: date) -> datetime:
-        """In UTC. Where a change of clocks skips midnight, this is the moment of the change."""
+        """Returns the day's start in UTC. If the clocks skip midnight, it is when they change."""
         return datetime.combine(day, time.min, self.zone).astimezone(UTC)
 
 
@@ -55,7 +55,7 @@ def open_sheet(
     source: str | None = None,
     absent: bool = False,
 ) -> Sheet:
-    """With no `last` it runs to today, and with no `first` it has one day."""
+    """Validates a request for a sheet. `last` defaults to today, and `first` to `last`."""
     with service.database.read() as connection:
         within = enter(connection, caller, Role.REPORT, collection)
     zone = _zone(timezone)
@@ -70,7 +70,7 @@ def open_sheet(
 
 
 def page(service: Service, sheet: Sheet, limit: int, cursor: int | None = None) -> Page[Attendance]:
-    """By day, then in the order of enrolment. The cursor holds the last row's day and subject."""
+    """Returns a page of rows by day, then by enrolment. The cursor encodes a day and a subject."""
     resumed_day, after_subject = divmod(cursor or 0, _SUBJECT_NUMBERS)
     rows: list[Attendance] = []
     for day in sheet.days():
@@ -94,9 +94,9 @@ def _of_day(
     moment = now()
     is_whole = start >= moment - timedelta(days=service.settings.audit_days)
     if not is_whole and end <= moment:
-        return []  # its morning may be forgotten, which would make everyone come late
+        return []  # its first sightings may be past retention, so arrival times would be wrong
     if sheet.absent and not (is_whole and start <= moment):
-        return []  # having no sightings on such a day says nothing
+        return []  # on a future or partly erased day, a lack of sightings proves no absence
     with service.database.read() as connection:
         found = sightings.presence(
             connection,

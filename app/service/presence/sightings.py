@@ -18,7 +18,7 @@ FEED_BATCH = 500
 class FeedPosition:
     collection: Collection
     number: int
-    """Of the last sighting that the reader has had."""
+    """The number of the last sighting that the reader has received."""
 
 
 def list_sightings(
@@ -48,7 +48,7 @@ def list_sightings(
 
 
 def open_feed(service: Service, caller: Caller, collection: str, after: int | None) -> FeedPosition:
-    """By default it starts now."""
+    """Returns the position after the sighting `after`, or by default after the latest one."""
     with service.database.read() as connection:
         within = enter(connection, caller, Role.REPORT, collection)
         latest = sightings.latest_number(connection, within.id)
@@ -57,7 +57,7 @@ def open_feed(service: Service, caller: Caller, collection: str, after: int | No
 
 
 def read_feed(service: Service, check: KeyCheck, position: FeedPosition) -> list[Sighting]:
-    """What has come since. Raises once the key is revoked or the collection is deleted."""
+    """Returns the sightings after `position`. Raises if the key or the collection is gone."""
     with service.database.read() as connection:
         within = enter(connection, check.caller, Role.REPORT, position.collection.name)
         require_same(within, position.collection.id)

@@ -20,7 +20,7 @@ from core.pipeline.engine import Engine, Enrolment, Probe
 from core.scoring.thresholds import SHORTLIST, identify_threshold
 
 COMPARED = 2000
-"""With how many of a collection's latest visits a new one is compared."""
+"""A new visit is compared with this many of its collection's latest visits."""
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class DescribedVisit:
 
 
 def describe(engine: Engine, new: Sequence[NewVisit]) -> list[DescribedVisit]:
-    """Leaves out a visit whose crop shows no usable face, since it could never be enrolled."""
+    """Makes each visit's template. A visit whose crop shows no usable face is left out."""
     enrolments = ((visit, engine.enrol_crop(visit.crop)) for visit in new)
     return [DescribedVisit(visit, made, engine) for visit, made in enrolments if made]
 
@@ -97,9 +97,10 @@ def _add_or_join(
     face: VisitFace,
     gap: timedelta,
 ) -> None:
-    """A repeat lengthens its visit. With a better crop the visit also gets a new id.
+    """Adds a visit, or extends the visitor's visit at the same source within `gap` of it.
 
-    So an operator who names a visit by its id enrols the very crop that they looked at.
+    If the new crop is better, the extended visit gets a new id. So an operator who names a visit by
+    its id always enrols the crop that they looked at.
     """
     for visit in visits.of_visitors(connection, [visitor_id]):
         near = visit.time - gap <= seen.last_seen and seen.time <= visit.last_seen + gap

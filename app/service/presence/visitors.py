@@ -26,7 +26,7 @@ class Visitor:
     best: Visit
     """The visit with the best crop."""
     visits: list[Visit]
-    """Newest first."""
+    """All of the visitor's visits, newest first."""
 
     @classmethod
     def of(cls, found: list[Visit]) -> "Visitor":
@@ -44,7 +44,7 @@ def list_visitors(
     limit: int = 100,
     cursor: int | None = None,
 ) -> Page[Visitor]:
-    """The latest visit's first."""
+    """Returns a page of visitors, most recently seen first."""
     with service.database.snapshot() as connection:
         within = enter(connection, caller, Role.ENROLL, collection)
         ids = visits.page_of_visitors(connection, within.id, limit=limit, cursor=cursor)
@@ -60,7 +60,7 @@ def get_visitor(service: Service, caller: Caller, visitor_id: str) -> Visitor:
 
 
 def crops_of(service: Service, caller: Caller, shown: Sequence[Visit]) -> dict[int, bytes]:
-    """By the number of each visit, which the caller has been given. The view is audited."""
+    """Returns the visits' crops by visit number, and audits the view. It checks no access."""
     with service.database.read() as connection:
         crops = visits.crops(connection, [visit.number for visit in shown])
     viewed = {visit.visitor_id: visit.collection for visit in shown}
@@ -73,7 +73,7 @@ def name_visitor(
 ) -> enrolment.Enrolled:
     """Enrols one visit's crop, with `who` as `enroll` takes it, and then erases the visitor.
 
-    Only one, because a stranger who was grouped in by mistake must not get the name too.
+    Only one crop is enrolled, so that a stranger grouped in by mistake does not get the name too.
     """
     with service.database.snapshot() as connection:
         visitor = _reach(connection, caller, visitor_id)

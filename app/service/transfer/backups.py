@@ -25,7 +25,7 @@ class Restored:
 
 
 def back_up(database: Database, file: IO[bytes], progress: Progress = no_progress) -> None:
-    """It also works before a migration and on a full disk, where no entry can be written."""
+    """Writes a backup. The audit entry is skipped if the schema is old or the disk is full."""
     if save_tables(database, file, progress).revision == HEAD:
         with suppress(ServiceError), database.write() as connection:
             audit.add(connection, OPERATOR.did("gallery.backup"))

@@ -31,7 +31,7 @@ def export_gallery(
     collection: str | None = None,
     progress: Progress = no_progress,
 ) -> int:
-    """Gives the number of subjects written."""
+    """Writes the whole gallery or one collection, and returns the number of subjects written."""
     caller.require_unlimited()
     archive, written = ArchiveWriter(file), 0
     with service.database.snapshot() as connection:
@@ -50,7 +50,7 @@ def export_gallery(
 
 
 def export_subject(service: Service, caller: Caller, subject_id: str, file: IO[bytes]) -> None:
-    """All that is held about one person, their sightings and audit entries included."""
+    """Writes all that is stored about one person, including sightings and audit entries."""
     caller.require(Role.ADMIN)
     with service.database.snapshot() as connection:
         subject = reach_subject(connection, caller, subject_id)

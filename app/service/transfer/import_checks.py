@@ -28,12 +28,12 @@ _JPEG_START = b"\xff\xd8\xff"
 @dataclass
 class Checked:
     subject_ids: set[str] = field(default_factory=set)
-    """Of the subjects to import: all but the expired."""
+    """The ids of the subjects to import, which are all that have not expired."""
     external_ids: set[tuple[str, str]] = field(default_factory=set)
-    """Theirs, each with its collection."""
+    """Those subjects' external ids, as pairs of collection name and external id."""
     name_counts: Counter[tuple[str, str]] = field(default_factory=Counter)
     reprojected: dict[str, Reprojected] | None = None
-    """By face id, where the gallery's model is not the archive's."""
+    """New templates by face id, or None if the gallery's model is the archive's."""
     stranded: list[str] = field(default_factory=list)
     """A line for each face that the gallery's model cannot use."""
 
@@ -110,7 +110,7 @@ def _check_face(face: FaceEntry, crop: bytes | None) -> None:
 
 
 def _is_crop(data: bytes) -> bool:
-    """The API will serve it as a JPEG, and a later model will decode it."""
+    """Whether the data is a valid JPEG, which the API can serve and a later model can decode."""
     try:
         return data.startswith(_JPEG_START) and bool(open_photo(data, _CROP_PIXELS))
     except ImageError:
@@ -118,7 +118,7 @@ def _is_crop(data: bytes) -> bool:
 
 
 def _is_template_of(model: Model, face: FaceEntry) -> bool:
-    """A bad one could change other people's scores, or push them off every shortlist."""
+    """Whether the template is valid for the model. A bad one could distort others' scores."""
     if len(face.search_vector) != model.dimension * templates.VECTOR_TYPE.itemsize:
         return False
     search_vector = np.frombuffer(face.search_vector, templates.VECTOR_TYPE)

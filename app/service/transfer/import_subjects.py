@@ -1,4 +1,4 @@
-"""Which subject of the gallery an archive's subject is, and what becomes of their two records."""
+"""Matches an archive's subjects with the gallery's, and adds, merges or refuses each."""
 
 from dataclasses import dataclass, field
 from typing import Literal
@@ -57,7 +57,7 @@ class SubjectImport:
         return None
 
     def _candidates(self, home: Collection, entry: SubjectEntry) -> list[Subject]:
-        """Subjects that may be this person, or that leave no room for its name or external id."""
+        """Returns the gallery's subjects whose external id or name clashes with the entry's."""
         if entry.external_id and (
             holder := subjects.find_by_external_id(self.connection, home.id, entry.external_id)
         ):
@@ -66,7 +66,7 @@ class SubjectImport:
         return [other for other in namesakes if not self._told_apart(other, entry)]
 
     def _told_apart(self, other: Subject, entry: SubjectEntry) -> bool:
-        """By two external ids, or by the archive itself, which holds both as different people."""
+        """Whether two namesakes are different people, by their external ids or by the archive."""
         if other.external_id:
             key = (other.collection, names.canonical(other.external_id))
             in_archive = other.id in self.archive.subject_ids or key in self.archive.external_ids

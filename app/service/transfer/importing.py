@@ -52,7 +52,7 @@ def import_gallery(
     drop_stranded: bool = False,
     progress: Progress = no_progress,
 ) -> Imported:
-    """What the gallery has already is left as it is, so an import can be run again."""
+    """Imports an archive. Faces already in the gallery are skipped, so it is safe to repeat."""
     caller.require_unlimited()
     archive = ArchiveReader(file)
     manifest = archive.manifest
@@ -88,7 +88,7 @@ def _refusal(cause: str, lines: list[str], *advice: str) -> ArchiveError:
 
 
 def _choose_model(service: Service, archive: ArchiveReader) -> tuple[StoredModel | None, ModelFile]:
-    """The gallery's model now, and after the import.
+    """Returns the gallery's current model, and the model that it will have after the import.
 
     A database with no model takes the archive's. So does a gallery with no faces that is on a
     packaged model, if the archive's is a calibration of that.
@@ -137,9 +137,10 @@ def _left_behind(manifest: Manifest, target: ModelFile, checked: Checked) -> lis
 def _home(
     connection: Connection, manifest: Manifest, entry: CollectionEntry, result: Imported
 ) -> Collection:
-    """A collection keeps its settings, unless it is the default one and nobody has used it.
+    """Returns the collection that an archive's collection is imported into, creating it if new.
 
-    An archive of one subject, which is the kind with no model file, never changes any.
+    An existing collection keeps its settings. Only an unused default collection takes the
+    archive's, and not from an archive of one subject (which has no model file).
     """
     settings = entry.model_dump(exclude={"name"})
     found = collections.find(connection, entry.name)
