@@ -35,7 +35,7 @@ _POSTGRES_DEFAULTS = {
 }
 
 commit_check: ContextVar[Callable[[Connection], None]] = ContextVar("commit_check")
-"""Runs last in each `write` of this context, under its locks, and undoes it by raising."""
+"""A check that runs at the end of each `write` in this context. Raising undoes the write."""
 
 
 def database_url(settings: Settings) -> URL:
@@ -64,7 +64,7 @@ def note_erasure(connection: Connection) -> None:
 
 
 def run_commit_check(connection: Connection) -> None:
-    """Once in a transaction. Call it early, under the locks, if the change itself would fail it."""
+    """Runs `commit_check`, once per transaction. A change that would fail it calls this first."""
     if not connection.info.get("checked") and (check := commit_check.get(None)):
         check(connection)
     connection.info["checked"] = True
@@ -166,7 +166,7 @@ class Database:
             yield connection
 
     def finish_erasure(self) -> None:
-        """Catch up on a scrub that a long reader, such as an export, held off."""
+        """Scrubs erased data from SQLite's log, if a long reader such as an export delayed that."""
         if self._scrub_due:
             self._scrub()
 

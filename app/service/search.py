@@ -49,7 +49,7 @@ class Gallery:
     engine: Engine
 
     def rate(self, kind: str, asked: float | None = None) -> float:
-        """The collection's error rate of that kind, or the request's if the collection allows."""
+        """The error rate `asked` for, if the collection allows it, or else the collection's own."""
         own: float = getattr(self.collection, kind)
         if asked is None:
             return own
@@ -146,7 +146,7 @@ def score_claim(
 def score_unless_anothers(
     service: Service, gallery: Gallery, claimed: list[Reference], probe: Templates
 ) -> float | None:
-    """The claim's score, or None if it fails and identify would name another subject."""
+    """The claim's score, or None if it is too low while another subject's is high enough."""
     own, others = _with_cohort(service, gallery, claimed, probe)
     fails = not alike([own], gallery.verifying_threshold(len(claimed)))
     return None if fails and alike(others, gallery.naming_threshold()) else own.score
@@ -193,7 +193,7 @@ def _shortlist(
     at_least: int,
     without: Container[int],
 ) -> tuple[list[Reference], list[Reference]]:
-    """The faces that decide, and one face each of as many further subjects as were asked for."""
+    """The nearest faces, and one face each of any further subjects needed to reach `at_least`."""
     deciding = _references(service, connection, gallery, [n for n in numbers if n not in without])
     seen = {face.subject_id for face in deciding}
     wanted = min(max(at_least, 2), gallery.collection.subject_count)  # two, to see a near tie

@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 
 from core.arrays import Words
+from core.columns import Columns
 from core.data.cache import Arrays
-from core.data.columns import Columns
 from core.data.reader import Reader, labelled_face
 from core.data.samples import Sample
 from core.detection.detector import Detector

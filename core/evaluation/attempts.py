@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from core.arrays import Bools, Floats, Ints, Words
-from core.data.columns import Columns
+from core.columns import Columns
 from core.evaluation.estimates import Estimate
 from core.evaluation.face_sets import FaceSet
 

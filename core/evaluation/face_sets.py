@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from core.arrays import Bools, Floats, Words
+from core.columns import Columns
 from core.data.cache import Arrays
 from core.data.captured import as_arrays, captures_from
-from core.data.columns import Columns
 from core.data.reader import Problem, Reader, labelled_face
 from core.data.samples import CLEAR, Sample
 from core.detection.detector import Box, Face

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from core.arrays import Bools, Floats, Ints
+from core.arrays import Floats
+from core.columns import Columns
 from core.images.look import LOOK_LENGTH
 from core.scoring.conditions import FIRST_OCCLUSION
 
@@ -16,7 +17,7 @@ _UNKNOWN_LOOK = np.full(LOOK_LENGTH, np.nan, _STORED).tobytes()
 
 
 @dataclass(frozen=True, eq=False)
-class Templates:
+class Templates(Columns):
     """Any number of faces. A probe has one view; a reference also has its occluded views."""
 
     vectors: Floats
@@ -27,17 +28,6 @@ class Templates:
     """(n, conditions): probabilities."""
     looks: Floats
     """(n, `LOOK_LENGTH`): each photo's light and colour. NaN for a template that has none."""
-
-    def __len__(self) -> int:
-        return len(self.vectors)
-
-    def __getitem__(self, rows: slice | Ints | Bools) -> "Templates":
-        return Templates(*[array[rows] for array in vars(self).values()])
-
-    @classmethod
-    def joined(cls, parts: Sequence["Templates"]) -> "Templates":
-        columns = zip(*(vars(part).values() for part in parts), strict=True)
-        return cls(*map(np.concatenate, columns))
 
     def to_bytes(self) -> list[bytes]:
         """Each face as 16-bit floats: the look if there is one, then the other fields in order."""

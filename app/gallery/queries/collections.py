@@ -51,7 +51,7 @@ def find_with_model(connection: Connection, name: str) -> tuple[Collection, Stor
 
 
 def lock_all(connection: Connection) -> None:
-    """Hold off every other writer, and no reader. A write transaction on SQLite already does."""
+    """Blocks every other writer, but no reader. On SQLite, any write transaction already does."""
     if connection.dialect.name == "postgresql":
         connection.exec_driver_sql("LOCK TABLE collections IN EXCLUSIVE MODE")
 
@@ -67,14 +67,14 @@ def change(connection: Connection, collection_id: int, **values: Any) -> Collect
 
 
 def count(connection: Connection, collection_id: int, *, subjects: int = 0, faces: int = 0) -> int:
-    """Keep the counts true, and give the new revision. Each face that comes or goes takes one."""
+    """Updates the counts and returns the revision, which rises with each face added or removed."""
     steps = {"subjects": subjects, "faces": faces, "revisions": abs(faces)}
     revision: int = connection.execute(_COUNT, {"collection": collection_id, **steps}).scalar_one()
     return revision
 
 
 def note_owner_change(connection: Connection, collection_id: int) -> None:
-    """Take a revision in which no face comes or goes, so that replicas read owners again."""
+    """Raises the revision after a change to a subject, so that replicas read its name again."""
     revision = change(connection, collection_id, revision=collections.c.revision + 1).revision
     values = {"collection_id": collection_id, "revision": revision, "at": now()}
     connection.execute(insert(changes), values | {"face_number": 0, "removed": False})

@@ -16,7 +16,7 @@ _BY_HASH = _ALL.where(keys.c.hash == bindparam("hash"))
 
 
 def _hash(secret: str) -> str:
-    # A made key has 256 random bits, so a slow hash would add nothing but time.
+    # A generated key has 256 random bits, so a slow hash would add nothing but time.
     return hashlib.sha256(secret.encode()).hexdigest()
 
 
@@ -46,7 +46,7 @@ def change(connection: Connection, key_id: str, **values: Any) -> None:
 
 
 def remove_from_settings(connection: Connection) -> None:
-    """A revoked key is kept, so that it stays revoked if it is ever set again."""
+    """Deletes the key set by `KEDFACE_ADMIN_KEY`, unless it is revoked and so must stay revoked."""
     connection.execute(delete(keys).where(keys.c.from_settings, keys.c.revoked_at.is_(None)))
 
 
@@ -56,7 +56,7 @@ def note_use(connection: Connection, key_id: str) -> bool:
 
 
 def pay(connection: Connection, key_id: str, at: float, cost: float, credit: float) -> bool:
-    """Move a key's clock on by `cost` seconds, unless it is more than `credit` ahead of `at`."""
+    """Adds `cost` seconds to `paid_until`, unless that is over `credit` seconds after `at`."""
     start = case((keys.c.paid_until > at, keys.c.paid_until), else_=at)
     statement = update(keys).where(keys.c.id == key_id, keys.c.paid_until <= at + credit)
     return connection.execute(statement.values(paid_until=start + cost)).rowcount == 1

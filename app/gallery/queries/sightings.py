@@ -107,7 +107,7 @@ def pass_on(connection: Connection, source_number: int, target_number: int) -> N
 
 
 def forget(connection: Connection, collection_id: int, before: datetime) -> None:
-    """Those that had ended by then, so that the record is whole from `before` on."""
+    """Deletes the sightings that had ended by `before`, so the record stays whole from then on."""
     ended = (sightings.c.time < before, sightings.c.last_seen < before)  # the first has the index
     connection.execute(delete(sightings).where(sightings.c.collection_id == collection_id, *ended))
 
@@ -123,7 +123,7 @@ def page(
     limit: int,
     cursor: int | None = None,
 ) -> Page[Sighting]:
-    """Of named people, newest first. The cursor holds the time and number of a page's last row."""
+    """Sightings of named people, newest first. The cursor is the last row's time and number."""
     query = _within(_WITH_UNKNOWN, source, since, until)
     if subject_number is None:
         named = subjects.c.number.is_not(None)
@@ -143,7 +143,7 @@ def page(
 
 
 def after(connection: Connection, collection_id: int, number: int, limit: int) -> list[Sighting]:
-    """Of named and unknown people, in the order in which they were stored."""
+    """The sightings stored after that number, of named and unknown people, in that order."""
     later = (sightings.c.collection_id == collection_id, sightings.c.number > number)
     query = _WITH_UNKNOWN.where(*later).order_by(sightings.c.number).limit(limit)
     return [Sighting(*row) for row in connection.execute(query)]

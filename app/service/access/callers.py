@@ -23,7 +23,7 @@ class Caller:
     key_id: str | None
     role: Role
     collections: tuple[str, ...] | None = None
-    """The only collections within reach; None for all."""
+    """The collections that the key is limited to, or None if it may use all."""
     request_id: str | None = None
 
     @classmethod
@@ -50,7 +50,7 @@ class Caller:
             )
 
     def require_unlimited(self, role: Role = Role.ADMIN) -> None:
-        """For what concerns the whole service, such as keys."""
+        """Requires a key that is not limited to collections, as managing keys does."""
         self.require(role)
         if self.collections is not None:
             raise ServiceError(
@@ -65,12 +65,13 @@ class Caller:
         target: str | None = None,
         outcome: str | None = None,
     ) -> Event:
+        """The audit entry for something that this caller has just done."""
         who = (self.key_id, self.request_id)
         return Event(now(), *who, action, collection, subject_id, target, outcome)
 
 
 OPERATOR = Caller(key_id=None, role=Role.ADMIN)
-"""Someone with the database itself at hand: the command line, or the service's own upkeep."""
+"""The caller for work that needs no key: the operator's commands, and background jobs."""
 
 
 def authenticate(service: Service, secret: str | None) -> Key:
@@ -93,7 +94,7 @@ def _in_force(key: Key | None) -> Key:
 
 
 class KeyCheck:
-    """Checks a request's key again once its work is done, which may be minutes after its head."""
+    """Checks a request's key again when its work is done, which may be minutes after it began."""
 
     def __init__(self, caller: Caller) -> None:
         self.caller = caller

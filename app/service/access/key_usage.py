@@ -22,10 +22,10 @@ PAUSE_SECONDS = 1
 
 
 class KeyUsage:
-    """The rate limit is a leaky bucket one minute deep, as a clock that each request moves on.
+    """Each request adds 60 / limit seconds to a key's `paid_until`, which may run a minute ahead.
 
-    The clock is in the key's row, so that replicas share it. Each process keeps a copy, which holds
-    the limit alone while the database takes no writes: during an import, or on a full disk.
+    That time is in the key's row, so that replicas share it. Each process also keeps a copy, which
+    enforces the limit while the database takes no writes: during an import, or on a full disk.
     """
 
     def __init__(self, database: Database, default_rate: int | None) -> None:
@@ -54,7 +54,7 @@ class KeyUsage:
             raise _rate_limited(per_minute, cost)  # another replica took the last of it
 
     def _write(self, change: Callable[[Connection], bool]) -> bool | None:
-        """None where the database took no write."""
+        """The result of `change`, or None if the database took no write."""
         if seconds_now() < self._paused_until:
             return None
         changed = self._database.write_unless_busy(change, WAIT_SECONDS)

@@ -39,7 +39,7 @@ from core.scoring.template import Templates
 from core.scoring.thresholds import verify_threshold
 
 MOST_CROPS = 20
-"""Of a crowd, only the largest faces can be kept as visitors."""
+"""In a crowd, only this many of the largest faces can be kept as visitors."""
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ class Identification:
     model: str
     faces: list[IdentifiedFace]
     recorded: bool | None
-    """As `Recording.commit` gives it."""
+    """See `Recording.commit`."""
 
 
 @dataclass(frozen=True)
@@ -182,7 +182,7 @@ def verify(
 ) -> Verification:
     """Compares the photo's one dominant or chosen face, or `every_face`, with the claim.
 
-    Of a clip, one person's track is compared, so its many frames give one chance.
+    In a clip, one person's whole track is compared once, so more frames give no more chances.
     """
     gallery = open_gallery(service, caller, Role.MATCH, collection)
     rate = gallery.rate("false_match_rate", false_match_rate)

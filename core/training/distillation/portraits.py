@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 
 from core.arrays import Floats, Pixels, Words, unit
+from core.columns import Columns
 from core.data.cache import Arrays
-from core.data.columns import Columns
 from core.data.reader import Reader, labelled_face
 from core.data.samples import Sample
 from core.detection.detector import Box, Detector

@@ -89,9 +89,10 @@ def test_a_subject_is_checked_once_and_in_steps(api, service, faulty, monkeypatc
     monkeypatch.setattr(fault_search, "FIRST_STEP", 1)
     monkeypatch.setattr(review, "PATIENCE_SECONDS", 0)
     monkeypatch.setattr("app.service.runtime.upkeep.keep_current", lambda service: [])
-    assert list(review.keep_current(service)) == []  # nobody has asked yet
+    review.keep_current(service)
+    assert checked == []  # nobody has asked yet
     assert ok(api.get("/v1/review"))["pending"] == 4
-    list(review.keep_current(service))
+    review.keep_current(service)
     assert listed(api) == [
         ("duplicate", ["Ada", "A. Lovelace"]),
         ("mismatch", ["Cy", "Bob"]),

@@ -9,6 +9,8 @@ from PIL import ImageFilter
 
 from app.compreface import examples, matching, subjects
 from app.compreface.scales import similarity
+from core.pipeline.decision import Decision
+from core.scoring.matcher import Candidate
 from tests.app.compreface.calls import ROOT, fault, keyed
 from tests.support.api import ok
 from tests.support.photos import opened, placed, saved
@@ -119,12 +121,14 @@ def test_errors_have_comprefaces_shape_and_codes(tmp_path, shared_engines, orl):
 
 @given(st.floats(0, 1), st.floats(0, 1), st.floats(0.15, 0.85))
 def test_similarity_keeps_the_order_and_the_decision(one, other, threshold):
+    def shown(score):
+        match = Candidate("Ann", score, score, None, False) if score >= threshold else None
+        return similarity(score, Decision(match, [], [], threshold, None))
+
     low, high = sorted((one, other))
-    assert 0 <= similarity(low, threshold) <= similarity(high, threshold) <= 1
-    assert similarity(threshold, threshold) == 0.9
-    assert (
-        similarity(low, threshold) >= 0.9 if low >= threshold else similarity(low, threshold) < 0.4
-    )
+    assert 0 <= shown(low) <= shown(high) <= 1
+    assert shown(threshold) == 0.9
+    assert shown(low) >= 0.9 if low >= threshold else shown(low) < 0.4
 
 
 def test_what_is_unusable_is_not_reported_as_a_sure_face(lite, portrait):

@@ -17,7 +17,7 @@ class Columns:
     def __len__(self) -> int:
         return len(self.columns()[0])
 
-    def __getitem__(self, rows: Bools | Ints) -> Self:
+    def __getitem__(self, rows: slice | Bools | Ints) -> Self:
         return type(self)(*(column[rows] for column in self.columns()))
 
     @classmethod
