@@ -6,21 +6,13 @@ import signal
 import socket
 import sys
 import tempfile
-import threading
-import time
-from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
-from queue import SimpleQueue
-from types import FrameType
+from contextlib import ExitStack, closing, suppress
 
 import uvicorn
 from fastapi import FastAPI
 from uvicorn.config import STARTUP_FAILURE
-from uvicorn.supervisors import Multiprocess
 
 from app.application import create_app
-from app.errors import RecordsLostError
-from app.http.state import Shared
 from app.logs import configure_logging, fields, log
 from app.service.access.key_management import ensure_admin_key
 from app.service.context import Service
@@ -29,17 +21,10 @@ from app.service.models.switching import active_model, count_faces
 from app.service.runtime.monitoring import version
 from app.service.runtime.opening import open_service
 from app.settings import load_settings
+from app.stopping import GRACE_SECONDS, orderly_stop, stop_in_time
 from app.tuning import tune_for_photos
-from app.workers import stop_with_parent, threads_per_worker, worker_count
+from app.workers import Supervisor, stop_with_parent, threads_per_worker, worker_count
 from core.errors import KedfaceError
-
-GRACE_SECONDS = 25
-"""How long requests under way may take to finish after a signal to stop."""
-EXIT_SECONDS = 28
-"""When the process ends after that signal, whatever its threads are waiting for."""
-RECORDS_LOST = 1
-"""The exit code of a process that could not save the records of all answered calls."""
-_NO_START = "The service could not start. The log above has the cause."
 
 
 def serve(host: str, port: int, workers: int | None) -> None:
@@ -58,21 +43,17 @@ def serve(host: str, port: int, workers: int | None) -> None:
             server = uvicorn.Server(_config(_application(service)))
             server.run([listener])
             if not server.started:
-                raise KedfaceError(_NO_START)
+                raise KedfaceError("The service could not start. The log above has the cause.")
             return
         service.engines.keep_only(())  # the workers load their own
         metrics_folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="kedface-metrics"))
         os.environ["PROMETHEUS_MULTIPROC_DIR"] = metrics_folder
         if "threads" not in settings.model_fields_set:
             os.environ["KEDFACE_THREADS"] = str(threads_per_worker(settings.threads, workers))
-        supervisor = Multiprocess(_config(f"{__name__}:worker", workers), [listener])
-        _exit_in_time(extra_seconds=1.5)  # after the workers, whom it signals within 0.5 s
+        supervisor = Supervisor(_config(f"{__name__}:worker", workers), [listener])
+        stop_in_time()
         supervisor.run()
-        exit_codes = {process.exitcode for process in supervisor.processes}
-        if STARTUP_FAILURE in exit_codes:
-            raise KedfaceError(_NO_START)
-        if RECORDS_LOST in exit_codes:
-            sys.exit(RECORDS_LOST)
+        sys.exit(supervisor.exit_code)
 
 
 def worker() -> FastAPI:
@@ -80,61 +61,18 @@ def worker() -> FastAPI:
     settings = load_settings()
     configure_logging(settings.log_level)
     stop_with_parent()
-    return _application(open_service(settings))
+    try:
+        return _application(open_service(settings))
+    except KedfaceError as error:
+        log.error(str(error))
+        sys.exit(STARTUP_FAILURE)
 
 
 def _application(service: Service) -> FastAPI:
     tune_for_photos()
-    app = create_app(service, around=_orderly_stop)
+    app = create_app(service, around=orderly_stop)
     gc.freeze()  # the collector need not walk the libraries again in the middle of a request
     return app
-
-
-@contextmanager
-def _orderly_stop(shared: Shared) -> Iterator[None]:
-    _exit_in_time(shared)
-    with _failing_on_loss():
-        yield
-
-
-@contextmanager
-def _failing_on_loss() -> Iterator[None]:
-    """Ends the process itself, because uvicorn gives no exit code for a failed shutdown."""
-    try:
-        yield
-    except RecordsLostError as error:
-        log.error(str(error))
-        os._exit(RECORDS_LOST)
-
-
-def _exit_in_time(shared: Shared | None = None, extra_seconds: float = 0) -> None:
-    """Adds a deadline to uvicorn's handlers of the signals to stop, which must be in place.
-
-    Python waits for every thread, and a thread may be waiting for a lock or a database. Cutting it
-    off loses nothing that was answered.
-    """
-    signals: SimpleQueue[int] = SimpleQueue()  # the one queue that is safe in a signal handler
-    handlers = {number: signal.getsignal(number) for number in (signal.SIGTERM, signal.SIGINT)}
-
-    def note(number: int, frame: FrameType | None) -> None:
-        signals.put(number)
-        if callable(handler := handlers[signal.Signals(number)]):
-            handler(number, frame)
-
-    def wait_and_exit() -> None:
-        signals.get()
-        if shared:
-            shared.stopping.set()
-        time.sleep(EXIT_SECONDS + extra_seconds)
-        log.warning("Stopping now, with work unfinished.")
-        if shared:
-            with _failing_on_loss():
-                shared.service.records.require_saved()
-        os._exit(0)
-
-    for number in handlers:
-        signal.signal(number, note)
-    threading.Thread(target=wait_and_exit, name="exit", daemon=True).start()
 
 
 def _allow_many_sockets() -> None:
@@ -161,7 +99,6 @@ def _config(app: FastAPI | str, workers: int = 1) -> uvicorn.Config:
         server_header=False,
         timeout_keep_alive=75,  # longer than proxies keep an idle connection
         timeout_graceful_shutdown=GRACE_SECONDS,
-        timeout_worker_healthcheck=60,
     )
 
 

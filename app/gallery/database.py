@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from sqlalchemy import URL, Connection, create_engine, event, exc, make_url
 
@@ -19,8 +19,6 @@ from app.gallery.tables import SQLITE_PAGE_BYTES
 from app.logs import fields, log
 from app.settings import Settings
 from core.errors import KedfaceError
-
-T = TypeVar("T")
 
 LOCK_SECONDS = 15
 """How long a writer waits for another."""
@@ -36,6 +34,10 @@ _POSTGRES_DEFAULTS = {
 
 commit_check: ContextVar[Callable[[Connection], None]] = ContextVar("commit_check")
 """A check that runs at the end of each `write` in this context. Raising undoes the write."""
+
+
+class OutageError(Exception):
+    """The database is down, busy or full. The message is the cause, for the log."""
 
 
 def database_url(settings: Settings) -> URL:
@@ -92,69 +94,48 @@ class Database:
         # for a lock would hold all of the pool's connections.
         self._writers = threading.Semaphore(1 if self.sqlite_file else threads + 2)
         self._scrub_due = self.sqlite_file is not None  # a crash may have come before the last one
+        self._quiet_until = 0.0
         if self.sqlite_file:
             _create_privately(self.sqlite_file)
             event.listen(self._engine, "connect", _configure_sqlite)
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
-        try:
-            with self._engine.connect() as connection:
-                yield connection
-        except _OUTAGES as error:
-            # Only the first line: Postgres may quote a row in the rest.
-            cause = str(getattr(error, "orig", "no free connection")).partition("\n")[0]
-            raise _unavailable(cause) from error
+        with self._outage_reported(), self._connected() as connection:
+            yield connection
 
     @contextmanager
     def write(self) -> Iterator[Connection]:
-        """A transaction that is on disk when the block ends, or else undone."""
-        with self._turn_to_write(), self.read() as connection:
-            self._begin_write(connection, LOCK_SECONDS)
+        """A transaction for a change that a caller has asked for. An outage refuses the call."""
+        with self._outage_reported(), self.transaction(LOCK_SECONDS) as connection:
             yield connection
             run_commit_check(connection)
-            erased = self._commit(connection)
+            erased = connection.info["erased"] and self.sqlite_file
         if erased:
             deadline = time.monotonic() + SCRUB_SECONDS
             while not self._scrub() and time.monotonic() < deadline:
                 time.sleep(0.02)
 
-    def write_unless_busy(self, change: Callable[[Connection], T], seconds: float) -> T | None:
-        """Runs `change` in a transaction, and gives its result.
+    @contextmanager
+    def transaction(self, lock_seconds: float) -> Iterator[Connection]:
+        """A transaction that is on disk when the block ends, or else undone.
 
-        Gives None if the database takes no writes, or another writer holds it for over `seconds`.
+        Raises `OutageError` if the database takes no writes, or another writer holds it too long.
         """
-        if not self._writers.acquire(timeout=seconds):
-            return None
-        try:
-            with self._engine.connect() as connection:
-                self._begin_write(connection, seconds)
-                result = change(connection)
-                self._commit(connection)
-                return result
-        except _OUTAGES:
-            return None
-        finally:
-            self._writers.release()
-
-    def _commit(self, connection: Connection) -> bool:
-        """Says whether SQLite's log now holds erased data, and so needs scrubbing."""
-        connection.exec_driver_sql("COMMIT")  # as a statement, so that a failure rolls back
-        erased = bool(connection.info["erased"] and self.sqlite_file)
-        self._scrub_due |= erased
-        return erased
-
-    def _begin_write(self, connection: Connection, lock_seconds: float) -> None:
-        connection.info.update(erased=False, checked=False)
-        if self.sqlite_file:
-            with _sqlite_waiting(connection, lock_seconds):
-                connection.exec_driver_sql("BEGIN IMMEDIATE")
-        else:
-            connection.exec_driver_sql(
-                "BEGIN ISOLATION LEVEL READ COMMITTED; "
-                f"SET LOCAL lock_timeout = '{lock_seconds * 1000:.0f}ms'; "
-                "SET LOCAL idle_in_transaction_session_timeout = '60s'"
-            )
+        with self._turn_to_write(lock_seconds), self._connected() as connection:
+            connection.info.update(erased=False, checked=False)
+            if self.sqlite_file:
+                with _sqlite_waiting(connection, lock_seconds):
+                    connection.exec_driver_sql("BEGIN IMMEDIATE")
+            else:
+                connection.exec_driver_sql(
+                    "BEGIN ISOLATION LEVEL READ COMMITTED; "
+                    f"SET LOCAL lock_timeout = '{lock_seconds * 1000:.0f}ms'; "
+                    "SET LOCAL idle_in_transaction_session_timeout = '60s'"
+                )
+            yield connection
+            connection.exec_driver_sql("COMMIT")  # as a statement, so that a failure rolls back
+            self._scrub_due |= bool(connection.info["erased"] and self.sqlite_file)
 
     @contextmanager
     def snapshot(self) -> Iterator[Connection]:
@@ -172,33 +153,52 @@ class Database:
 
     def _scrub(self) -> bool:
         """Empty SQLite's write-ahead log, which holds pages as they were before a deletion."""
-        with suppress(ServiceError), self._turn_to_write(), self.read() as connection:
+        with (
+            suppress(OutageError),
+            self._turn_to_write(LOCK_SECONDS),
+            self._connected() as connection,
+        ):
             with _sqlite_waiting(connection, 0.2):
                 busy = connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
             self._scrub_due = bool(busy)
         return not self._scrub_due
 
     @contextmanager
-    def _turn_to_write(self) -> Iterator[None]:
-        if not self._writers.acquire(timeout=LOCK_SECONDS):
-            raise _unavailable("another writer holds it")
+    def _turn_to_write(self, seconds: float) -> Iterator[None]:
+        if not self._writers.acquire(timeout=seconds):
+            raise OutageError("another writer holds it")
         try:
             yield
         finally:
             self._writers.release()
 
+    @contextmanager
+    def _connected(self) -> Iterator[Connection]:
+        try:
+            with self._engine.connect() as connection:
+                yield connection
+        except _OUTAGES as error:
+            # Only the first line: Postgres may quote a row in the rest.
+            cause = str(getattr(error, "orig", "no free connection")).partition("\n")[0]
+            raise OutageError(cause) from error
+
+    @contextmanager
+    def _outage_reported(self) -> Iterator[None]:
+        try:
+            yield
+        except OutageError as outage:
+            if time.monotonic() >= self._quiet_until:  # one line a second is enough
+                self._quiet_until = time.monotonic() + 1
+                log.error("database unavailable", extra=fields(cause=str(outage)))
+            raise ServiceError(
+                Code.DATABASE_UNAVAILABLE,
+                "The database is down, busy or out of disk space. Try again shortly; "
+                "the service's log has the cause.",
+                retry_after=2,
+            ) from outage
+
     def close(self) -> None:
         self._engine.dispose()
-
-
-def _unavailable(cause: str) -> ServiceError:
-    log.error("database unavailable", extra=fields(cause=cause))
-    return ServiceError(
-        Code.DATABASE_UNAVAILABLE,
-        "The database is down, busy or out of disk space. Try again shortly; "
-        "the service's log has the cause.",
-        retry_after=2,
-    )
 
 
 @contextmanager
@@ -207,11 +207,13 @@ def _sqlite_waiting(connection: Connection, seconds: float) -> Iterator[None]:
     if seconds == LOCK_SECONDS:  # as it does anyway
         yield
         return
-    connection.exec_driver_sql(f"PRAGMA busy_timeout = {seconds * 1000:.0f}")
+    sqlite = connection.connection.cursor()
+    sqlite.execute(f"PRAGMA busy_timeout = {seconds * 1000:.0f}")
     try:
         yield
     finally:
-        connection.exec_driver_sql(f"PRAGMA busy_timeout = {LOCK_SECONDS * 1000}")
+        sqlite.execute(f"PRAGMA busy_timeout = {LOCK_SECONDS * 1000}")
+        sqlite.close()
 
 
 def _create_privately(path: Path) -> None:

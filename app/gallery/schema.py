@@ -23,8 +23,7 @@ def migrate(database: Database) -> None:
         if current != migrations.HEAD:  # the usual start need not import Alembic
             _upgrade(database, current)
     except (ServiceError, exc.DBAPIError) as error:
-        cause = getattr(error, "orig", None) or error.__cause__
-        reason = str(getattr(cause, "orig", cause)).partition("\n")[0]
+        reason = str(getattr(error, "orig", None) or error.__cause__).partition("\n")[0]
         where = database.sqlite_file or "at KEDFACE_DATABASE_URL"
         raise KedfaceError(f"Cannot open the database {where}: {reason}") from error
 

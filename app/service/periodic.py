@@ -8,7 +8,7 @@ from app.errors import ServiceError
 from app.logs import log
 from app.service.abandonment import AbandonedError, abandoned
 
-Job = Callable[[], None]
+Job = Callable[[], object]
 
 
 @contextmanager

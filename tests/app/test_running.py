@@ -9,7 +9,7 @@ from contextlib import closing, suppress
 import psutil
 import pytest
 
-from app.server import EXIT_SECONDS
+from app.stopping import EXIT_SECONDS
 from tests.support.api import Api, ok, refusal
 from tests.support.processes import wait_for
 from tests.support.server import Server

@@ -57,6 +57,8 @@ class Spool:
                 self._dropped += 1
                 log.error("A record was lost: neither the database nor the disk takes writes.")
             else:
+                if not self._unsaved:
+                    log.error("The spool cannot be written, so records wait in memory only.")
                 self._unsaved[path] = data
                 self._unsaved_bytes += len(data)
 

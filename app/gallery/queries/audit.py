@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
-from sqlalchemy import ColumnElement, Connection, delete, false, insert, or_, select
+from sqlalchemy import ColumnElement, Connection, delete, false, func, insert, or_, select
 
 from app.gallery.queries.collections import find as find_collection
 from app.gallery.queries.common import columns_of, page_of
@@ -11,6 +11,7 @@ from app.gallery.records import Event, Page
 from app.gallery.tables import audit
 
 _ADD = insert(audit)
+_ADVISORY_LOCK = 0x6B656461
 
 
 def add(connection: Connection, *events: Event) -> None:
@@ -18,6 +19,9 @@ def add(connection: Connection, *events: Event) -> None:
 
 
 def contains(connection: Connection, event: Event) -> bool:
+    """Whether the log has this entry. Others who ask wait until this transaction ends."""
+    if connection.dialect.name == "postgresql":  # on SQLite, a write transaction already does that
+        connection.execute(select(func.pg_advisory_xact_lock(_ADVISORY_LOCK)))
     same = (audit.c[name] == value for name, value in vars(event).items())
     return connection.scalar(select(audit.c.number).where(*same).limit(1)) is not None
 

@@ -78,12 +78,13 @@ def crops(connection: Connection, numbers: Sequence[int]) -> dict[int, bytes]:
 
 
 def latest_vectors(
-    connection: Connection, collection_id: int, model_id: str, limit: int
+    connection: Connection, collection_id: int, model_id: str, limit: int, after: int = 0
 ) -> dict[int, bytes]:
     """Returns the search vectors of the collection's latest visits, by visit number."""
     query = (
         select(visits.c.number, visits.c.search_vector)
         .where(visits.c.collection_id == collection_id, visits.c.model_id == model_id)
+        .where(visits.c.number > after)
         .order_by(visits.c.time.desc())
     )
     return {row.number: row.search_vector for row in connection.execute(query.limit(limit))}

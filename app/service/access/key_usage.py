@@ -10,7 +10,7 @@ from time import time as seconds_now
 from sqlalchemy import Connection
 
 from app.errors import Code, ServiceError
-from app.gallery.database import Database
+from app.gallery.database import Database, OutageError
 from app.gallery.queries import keys
 from app.gallery.records import Key, now
 
@@ -57,10 +57,12 @@ class KeyUsage:
         """The result of `change`, or None if the database took no write."""
         if seconds_now() < self._paused_until:
             return None
-        changed = self._database.write_unless_busy(change, WAIT_SECONDS)
-        if changed is None:
+        try:
+            with self._database.transaction(WAIT_SECONDS) as connection:
+                return change(connection)
+        except OutageError:
             self._paused_until = seconds_now() + PAUSE_SECONDS
-        return changed
+            return None
 
 
 def _last_use_is_stale(key: Key) -> bool:

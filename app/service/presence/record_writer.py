@@ -6,30 +6,30 @@ takes no writes, records go to the spool, and `replay` stores them once it does 
 """
 
 import threading
+import time
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import timedelta
-from functools import partial
 from pathlib import Path
 
 from sqlalchemy import Connection
 
-from app.errors import RecordsLostError
-from app.gallery.database import Database, commit_check
+from app.errors import RecordsLostError, ServiceError
+from app.gallery.database import Database, OutageError, commit_check
 from app.gallery.files.spool import Spool
 from app.gallery.queries import audit, collections, sightings, subjects
 from app.gallery.records import CallRecord, Event, NewSighting, Subject
-from app.logs import log
+from app.logs import fields, log
 from app.service.abandonment import stop_if_abandoned
 from app.service.models.engines import Engines
-from app.service.models.switching import require_active
 from app.service.presence import visit_grouping
 from app.service.presence.visit_grouping import DescribedVisit
 from app.settings import Settings
 
 WAIT_SECONDS = 1
 """How long a call waits for another writer, such as an import, before its record is spooled."""
+RETRY_SECONDS = 30
+"""How long a spooled record rests after it has failed for another reason than an outage."""
 
 
 @dataclass
@@ -42,35 +42,43 @@ class _Group:
     done: threading.Event = field(default_factory=threading.Event)
 
 
+@dataclass
+class _Queue:
+    """Each collection has its own, so one whose lock is taken on Postgres holds up no other."""
+
+    gathering: _Group | None = None
+    committing: threading.Lock = field(default_factory=threading.Lock)
+    is_refused: bool = False
+    """While this is set, records go straight to the spool, so that no call waits in vain."""
+
+
 class RecordWriter:
     def __init__(self, database: Database, engines: Engines, settings: Settings) -> None:
         self._database, self._engines = database, engines
         self._gap = timedelta(seconds=settings.sighting_gap_seconds)
         self._spool = Spool(settings.data_dir)
-        self._gathering: _Group | None = None
-        self._joining, self._committing = threading.Lock(), threading.Lock()
-        self._is_refused = False
-        """While this is set, records go straight to the spool, so that no call waits in vain."""
-        self._failed: set[Path] = set()
+        self._queues: dict[str | None, _Queue] = {}
+        self._joining = threading.Lock()
+        self._retry_at: dict[Path, float] = {}
 
     def write(self, record: CallRecord) -> bool:
         """True once the record is committed, or False once it is in the spool."""
         if check := commit_check.get(None):  # a key that was revoked meanwhile records nothing
             with self._database.read() as connection:
                 check(connection)
-        if self._is_refused:
+        if (queue := self._queue_of(record)).is_refused:
             self._spool.add(record)
             return False
-        visits = self._described_visits(record)
+        visits = visit_grouping.describe(self._database, self._engines, record.visits)
         with self._joining:
-            is_first = self._gathering is None
-            group = self._gathering = self._gathering or _Group()
+            is_first = queue.gathering is None
+            group = queue.gathering = queue.gathering or _Group()
             group.record.events.extend(record.events)
             group.record.sightings.extend(record.sightings)
             group.record.visits.extend(record.visits)
             group.visits.extend(visits)
         if is_first:
-            self._commit(group)
+            self._commit(queue, group)
         group.done.wait()
         return group.stored
 
@@ -79,103 +87,91 @@ class RecordWriter:
         if events:
             self.write(CallRecord(list(events)))
 
-    def replay(self) -> None:
-        """Stores what is in the spool. An entry is removed only after its commit."""
+    def replay(self) -> bool:
+        """Stores what is in the spool. Returns False if the database still takes no writes."""
         self._spool.save_unsaved()
-        # An entry that has failed goes last, so that it holds up no other.
-        for path in sorted(self._spool.entries(), key=self._failed.__contains__):
+        for path in self._spool.entries():
             stop_if_abandoned()
-            if record := self._spool.read(path):
-                try:
-                    store = partial(self._store_once, record, self._described_visits(record))
-                    if not self._database.write_unless_busy(store, WAIT_SECONDS):
-                        return
-                except Exception:
-                    self._failed.add(path)
-                    raise
-                self._spool.remove(path)
-                self._note_refusal(False)
-        self._note_refusal(False)
+            if self._retry_at.get(path, 0) > time.monotonic():
+                continue
+            try:
+                self._replay(path)
+            except (OutageError, ServiceError):
+                return False
+            except Exception:
+                log.exception("A spooled record cannot be stored.", extra=fields(file=str(path)))
+                self._retry_at[path] = time.monotonic() + RETRY_SECONDS
+        for queue in list(self._queues.values()):
+            queue.is_refused = False
+        return True
 
-    def close(self) -> None:
+    def close(self, *, try_database: bool = True) -> None:
         """Raises if any record is neither in the database nor in a file."""
-        if self._spool.at_risk:
-            with suppress(Exception):
-                self.replay()
-        self.require_saved()
-
-    def require_saved(self) -> None:
-        """Like `close`, but never waits for the database."""
         self._spool.save_unsaved()
+        if self._spool.at_risk and try_database:
+            self._retry_at.clear()
+            self.replay()
         if self._spool.at_risk:
             raise RecordsLostError(
                 "Sightings or audit entries were lost: neither the database nor the data folder "
                 "could be written. Free some disk space before the next start."
             )
 
-    def _commit(self, group: _Group) -> None:
+    def _queue_of(self, record: CallRecord) -> _Queue:
+        name = record.events[0].collection
+        return self._queues.get(name) or self._queues.setdefault(name, _Queue())
+
+    def _commit(self, queue: _Queue, group: _Group) -> None:
+        """Waits for the commit before this one. Meanwhile, further calls join the group."""
         try:
-            with self._committing:
+            with queue.committing:
                 with self._joining:
-                    self._gathering = None
-                group.stored = not self._is_refused and self._try_to_store(group)
+                    queue.gathering = None
+                group.stored = not queue.is_refused and self._try_to_store(queue, group)
             if not group.stored:
                 self._spool.add(group.record)
         finally:
             group.done.set()
 
-    def _try_to_store(self, group: _Group) -> bool:
-        store = partial(self._store, group.record, group.visits)
+    def _try_to_store(self, queue: _Queue, group: _Group) -> bool:
         try:
-            stored = bool(self._database.write_unless_busy(store, WAIT_SECONDS))
+            with self._database.transaction(WAIT_SECONDS) as connection:
+                self._store(connection, group.record, group.visits)
+            return True
+        except OutageError as outage:
+            queue.is_refused = True
+            log.warning(
+                "The database takes no writes, so records wait.", extra=fields(cause=outage)
+            )
         except Exception:
-            log.exception("A record could not be stored, and is kept in the spool.")
-            return False
-        self._note_refusal(not stored)
-        return stored
+            log.exception("A record cannot be stored, so it waits in the spool.")
+        return False
 
-    def _note_refusal(self, is_refused: bool) -> None:
-        if is_refused and not self._is_refused:
-            log.warning("The database takes no writes. Records are kept in the spool meanwhile.")
-        elif self._is_refused and not is_refused:
-            log.info("The database takes writes again.")
-        self._is_refused = is_refused
-
-    def _described_visits(self, record: CallRecord) -> list[DescribedVisit]:
-        """Makes the visits' templates. That is slow, so it is done before the transaction."""
-        if not record.visits:
-            return []
-        with self._database.read() as connection:
-            model = require_active(connection)
-        return visit_grouping.describe(self._engines.get(model), record.visits)
-
-    def _store_once(
-        self, record: CallRecord, visits: Sequence[DescribedVisit], connection: Connection
-    ) -> bool:
-        """A crash or another process may have stored a spooled record without removing it."""
-        collections.lock_all(connection)
-        return audit.contains(connection, record.events[0]) or self._store(
-            record, visits, connection
-        )
+    def _replay(self, path: Path) -> None:
+        """The entry is removed only after its commit, so a crash may leave one that is stored."""
+        if record := self._spool.read(path):
+            visits = visit_grouping.describe(self._database, self._engines, record.visits)
+            with self._database.transaction(WAIT_SECONDS) as connection:
+                if not audit.contains(connection, record.events[0]):
+                    self._store(connection, record, visits)
+            self._spool.remove(path)
+            self._retry_at.pop(path, None)
+            self._queue_of(record).is_refused = False
 
     def _store(
-        self, record: CallRecord, visits: Sequence[DescribedVisit], connection: Connection
-    ) -> bool:
+        self, connection: Connection, record: CallRecord, visits: Sequence[DescribedVisit]
+    ) -> None:
         """Leaves out the sightings and visits whose collection has been deleted since the call."""
-        names = {one.collection for one in record.sightings} | {
-            one.collection for one in record.visits
-        }
-        # Always locking in the same order keeps two processes from waiting for each other.
-        found = (collections.find(connection, name, lock=True) for name in sorted(names))
+        names = sorted({sighting.collection for sighting in record.sightings})
+        found = (collections.find(connection, name, lock=True) for name in names)
         locked = {collection.id: collection for collection in found if collection}
         for sighting in record.sightings:
             if sighting.collection_id in locked:
                 _store_sighting(connection, sighting, self._gap)
-        for described in visits:
+        for described in visits:  # each has a sighting too, so its collection is locked
             if collection := locked.get(described.visit.collection_id):
                 visit_grouping.store(connection, collection, described, self._gap)
         audit.add(connection, *record.events)
-        return True
 
 
 def _store_sighting(connection: Connection, new: NewSighting, gap: timedelta) -> None:

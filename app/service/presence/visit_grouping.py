@@ -7,16 +7,18 @@ from datetime import timedelta
 import numpy as np
 from sqlalchemy import Connection
 
+from app.gallery.database import Database
 from app.gallery.queries import visits
 from app.gallery.queries.templates import search_vectors, vector_bytes
 from app.gallery.queries.visits import VisitFace
 from app.gallery.records import Collection, NewVisit, Seen, new_id
 from app.service.abandonment import stop_if_abandoned
 from app.service.context import Service
+from app.service.models.engines import Engines
 from app.service.models.reprojection import StoredTemplate, reproject
-from app.service.models.switching import active_model
+from app.service.models.switching import active_model, require_active
 from core.pipeline.decision import decide
-from core.pipeline.engine import Engine, Enrolment, Probe
+from core.pipeline.engine import Engine, Enrolment
 from core.scoring.thresholds import SHORTLIST, identify_threshold
 
 COMPARED = 2000
@@ -25,17 +27,30 @@ COMPARED = 2000
 
 @dataclass(frozen=True)
 class DescribedVisit:
-    """A visit with the template of its crop, and the engine that made it."""
+    """A visit with all the slow work done that storing it takes, so that no lock is held for it."""
 
     visit: NewVisit
     enrolment: Enrolment
     engine: Engine
+    earlier: dict[int, bytes]
+    """The search vectors of the collection's latest visits, by their number."""
+    nearest: dict[int, bytes]
+    """Those of them that are on this visit's shortlist."""
 
 
-def describe(engine: Engine, new: Sequence[NewVisit]) -> list[DescribedVisit]:
-    """Makes each visit's template. A visit whose crop shows no usable face is left out."""
-    enrolments = ((visit, engine.enrol_crop(visit.crop)) for visit in new)
-    return [DescribedVisit(visit, made, engine) for visit, made in enrolments if made]
+def describe(database: Database, engines: Engines, new: Sequence[NewVisit]) -> list[DescribedVisit]:
+    """For the visits of one collection. A visit whose crop shows no usable face is left out."""
+    if not new:
+        return []
+    with database.read() as connection:
+        model = require_active(connection)
+        earlier = visits.latest_vectors(connection, new[0].collection_id, model.id, COMPARED)
+    engine = engines.get(model)
+    return [
+        DescribedVisit(visit, enrolment, engine, earlier, _nearest(earlier, enrolment))
+        for visit in new
+        if (enrolment := engine.enrol_crop(visit.crop))
+    ]
 
 
 def store(
@@ -45,7 +60,7 @@ def store(
     if not collection.keeps_visitors:  # turned off since the call
         return
     visit, enrolment, engine = described.visit, described.enrolment, described.engine
-    visitor_id = _same_visitor(connection, engine, collection, enrolment.probe) or new_id()
+    visitor_id = _same_visitor(connection, collection, described) or new_id()
     vector = vector_bytes(enrolment.search_vector)
     face = VisitFace(visit.quality, engine.model.id, vector, enrolment.template, enrolment.crop)
     _add_or_join(connection, collection.id, visitor_id, visit.seen, face, gap)
@@ -71,21 +86,27 @@ def follow_model(service: Service) -> None:
                 visits.change(connection, number, model_id=model.id, **values)
 
 
+def _nearest(vectors: dict[int, bytes], enrolment: Enrolment) -> dict[int, bytes]:
+    if len(vectors) <= SHORTLIST:
+        return vectors
+    similarities = search_vectors(list(vectors.values())) @ enrolment.probe.search_vector
+    numbers = np.array(list(vectors))[np.argsort(-similarities)[:SHORTLIST]]
+    return {number: vectors[number] for number in numbers.tolist()}
+
+
 def _same_visitor(
-    connection: Connection, engine: Engine, collection: Collection, probe: Probe
+    connection: Connection, collection: Collection, new: DescribedVisit
 ) -> str | None:
-    """The id of the earlier visitor whom the probe matches, at the collection's error rates."""
-    vectors = visits.latest_vectors(connection, collection.id, engine.model.id, COMPARED)
-    if not vectors:
-        return None
-    numbers = np.array(list(vectors))
-    nearest = np.argsort(-search_vectors(list(vectors.values())) @ probe.search_vector)[:SHORTLIST]
-    shortlist = visits.templates(connection, engine.model.id, numbers[nearest].tolist())
+    """The id of the earlier visitor whom the visit matches, at the collection's error rates."""
+    engine, probe, newest = new.engine, new.enrolment.probe, max(new.earlier, default=0)
+    since = visits.latest_vectors(connection, collection.id, engine.model.id, COMPARED, newest)
+    numbers = list(_nearest(new.nearest | since, new.enrolment))
+    shortlist = visits.templates(connection, engine.model.id, numbers)
     visitor_ids, templates = [one[0] for one in shortlist], [one[1] for one in shortlist]
-    ranked = engine.matcher.identify(probe.template, templates, visitor_ids, len(vectors))
+    compared = min(len(new.earlier) + len(since), COMPARED)
+    ranked = engine.matcher.identify(probe.template, templates, visitor_ids, compared)
     rates = (collection.false_name_rate, collection.false_match_rate)
-    threshold = identify_threshold(*rates, len(vectors))
-    match = decide(probe, ranked, threshold).match
+    match = decide(probe, ranked, identify_threshold(*rates, compared)).match
     return match.subject if match else None
 
 

@@ -104,6 +104,9 @@ def _reach(connection: Connection, caller: Caller, visitor_id: str) -> Visitor:
 def _erase(
     service: Service, caller: Caller, visitor: Visitor, action: str, subject_id: str | None = None
 ) -> None:
+    if not service.records.replay():  # a visit still in the spool would bring the visitor back
+        detail = "The database takes no writes at the moment. Try again shortly."
+        raise ServiceError(Code.DATABASE_UNAVAILABLE, detail, retry_after=2)
     collection = visitor.best.collection
     with service.database.write() as connection:
         collections.find(connection, collection, lock=True)

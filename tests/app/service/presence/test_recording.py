@@ -1,12 +1,16 @@
 """What a call was answered for is never lost: it is committed, or else spooled."""
 
 import json
+import os
 import shutil
+import signal
 import sqlite3
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 
+import psutil
 import pytest
 from sqlalchemy import Engine, event
 
@@ -17,9 +21,10 @@ from app.gallery.files import spool
 from app.gallery.queries import audit, collections
 from app.gallery.records import CallRecord
 from app.service.access.callers import OPERATOR
+from app.service.people.collections import create_collection
 from app.service.people.enrolment import enroll
 from app.service.people.subjects import delete_subject
-from app.service.presence import record_writer
+from app.service.presence import record_writer, visitors
 from app.service.recognition.matching import identify
 from app.service.runtime.opening import open_service
 from tests.support.api import ok
@@ -27,7 +32,7 @@ from tests.support.gallery import contents
 from tests.support.listening import listening
 from tests.support.photos import placed, saved
 from tests.support.processes import wait_for
-from tests.support.server import Server, api_of
+from tests.support.server import Server, api_of, service_in
 from tests.support.slow_sender import SlowSender, form
 
 
@@ -123,8 +128,7 @@ def test_the_spool_outlives_a_failed_replay_and_a_second_one_adds_nothing(
     assert {file.stat().st_mode & 0o077 for file in files} == {0}
     with monkeypatch.context() as patched:
         patched.delattr(audit, "add")  # fails each transaction at its last step
-        with pytest.raises(AttributeError):
-            service.records.replay()
+        service.records.replay()
     assert (spooled(service), stored(service)) == (files, (0, 0, 0))
 
     shutil.copytree(files[0].parent, tmp_path / "copy")
@@ -141,6 +145,45 @@ def test_someone_erased_meanwhile_is_not_brought_back_by_the_spool(service, door
     delete_subject(service, OPERATOR, ann.id)
     service.records.replay()
     assert (spooled(service), stored(service)) == ([], (0, 0, 1))
+
+
+def test_a_deleted_visitor_is_not_brought_back_by_the_spool(service, door):
+    door(3)
+    [visitor] = visitors.list_visitors(service, OPERATOR).items
+    with no_writes(service):
+        assert door(3, "gate").recorded is False
+    visitors.delete_visitor(service, OPERATOR, visitor.id)
+    service.records.replay()
+    assert visitors.list_visitors(service, OPERATOR).items == []
+
+
+def test_on_postgres_a_locked_collection_holds_up_no_other(tmp_path, postgres, shared_engines, orl):
+    with service_in(tmp_path, database_url=postgres.new_database()) as service:
+        create_collection(service, OPERATOR, "busy")
+
+        def recorded(collection):
+            return identify(
+                service, OPERATOR, orl(1, 1), collection=collection, source="door"
+            ).recorded
+
+        with service.database.write() as connection:
+            collections.find(connection, "busy", lock=True)
+            assert [recorded(name) for name in ("busy", "default") * 2] == [False, True] * 2
+            assert not service.records.replay()
+            assert recorded("default")
+        assert service.records.replay()
+        assert stored(service) == (2, 0, 5)
+
+
+def test_a_stranger_at_several_cameras_at_once_is_one_visitor(service, door, monkeypatch):
+    monkeypatch.setattr(record_writer, "WAIT_SECONDS", 60)
+    monkeypatch.setattr("app.service.presence.visit_grouping.SHORTLIST", 2)
+    for person in (5, 7, 9):
+        door(person)
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(door, [3] * 4, "abcd"))
+    latest, *earlier = visitors.list_visitors(service, OPERATOR).items
+    assert (latest.sources, len(earlier)) == (list("abcd"), 3)
 
 
 def test_stray_and_damaged_files_are_left_alone_and_hold_up_nothing(service, door):
@@ -187,15 +230,47 @@ def test_with_no_disk_records_wait_in_memory_and_a_loss_is_never_silent(
         other.close()
 
 
-@pytest.mark.parametrize("workers", [1, pytest.param(2, marks=pytest.mark.slow)])
-def test_a_stop_that_cannot_save_says_so_and_fails(tmp_path, orl, workers):
+def terminate(server):
+    server.process.terminate()
+
+
+def press_ctrl_c_twice(server):
+    """An unfinished upload keeps the graceful stop from ending by itself."""
+    sender = SlowSender(server.api, "/v1/identify", form(image=b"photo")).admitted()
+    for _ in range(2):
+        os.killpg(server.process.pid, signal.SIGINT)
+        time.sleep(0.3)
+    sender.socket.close()
+
+
+def stop_the_workers_first(server):
+    for child in psutil.Process(server.process.pid).children():
+        child.terminate()
+    wait_for(lambda: server.output.count("A worker has ended") >= 2)
+    terminate(server)
+
+
+@pytest.mark.parametrize(
+    ("workers", "stop"),
+    [
+        (1, terminate),
+        *(
+            pytest.param(2, stop, marks=pytest.mark.slow)
+            for stop in (terminate, press_ctrl_c_twice, stop_the_workers_first)
+        ),
+    ],
+)
+def test_a_stop_that_cannot_save_says_so_and_fails(tmp_path, orl, workers, stop):
     with Server(tmp_path, workers=workers) as server:
         ok(server.api.enroll(orl(1, 1), "Ann"))
         (tmp_path / "data" / "spool").touch()
         with closing(sqlite3.connect(tmp_path / "data" / "kedface.db")) as importing:
             importing.execute("BEGIN IMMEDIATE")
             assert ok(server.api.identify(orl(1, 3), source="door"))["recorded"] is False
-            assert server.stop() == 1
+            stop(server)
+            assert server.process.wait(60) == 74
+        assert "database is locked" in server.output
+        assert "records wait in memory only" in server.output
         assert "Sightings or audit entries were lost" in server.output
 
 
