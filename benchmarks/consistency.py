@@ -133,7 +133,7 @@ def refusals(service: Service, gallery: Gallery, found: Faces) -> Iterator[str]:
     }
     for kind, offered in offers.items():
         refused = sum(
-            not fits(service, gallery, gallery.engine.matcher.read([one]), [own[name]])
+            not fits(gallery, gallery.engine.matcher.read([one]), [own[name]])
             for name, one in offered
         )
         yield f"{kind}: {refused} of {len(offered)} refused, {refused / len(offered):.2%}"

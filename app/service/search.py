@@ -44,6 +44,9 @@ Match = Candidate[Identity]
 
 @dataclass(frozen=True)
 class Gallery:
+    """A collection and the active model, as they were when the request began."""
+
+    service: Service
     collection: Collection
     model_id: str
     engine: Engine
@@ -83,15 +86,11 @@ def open_gallery(service: Service, caller: Caller, role: Role, name: str) -> Gal
     if found is None:
         raise no_collection()
     collection, model = found
-    return Gallery(collection, model.id, service.engines.get(model))
+    return Gallery(service, collection, model.id, service.engines.get(model))
 
 
 def rank(
-    service: Service,
-    gallery: Gallery,
-    probes: Sequence[Templates],
-    at_least: int = 1,
-    without: Container[int] = (),
+    gallery: Gallery, probes: Sequence[Templates], at_least: int = 1, without: Container[int] = ()
 ) -> list[list[Match]]:
     """Each probe's candidates, best first: `at_least` subjects where the collection has them.
 
@@ -99,22 +98,18 @@ def rank(
     """
     if not probes or gallery.collection.face_count == 0:
         return [[] for _ in probes]
-    with service.metrics.timed("shortlist"), service.database.read() as connection:
-        nearest = _nearest(service, connection, gallery, probes, SHORTLIST)
+    with gallery.service.metrics.timed("shortlist"), gallery.service.database.read() as connection:
+        nearest = _nearest(connection, gallery, probes, SHORTLIST)
         lists = [
-            _shortlist(service, connection, gallery, probe, numbers, at_least, without)
+            _shortlist(connection, gallery, probe, numbers, at_least, without)
             for probe, numbers in zip(probes, nearest, strict=True)
         ]
-    with service.metrics.timed("match"):
+    with gallery.service.metrics.timed("match"):
         return [_ranked(gallery, probe, *found) for probe, found in zip(probes, lists, strict=True)]
 
 
 def others_named(
-    service: Service,
-    gallery: Gallery,
-    probe: Templates,
-    subject_id: str | None,
-    without: Container[int],
+    gallery: Gallery, probe: Templates, subject_id: str | None, without: Container[int]
 ) -> list[Match]:
     """The subjects other than `subject_id` who are as alike as identify asks for a name.
 
@@ -122,70 +117,67 @@ def others_named(
     cost. `without` means the same as in `rank`.
     """
     threshold, matcher = gallery.naming_threshold(), gallery.engine.matcher
-    with service.metrics.timed("shortlist"), service.database.read() as connection:
-        [numbers] = _nearest(service, connection, gallery, [probe], SCREENED)
-        nearest = _references(service, connection, gallery, numbers)
+    nearest = _nearest_faces(gallery, probe, SCREENED)
     if others := [face.template for face in nearest if face.subject_id != subject_id]:
         resemblance = matcher.resemblance(probe, matcher.read(others))
         if resemblance.max() < screening_bar(threshold):
             return []
-    [ranked] = rank(service, gallery, [probe], without=without)
+    [ranked] = rank(gallery, [probe], without=without)
     return [match for match in alike(ranked, threshold) if match.subject.id != subject_id]
 
 
-def score_claim(
-    service: Service, gallery: Gallery, claimed: list[Reference], probe: Templates
-) -> Match:
+def score_claim(gallery: Gallery, claimed: list[Reference], probe: Templates) -> Match:
     """The score against these faces of one subject, with the collection's others as its cohort.
 
     So verification, like identification, is stricter among people who look alike.
     """
-    return _with_cohort(service, gallery, claimed, probe)[0]
+    return _with_cohort(gallery, claimed, probe)[0]
 
 
 def score_unless_anothers(
-    service: Service, gallery: Gallery, claimed: list[Reference], probe: Templates
+    gallery: Gallery, claimed: list[Reference], probe: Templates
 ) -> float | None:
     """The claim's score, or None if it is too low while another subject's is high enough."""
-    own, others = _with_cohort(service, gallery, claimed, probe)
+    own, others = _with_cohort(gallery, claimed, probe)
     fails = not alike([own], gallery.verifying_threshold(len(claimed)))
     return None if fails and alike(others, gallery.naming_threshold()) else own.score
 
 
 def _with_cohort(
-    service: Service, gallery: Gallery, claimed: list[Reference], probe: Templates
+    gallery: Gallery, claimed: list[Reference], probe: Templates
 ) -> tuple[Match, list[Match]]:
     """The claimed subject, and the nearest others, best first."""
     subject_id = claimed[0].subject_id
-    with service.metrics.timed("shortlist"), service.database.read() as connection:
-        [numbers] = _nearest(service, connection, gallery, [probe], SHORTLIST)
-        nearest = _references(service, connection, gallery, numbers)
+    nearest = _nearest_faces(gallery, probe, SHORTLIST)
     cohort = [face for face in nearest if face.subject_id != subject_id]
-    with service.metrics.timed("match"):
+    with gallery.service.metrics.timed("match"):
         ranked = _scored(gallery, probe, claimed + cohort)
     own = next(match for match in ranked if match.subject.id == subject_id)
     return own, [match for match in ranked if match is not own]
 
 
+def _nearest_faces(gallery: Gallery, probe: Templates, count: int) -> list[Reference]:
+    with gallery.service.metrics.timed("shortlist"), gallery.service.database.read() as connection:
+        [numbers] = _nearest(connection, gallery, [probe], count)
+        return _references(connection, gallery, numbers)
+
+
 def _nearest(
-    service: Service,
-    connection: Connection,
-    gallery: Gallery,
-    probes: Sequence[Templates],
-    count: int,
+    connection: Connection, gallery: Gallery, probes: Sequence[Templates], count: int
 ) -> list[list[int]]:
     queries = np.stack([probe.vectors[0, 0] for probe in probes])
-    return service.index.search(connection, gallery.collection, gallery.model_id, queries, count)
+    return gallery.service.index.search(
+        connection, gallery.collection, gallery.model_id, queries, count
+    )
 
 
-def _references(
-    service: Service, connection: Connection, gallery: Gallery, numbers: list[int]
-) -> list[Reference]:
-    return service.recent.of_faces(connection, gallery.collection, gallery.model_id, numbers)
+def _references(connection: Connection, gallery: Gallery, numbers: list[int]) -> list[Reference]:
+    return gallery.service.recent.of_faces(
+        connection, gallery.collection, gallery.model_id, numbers
+    )
 
 
 def _shortlist(
-    service: Service,
     connection: Connection,
     gallery: Gallery,
     probe: Templates,
@@ -194,15 +186,15 @@ def _shortlist(
     without: Container[int],
 ) -> tuple[list[Reference], list[Reference]]:
     """The nearest faces, and one face each of any further subjects needed to reach `at_least`."""
-    deciding = _references(service, connection, gallery, [n for n in numbers if n not in without])
+    deciding = _references(connection, gallery, [n for n in numbers if n not in without])
     seen = {face.subject_id for face in deciding}
     wanted = min(max(at_least, 2), gallery.collection.subject_count)  # two, to see a near tie
     further: list[Reference] = []
     count = SHORTLIST
     while len(seen) < wanted and len(numbers) == count < WIDEST_SEARCH:
-        [numbers] = _nearest(service, connection, gallery, [probe], 4 * count)
+        [numbers] = _nearest(connection, gallery, [probe], 4 * count)
         beyond = [number for number in numbers[count:] if number not in without]
-        for face in _references(service, connection, gallery, beyond):
+        for face in _references(connection, gallery, beyond):
             if face.subject_id not in seen and len(seen) < wanted:
                 seen.add(face.subject_id)
                 further.append(face)

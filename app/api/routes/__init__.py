@@ -9,13 +9,11 @@ from app.api.routes import (
     review,
     sightings,
     subjects,
-    tracks,
     visitors,
 )
 
 ROUTERS = [
     recognition.router,
-    tracks.router,
     subjects.router,
     review.router,
     sightings.router,

@@ -1,17 +1,18 @@
-"""The calls that take a photo."""
+"""The calls that take a photo or a clip."""
 
 from typing import Annotated
 
 from fastapi import APIRouter, Request, Response
 
 from app.api.schemas import recognition as shapes
+from app.api.schemas.tracks import Tracking, TrackRequest
 from app.errors import Code
 from app.http.deps import EnrollKey, MatchKey, PhotoThreads, TheService
 from app.http.photo_body import photo_body
 from app.http.problems import keyed
 from app.service.people import enrolment
 from app.service.people.identity import SubjectNamed
-from app.service.recognition import matching
+from app.service.recognition import matching, tracking
 
 router = APIRouter(prefix="/v1", tags=["recognition"])
 
@@ -121,3 +122,16 @@ async def detect(
     options = asked.model_dump(exclude={"collection"})
     found = await threads.match(matching.detect, service, caller, **options)
     return shapes.Detection.model_validate(found)
+
+
+@router.post("/track", responses=keyed(*ANY_PHOTO, Code.COLLECTION_NOT_FOUND))
+async def track(
+    service: TheService,
+    threads: PhotoThreads,
+    caller: MatchKey,
+    asked: Annotated[TrackRequest, photo_body(TrackRequest)],
+) -> Tracking:
+    """Follow each face through a video or a burst of photos, and decide once for each person."""
+    found = await threads.match(tracking.track, service, caller, asked.clip, **asked.options())
+    tracks = [vars(one) | vars(one.decision) for one in found.tracks]
+    return Tracking.model_validate(vars(found) | {"tracks": tracks})

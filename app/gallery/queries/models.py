@@ -105,13 +105,6 @@ def newest_face(connection: Connection) -> int:
     return connection.scalar(select(func.max(faces.c.number))) or 0
 
 
-def template_of(connection: Connection, model_id: str, number: int) -> tuple[bytes, bytes] | None:
-    """A face's search vector and template, unless it has been deleted."""
-    this = templates.c.face_number == number, templates.c.model_id == model_id
-    row = connection.execute(select(templates.c.key, templates.c.template).where(*this)).first()
-    return (row[0], row[1]) if row else None
-
-
 def replace_crop(connection: Connection, face_number: int, crop: bytes) -> None:
     """Replaces a face's crop, unless the crop has been erased meanwhile."""
     kept = update(faces).where(faces.c.number == face_number, faces.c.crop.is_not(None))

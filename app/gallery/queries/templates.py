@@ -1,13 +1,13 @@
 """Queries on templates. Each takes a model's id, so that different models' are never compared."""
 
-import json
 from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
 
 import numpy as np
-from sqlalchemy import ARRAY, BigInteger, Connection, any_, bindparam, func, insert, select
+from sqlalchemy import Connection, bindparam, insert, select
 
+from app.gallery.queries.common import among
 from app.gallery.queries.subjects import UNEXPIRED
 from app.gallery.tables import faces, subjects, templates
 from core.arrays import Floats
@@ -40,12 +40,6 @@ _REFERENCES = (
     )
     .select_from(faces.join(subjects).join(templates))
     .where(_OF_MODEL, UNEXPIRED)
-)
-# The numbers go as one value: writing out a statement for each list is slow.
-_LISTED = select(func.json_each(bindparam("numbers")).table_valued("value"))
-_OF_FACES_ON_SQLITE = _REFERENCES.where(faces.c.number.in_(_LISTED))
-_OF_FACES_ON_POSTGRES = _REFERENCES.where(
-    faces.c.number == any_(bindparam("numbers", type_=ARRAY(BigInteger)))
 )
 _OF_SUBJECT = _REFERENCES.where(faces.c.subject_number == bindparam("subject")).order_by(
     faces.c.number
@@ -80,14 +74,8 @@ def add(
 
 def of_faces(connection: Connection, model_id: str, numbers: Sequence[int]) -> list[Reference]:
     """Returns the faces' templates in the order given, without deleted or expired faces."""
-    if connection.dialect.name == "sqlite":
-        rows = connection.execute(
-            _OF_FACES_ON_SQLITE, {"model_id": model_id, "numbers": json.dumps(numbers)}
-        ).all()
-    else:
-        rows = connection.execute(
-            _OF_FACES_ON_POSTGRES, {"model_id": model_id, "numbers": numbers}
-        ).all()
+    query = _REFERENCES.where(among(connection, faces.c.number, numbers))
+    rows = connection.execute(query, {"model_id": model_id})
     found = {row[0]: Reference._make(row) for row in rows}
     return [found[number] for number in numbers if number in found]
 
@@ -102,7 +90,8 @@ def of_collection(connection: Connection, model_id: str, collection_id: int) -> 
     return [Reference._make(row) for row in connection.execute(query, {"model_id": model_id})]
 
 
-def vector_and_template(connection: Connection, model_id: str, number: int) -> tuple[bytes, bytes]:
+def of_face(connection: Connection, model_id: str, number: int) -> tuple[bytes, bytes] | None:
+    """Returns a face's search vector and template, or None if the face has been deleted."""
     query = select(templates.c.key, templates.c.template).where(templates.c.face_number == number)
-    vector, template = connection.execute(query.where(_OF_MODEL), {"model_id": model_id}).one()
-    return vector, template
+    row = connection.execute(query.where(_OF_MODEL), {"model_id": model_id}).first()
+    return (row.key, row.template) if row else None

@@ -206,7 +206,7 @@ def purge_retired(service: Service) -> None:
 def _stored(connection: Connection, number: int) -> tuple[bytes | None, StoredTemplate | None]:
     """Returns a face's crop and its template under the active model. Either may be missing."""
     active = require_active(connection).id
-    found = models.template_of(connection, active, number)
+    found = templates.of_face(connection, active, number)
     return faces.crop(connection, number), found and StoredTemplate(active, *found)
 
 

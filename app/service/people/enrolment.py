@@ -102,22 +102,17 @@ def enroll(
         asked = (collection, subject, order.photo_digest, face_index, metadata, expires_at)
         ids = filter(None, (external_id, subject_id))
         receipt = _Receipt(_digest(caller.key_id, idempotency_key), _digest(*asked, *ids))
-    while not (enrolled := _attempt(service, caller, gallery, image, order, receipt)):
+    while not (enrolled := _attempt(caller, gallery, image, order, receipt)):
         gallery = open_gallery(service, caller, Role.ENROLL, collection)
         require_same(gallery.collection, collection_id)
     return enrolled
 
 
 def _attempt(
-    service: Service,
-    caller: Caller,
-    gallery: Gallery,
-    image: bytes | Clip,
-    order: Order,
-    receipt: _Receipt | None,
+    caller: Caller, gallery: Gallery, image: bytes | Clip, order: Order, receipt: _Receipt | None
 ) -> Enrolled | None:
     """Tries the enrolment once. Returns None if the model changed, so it must be repeated."""
-    with service.database.read() as connection:
+    with gallery.service.database.read() as connection:
         if first := _replay(connection, receipt):
             # A retry is for the subject of the first request, whoever has been enrolled since.
             order = replace(order, who=SubjectNamed(id=first.subject_id), new_subject=False)
@@ -125,27 +120,27 @@ def _attempt(
         if not first and (known := enrolment_plan.known_face(connection, addressee, order)):
             return _answer(known, duplicate=True)
     enrolment, face_index, other_faces = _examine(
-        service, gallery, image, order.face_index, [one.template for one in addressee.references]
+        gallery, image, order.face_index, [one.template for one in addressee.references]
     )
     if order.dry_run:
-        with service.database.read() as connection:
+        with gallery.service.database.read() as connection:
             enrolled = first or _foreseen(
-                enrolment_plan.plan(service, connection, gallery, order, enrolment), enrolment
+                enrolment_plan.plan(connection, gallery, order, enrolment), enrolment
             )
         enrolled = replace(enrolled, image=enrolment.crop)
     else:
-        with service.metrics.timed("store"), service.database.write() as connection:
+        with gallery.service.metrics.timed("store"), gallery.service.database.write() as connection:
             locked = enter(connection, caller, Role.ENROLL, gallery.collection.name, lock=True)
             gallery = replace(gallery, collection=require_same(locked, gallery.collection.id))
             active = models.find(connection, "active")
             if active is None or active.id != gallery.model_id:
                 return None
             enrolled = _replay(connection, receipt) or _store(
-                service, connection, caller, gallery, order, receipt, enrolment
+                connection, caller, gallery, order, receipt, enrolment
             )
     # This runs after the commit, so of two parallel enrolments at least one sees the other.
     itself = [enrolled.face_number] if enrolled.face_number else []
-    others = others_named(service, gallery, enrolment.probe.template, enrolled.subject_id, itself)
+    others = others_named(gallery, enrolment.probe.template, enrolled.subject_id, itself)
     return replace(enrolled, face_index=face_index, other_faces=other_faces, also_matches=others)
 
 
@@ -159,14 +154,14 @@ def _file_digest(image: bytes | Clip) -> str:
 
 
 def _examine(
-    service: Service, gallery: Gallery, image: bytes | Clip, index: int | None, own: list[bytes]
+    gallery: Gallery, image: bytes | Clip, index: int | None, own: list[bytes]
 ) -> ChosenFace:
     field = image.field if isinstance(image, Clip) else "image"
     wanted = FaceToEnrol(gallery.engine, index, own, field)
     if isinstance(image, Clip):
-        examined = wanted.in_clip(service.photos.follow(gallery.engine, image))
+        examined = wanted.in_clip(gallery.service.photos.follow(gallery.engine, image))
     else:
-        examined = service.photos.examine(gallery.engine, image, wanted.in_photo)
+        examined = gallery.service.photos.examine(gallery.engine, image, wanted.in_photo)
     if problem := examined.enrolment.probe.quality.problem:
         raise ServiceError(Code.LOW_QUALITY, f"{field}: {problem}", field=field)
     return examined
@@ -209,7 +204,6 @@ def _foreseen(plan: Plan, enrolment: Enrolment) -> Enrolled:
 
 
 def _store(
-    service: Service,
     connection: Connection,
     caller: Caller,
     gallery: Gallery,
@@ -217,7 +211,7 @@ def _store(
     receipt: _Receipt | None,
     enrolment: Enrolment,
 ) -> Enrolled:
-    plan = enrolment_plan.plan(service, connection, gallery, order, enrolment)
+    plan = enrolment_plan.plan(connection, gallery, order, enrolment)
     enrolled, collection, moment = _foreseen(plan, enrolment), gallery.collection, now()
     subject = plan.subject or subjects.add(
         connection,

@@ -11,7 +11,6 @@ from app.errors import Code, Conflict, ServiceError, invalid
 from app.gallery.queries import faces, templates
 from app.gallery.queries.templates import Reference
 from app.gallery.records import StoredFace, Subject
-from app.service.context import Service
 from app.service.people import identity
 from app.service.people.identity import SubjectNamed
 from app.service.search import Gallery, score_claim, score_unless_anothers
@@ -118,21 +117,17 @@ def known_face(connection: Connection, addressee: Addressee, order: Order) -> St
     return known[0] if known and not _new_values(subject, order) else None
 
 
-def plan(
-    service: Service, connection: Connection, gallery: Gallery, order: Order, enrolment: Enrolment
-) -> Plan:
+def plan(connection: Connection, gallery: Gallery, order: Order, enrolment: Enrolment) -> Plan:
     addressee = find_addressee(connection, gallery, order)
     subject, own = addressee.subject, addressee.references
-    if subject is None or (
-        addressee.only_if_matching and not _verifies(service, gallery, enrolment, own)
-    ):
+    if subject is None or (addressee.only_if_matching and not _verifies(gallery, enrolment, own)):
         return Plan(_new_name(order), order.who.external_id)
 
     duplicate = None
     if order.skip_duplicate:
         duplicate = same_face(connection, subject, order.photo_digest, enrolment.probe.face.box)
     face = gallery.engine.matcher.read([enrolment.template])
-    mismatch = bool(own and not duplicate) and not fits(service, gallery, face, own)
+    mismatch = bool(own and not duplicate) and not fits(gallery, face, own)
     if mismatch and not order.force:
         raise ServiceError(
             Code.FACE_MISMATCH,
@@ -155,20 +150,18 @@ def _new_name(order: Order) -> str:
     return tidy_name(order.who.name)
 
 
-def fits(service: Service, gallery: Gallery, face: Templates, own: list[Reference]) -> bool:
+def fits(gallery: Gallery, face: Templates, own: list[Reference]) -> bool:
     """False if the face is clearly not that of the subject whose `own` faces these are."""
     matcher = gallery.engine.matcher
     references = matcher.read([reference.template for reference in own])
-    score = partial(score_unless_anothers, service, gallery, own, face)
+    score = partial(score_unless_anothers, gallery, own, face)
     return bool(same_person(matcher, face, references, score).any())
 
 
-def _verifies(
-    service: Service, gallery: Gallery, enrolment: Enrolment, own: list[Reference]
-) -> bool:
+def _verifies(gallery: Gallery, enrolment: Enrolment, own: list[Reference]) -> bool:
     if not own:
         return False
-    claim = score_claim(service, gallery, own, enrolment.probe.template)
+    claim = score_claim(gallery, own, enrolment.probe.template)
     return bool(alike([claim], gallery.verifying_threshold(len(own))))
 
 

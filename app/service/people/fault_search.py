@@ -76,15 +76,15 @@ def _check(service: Service, gallery: Gallery, subject_numbers: list[int]) -> No
         for face in findings.faces_to_check(connection, gallery.model_id, list(owners)):
             own[face.subject_number].append(face)
         own = {subject: theirs[-MOST_OWN_FACES:] for subject, theirs in own.items()}
-        neighbours = _neighbours(service, connection, gallery, own)
+        neighbours = _neighbours(connection, gallery, own)
         elsewhere = [face.number for face in neighbours if face.number not in owners]
         mismatched = findings.mismatched(connection, elsewhere)
 
-    lookalikes = _lookalikes(service, gallery, own, neighbours)
+    lookalikes = _lookalikes(gallery, own, neighbours)
     found = [
         finding
         for theirs in own.values()
-        for finding in _mismatches(service, gallery, theirs, lookalikes, dismissed)
+        for finding in _mismatches(gallery, theirs, lookalikes, dismissed)
     ]
     mismatched |= {finding.face_number for finding in found}
     found += _duplicates(owners, lookalikes, mismatched, dismissed)
@@ -109,7 +109,7 @@ def _concerned(found: Sequence[Finding], owners: dict[int, int]) -> set[int]:
 
 
 def _neighbours(
-    service: Service, connection: Connection, gallery: Gallery, own: dict[int, list[FaceToCheck]]
+    connection: Connection, gallery: Gallery, own: dict[int, list[FaceToCheck]]
 ) -> list[FaceToCheck]:
     """Returns each face's nearest neighbours, searching past those of its own subject."""
     by_count: dict[int, list[bytes]] = defaultdict(list)
@@ -118,15 +118,12 @@ def _neighbours(
     numbers: set[int] = set()
     for count, stored in by_count.items():
         within = (connection, gallery.collection, gallery.model_id)
-        numbers.update(*service.index.search(*within, search_vectors(stored), count))
+        numbers.update(*gallery.service.index.search(*within, search_vectors(stored), count))
     return findings.faces_to_check(connection, gallery.model_id, list(numbers))
 
 
 def _lookalikes(
-    service: Service,
-    gallery: Gallery,
-    own: dict[int, list[FaceToCheck]],
-    neighbours: list[FaceToCheck],
+    gallery: Gallery, own: dict[int, list[FaceToCheck]], neighbours: list[FaceToCheck]
 ) -> dict[int, list[_Lookalike]]:
     """Maps each face that matches other subjects to the most similar face of each of them.
 
@@ -147,7 +144,7 @@ def _lookalikes(
     for row in np.flatnonzero(screened.any(axis=1)).tolist():
         face, columns = checked[row], np.flatnonzero(screened[row])
         own_faces = {one.number for one in own[face.subject_number]}
-        [ranked] = rank(service, gallery, [probes[row : row + 1]], without=own_faces)
+        [ranked] = rank(gallery, [probes[row : row + 1]], without=own_faces)
         if scores := {match.subject.id: match.score for match in alike(ranked, threshold)}:
             likest_first = [neighbours[c] for c in columns[np.argsort(-table[row, columns])]]
             found[face.number] = [
@@ -159,7 +156,6 @@ def _lookalikes(
 
 
 def _mismatches(
-    service: Service,
     gallery: Gallery,
     theirs: list[FaceToCheck],
     lookalikes: dict[int, list[_Lookalike]],
@@ -173,9 +169,9 @@ def _mismatches(
 
     def score_against_older(row: int) -> float | None:
         probe = templates[row : row + 1]
-        with service.database.read() as connection:
+        with gallery.service.database.read() as connection:
             older = of_faces(connection, gallery.model_id, [face.number for face in theirs[:row]])
-        return score_unless_anothers(service, gallery, older, probe) if older else None
+        return score_unless_anothers(gallery, older, probe) if older else None
 
     people = consistency.people_among(matcher, templates, score_against_older)
     known_elsewhere = np.array([bool(lookalikes.get(face.number)) for face in theirs])

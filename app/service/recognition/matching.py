@@ -149,7 +149,7 @@ def identify(
         return described
 
     described = service.photos.examine(gallery.engine, image, describe)
-    decisions = name_each(service, gallery, [probe for probe, _ in described], threshold, top_k)
+    decisions = name_each(gallery, [probe for probe, _ in described], threshold, top_k)
     faces = []
     for (probe, crop), decision in zip(described, decisions, strict=True):
         faces.append(IdentifiedFace(describe_face(probe), decision))
@@ -158,10 +158,10 @@ def identify(
 
 
 def name_each(
-    service: Service, gallery: Gallery, probes: list[Probe], threshold: float, top_k: int
+    gallery: Gallery, probes: list[Probe], threshold: float, top_k: int
 ) -> list[Decision[Identity]]:
     """Searches the gallery for each probe, and decides. A decision lists `top_k` candidates."""
-    rankings = rank(service, gallery, [probe.template for probe in probes], top_k)
+    rankings = rank(gallery, [probe.template for probe in probes], top_k)
     return [
         replace(decide(probe, ranked, threshold), candidates=ranked[:top_k])
         for probe, ranked in zip(probes, rankings, strict=True)
@@ -190,13 +190,13 @@ def verify(
     subject = reference_face = None
     score_of: Callable[[Templates], Candidate[Any]]
     if isinstance(claim, ReferencePhoto):
-        reference = _reference(service, gallery, claim)
+        reference = _reference(gallery, claim)
         threshold, reference_face = verify_threshold(rate), describe_face(reference.probe)
-        score_of = partial(_score_pair, service, gallery, reference)
+        score_of = partial(_score_pair, gallery, reference)
     else:
-        claimed = _claimed(service, caller, gallery, claim)
+        claimed = _claimed(caller, gallery, claim)
         threshold, subject = verify_threshold(rate, len(claimed)), Identity.of(claimed[0])
-        score_of = partial(score_claim, service, gallery, claimed)
+        score_of = partial(score_claim, gallery, claimed)
 
     def describe(photo: Photo, found: list[Face]) -> list[Probe]:
         if not found:
@@ -218,24 +218,22 @@ def verify(
     return Verification(gallery.model_id, comparisons, subject, reference_face, recording.commit())
 
 
-def _reference(service: Service, gallery: Gallery, claim: ReferencePhoto) -> Enrolment:
+def _reference(gallery: Gallery, claim: ReferencePhoto) -> Enrolment:
     def enrol(photo: Photo, found: list[Face]) -> Enrolment:
         return gallery.engine.enrol(photo, pick_face(found, claim.face_index, "reference"))
 
-    return service.photos.examine(gallery.engine, claim.data, enrol, "reference")
+    return gallery.service.photos.examine(gallery.engine, claim.data, enrol, "reference")
 
 
-def _score_pair(
-    service: Service, gallery: Gallery, reference: Enrolment, probe: Templates
-) -> Candidate[None]:
-    with service.metrics.timed("match"):
+def _score_pair(gallery: Gallery, reference: Enrolment, probe: Templates) -> Candidate[None]:
+    with gallery.service.metrics.timed("match"):
         return gallery.engine.matcher.identify(probe, [reference.template], [None], 1)[0]
 
 
 def _claimed(
-    service: Service, caller: Caller, gallery: Gallery, claim: SubjectNamed | EnrolledFace
+    caller: Caller, gallery: Gallery, claim: SubjectNamed | EnrolledFace
 ) -> list[Reference]:
-    with service.database.read() as connection:
+    with gallery.service.database.read() as connection:
         if isinstance(claim, EnrolledFace):
             face = reach_face(connection, caller, claim.id)
             references = templates.of_faces(connection, gallery.model_id, [face.number])

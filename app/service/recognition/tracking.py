@@ -57,7 +57,7 @@ def track(
         threshold = _attempt_threshold(threshold, attempt)
     clip = replace(clip, central_only=central_only)
     tracks = service.photos.follow(gallery.engine, clip, min_face_size)
-    decisions = name_each(service, gallery, [one.probe for one in tracks], threshold, top_k)
+    decisions = name_each(gallery, [one.probe for one in tracks], threshold, top_k)
     for one, decision in zip(tracks, decisions, strict=True):
         if decision.match or not provisional:
             is_kept = not decision.match and recording.would_keep_crop(one.probe)

@@ -70,8 +70,8 @@ def _write_subject(
 ) -> None:
     entries = []
     for face in all_items(partial(faces.page, connection, subject.collection_id, subject)):
-        vector, template = templates.vector_and_template(connection, model.id, face.number)
-        stored = {"search_vector": vector, "template": template}
+        found = templates.of_face(connection, model.id, face.number) or ()
+        stored = dict(zip(("search_vector", "template"), found, strict=True))
         entries.append(FaceEntry.model_validate(vars(face) | stored))
         if crop := faces.crop(connection, face.number):
             archive.add_crop(face.id, crop)

@@ -144,7 +144,7 @@ def test_damaged_templates_change_nobody_elses_match(api, service, orl):
         ok(api.enroll(orl(person, 1), f"s{person}"))
     model_id, before = active_model(service).id, score()
     with service.database.write() as connection:
-        vector, template = templates.vector_and_template(connection, model_id, 1)
+        vector, template = templates.of_face(connection, model_id, 1)
         for value in [np.nan, np.inf, 6e4] * 15:
             subject = subjects.add(connection, 1, "damaged", {})
             number, _ = faces.add(connection, subject, photo_digest="", details={}, crop=None)

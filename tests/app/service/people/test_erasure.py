@@ -45,7 +45,7 @@ def pieces(value):
 def traces_of(service, face_id):
     with service.database.read() as connection:
         face = faces.find(connection, face_id)
-        vectors = templates.vector_and_template(connection, active_model(service).id, face.number)
+        vectors = templates.of_face(connection, active_model(service).id, face.number)
         blobs = (*vectors, faces.crop(connection, face.number))
     texts = [NAME, NAME.casefold(), METADATA["passport"], face.photo_digest[:20]]
     texts += [face.external_id, face.origin]
