@@ -1,13 +1,13 @@
 """Queries on templates. Each takes a model's id, so that different models' are never compared."""
 
+import json
 from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
 
 import numpy as np
-from sqlalchemy import Connection, bindparam, insert, select
+from sqlalchemy import ARRAY, BigInteger, Connection, any_, bindparam, func, insert, select
 
-from app.gallery.queries.common import among
 from app.gallery.queries.subjects import UNEXPIRED
 from app.gallery.tables import faces, subjects, templates
 from core.arrays import Floats
@@ -40,6 +40,12 @@ _REFERENCES = (
     )
     .select_from(faces.join(subjects).join(templates))
     .where(_OF_MODEL, UNEXPIRED)
+)
+# `among` would build the statement anew for each shortlist, which doubles the query's time.
+_LISTED = select(func.json_each(bindparam("numbers")).table_valued("value"))
+_OF_FACES_ON_SQLITE = _REFERENCES.where(faces.c.number.in_(_LISTED))
+_OF_FACES_ON_POSTGRES = _REFERENCES.where(
+    faces.c.number == any_(bindparam("numbers", type_=ARRAY(BigInteger)))
 )
 _OF_SUBJECT = _REFERENCES.where(faces.c.subject_number == bindparam("subject")).order_by(
     faces.c.number
@@ -74,8 +80,10 @@ def add(
 
 def of_faces(connection: Connection, model_id: str, numbers: Sequence[int]) -> list[Reference]:
     """Returns the faces' templates in the order given, without deleted or expired faces."""
-    query = _REFERENCES.where(among(connection, faces.c.number, numbers))
-    rows = connection.execute(query, {"model_id": model_id})
+    is_sqlite = connection.dialect.name == "sqlite"
+    query = _OF_FACES_ON_SQLITE if is_sqlite else _OF_FACES_ON_POSTGRES
+    listed = json.dumps(numbers) if is_sqlite else numbers
+    rows = connection.execute(query, {"model_id": model_id, "numbers": listed}).all()
     found = {row[0]: Reference._make(row) for row in rows}
     return [found[number] for number in numbers if number in found]
 
