@@ -117,14 +117,16 @@ class Database:
                 time.sleep(0.02)
 
     @contextmanager
-    def transaction(self, lock_seconds: float) -> Iterator[Connection]:
+    def transaction(self, lock_seconds: float, *, flush: bool = True) -> Iterator[Connection]:
         """A transaction that is on disk when the block ends, or else undone.
 
+        Without `flush`, SQLite leaves it to the operating system when the commit reaches the disk.
         Raises `OutageError` if the database takes no writes, or another writer holds it too long.
         """
         with self._turn_to_write(lock_seconds), self._connected() as connection:
             connection.info.update(erased=False, checked=False)
             if self.sqlite_file:
+                connection.exec_driver_sql(f"PRAGMA synchronous = {'FULL' if flush else 'NORMAL'}")
                 with _sqlite_waiting(connection, lock_seconds):
                     connection.exec_driver_sql("BEGIN IMMEDIATE")
             else:
@@ -204,16 +206,12 @@ class Database:
 @contextmanager
 def _sqlite_waiting(connection: Connection, seconds: float) -> Iterator[None]:
     """Within the block, SQLite waits this long for another process's lock."""
-    if seconds == LOCK_SECONDS:  # as it does anyway
-        yield
-        return
     sqlite = connection.connection.cursor()
     sqlite.execute(f"PRAGMA busy_timeout = {seconds * 1000:.0f}")
     try:
         yield
     finally:
         sqlite.execute(f"PRAGMA busy_timeout = {LOCK_SECONDS * 1000}")
-        sqlite.close()
 
 
 def _create_privately(path: Path) -> None:

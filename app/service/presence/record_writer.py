@@ -134,8 +134,9 @@ class RecordWriter:
             group.done.set()
 
     def _try_to_store(self, queue: _Queue, group: _Group) -> bool:
+        flush = bool(group.record.sightings)  # audit entries alone need not wait for a slow disk
         try:
-            with self._database.transaction(WAIT_SECONDS) as connection:
+            with self._database.transaction(WAIT_SECONDS, flush=flush) as connection:
                 self._store(connection, group.record, group.visits)
             return True
         except OutageError as outage:

@@ -44,6 +44,15 @@ def no_writes(service):
         yield
 
 
+@contextmanager
+def listening_to_sql(listener):
+    event.listen(Engine, "before_cursor_execute", listener)
+    try:
+        yield
+    finally:
+        event.remove(Engine, "before_cursor_execute", listener)
+
+
 def stored(service):
     """How many sightings, visits and audited matches the database holds."""
     with service.database.read() as connection:
@@ -81,6 +90,21 @@ def test_an_answer_comes_only_after_its_records_are_in_the_database(api, service
     assert ok(api.identify(saved(placed((64, 64), []), "PNG")))["recorded"] is None
 
 
+def test_on_sqlite_only_audit_entries_alone_do_not_wait_for_the_disk(tmp_path, shared_engines, orl):
+    levels = []
+
+    def note(_connection, cursor, statement, *_):
+        if statement == "COMMIT":
+            levels.append(cursor.execute("PRAGMA synchronous").fetchone()[0])
+
+    with service_in(tmp_path) as service, listening_to_sql(note):
+        for source in (None, "door", None):
+            identify(service, OPERATOR, orl(1, 3), source=source)
+        enroll(service, OPERATOR, orl(1, 1), "Ann")
+    normal, full = 1, 2
+    assert levels == [normal, full, normal, full]
+
+
 def test_calls_that_come_during_a_commit_share_the_next(service, monkeypatch):
     monkeypatch.setattr(record_writer, "WAIT_SECONDS", 60)
     calls, commits, started = 50, [], threading.Barrier(51)
@@ -92,13 +116,9 @@ def test_calls_that_come_during_a_commit_share_the_next(service, monkeypatch):
     def count(_connection, _cursor, statement, *_):
         commits.extend([statement] * (statement == "COMMIT"))
 
-    event.listen(Engine, "before_cursor_execute", count)
-    try:
-        with ThreadPoolExecutor(calls) as pool:
-            answers = [pool.submit(call, number) for number in range(calls)]
-            started.wait()
-    finally:
-        event.remove(Engine, "before_cursor_execute", count)
+    with listening_to_sql(count), ThreadPoolExecutor(calls) as pool:
+        answers = [pool.submit(call, number) for number in range(calls)]
+        started.wait()
     assert all(answer.result() for answer in answers)
     assert stored(service) == (0, 0, calls)
     assert len(commits) < calls
