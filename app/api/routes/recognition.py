@@ -63,15 +63,16 @@ async def verify(
         false_match_rate=asked.false_match_rate,
     )
     [compared] = found.comparisons
-    who = dict(
-        zip(("subject", "subject_id", "external_id"), found.subject or [None] * 3, strict=True)
-    )
+    name, subject_id, external_id = found.subject or (None, None, None)
     outcome = {
         "match": bool(compared.decision.match),
         "score": compared.score,
         "face": compared.face,
+        "subject": name,
+        "subject_id": subject_id,
+        "external_id": external_id,
     }
-    return shapes.Verification.model_validate(vars(found) | vars(compared.decision) | outcome | who)
+    return shapes.Verification.model_validate(vars(found) | vars(compared.decision) | outcome)
 
 
 @router.post(

@@ -70,8 +70,11 @@ def _write_subject(
 ) -> None:
     entries = []
     for face in all_items(partial(faces.page, connection, subject.collection_id, subject)):
-        found = templates.of_face(connection, model.id, face.number) or ()
-        stored = dict(zip(("search_vector", "template"), found, strict=True))
+        found = templates.of_face(connection, model.id, face.number)
+        if found is None:
+            raise LookupError(f"Face {face.id} has no template under the active model.")
+        vector, template = found
+        stored = {"search_vector": vector, "template": template}
         entries.append(FaceEntry.model_validate(vars(face) | stored))
         if crop := faces.crop(connection, face.number):
             archive.add_crop(face.id, crop)
